@@ -1,0 +1,16 @@
+"""Names for the array types that pass between modules."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Singles: TypeAlias = NDArray[np.float32]
+Flags: TypeAlias = NDArray[np.bool_]
+Codes: TypeAlias = NDArray[np.int32]
+"""Positions in a table of ids."""
+Offsets: TypeAlias = NDArray[np.int64]
+"""Positions in, or counts of, the rows of the evidence."""
+Words: TypeAlias = NDArray[np.uint64]
+"""Hashes and bit sets."""

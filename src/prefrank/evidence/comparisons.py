@@ -1,0 +1,165 @@
+"""Comparisons: one item against another."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+
+from prefrank.arrays import Codes, Flags, Floats
+from prefrank.evidence.ids import Ids
+from prefrank.messages import counted
+from prefrank.stored import Stored, require, seal
+
+_ROW_TYPES = {
+    "user": np.int32,
+    "a": np.int32,
+    "b": np.int32,
+    "outcome": np.float64,
+    "neutral": np.bool_,
+    "time": np.float64,
+    "cluster": np.int32,
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparisons(Stored):
+    """Comparisons, as ``read`` returns them.
+
+    A row stands for ``weight`` identical games, and rows are sorted by user, side a and side b. ``outcome``
+    is side a's share of the win, and exactly ½ is a tie. ``sided`` is false when the source named a winner
+    and a loser, so that side a means nothing. ``time`` is in days since 1970. ``covariates`` has a column
+    for each name, which counts in favour of side a.
+    """
+
+    kind: ClassVar[str] = "comparisons"
+
+    items: Ids
+    a: Codes
+    b: Codes
+    outcome: Floats
+    weight: Floats
+    covariates: Floats
+    covariate_names: tuple[str, ...] = ()
+    sided: bool = True
+    users: Ids | None = None
+    user: Codes | None = None
+    neutral: Flags | None = None
+    time: Floats | None = None
+    cluster: Codes | None = None
+
+    def __post_init__(self) -> None:
+        seal(self.weight, "weight", np.float64, (None,))
+        seal(self.covariates, "covariates", np.float64, (len(self), len(self.covariate_names)))
+        require((self.users is None) == (self.user is None), "users without rows, or rows without users")
+        limits = {"a": len(self.items), "b": len(self.items), "user": len(self.users or ()), "cluster": 2**31}
+        for name, column in self._columns().items():
+            seal(column, name, _ROW_TYPES[name], (len(self),), below=limits.get(name))
+        require((self.a != self.b).all(), "an item meets itself")
+        require(((self.outcome >= 0) & (self.outcome <= 1)).all(), "an outcome is not between 0 and 1")
+        require((self.weight > 0).all(), "a weight is not positive")
+        require(self.user is None or (np.diff(self.user) >= 0).all(), "the users are out of order")
+
+    @classmethod
+    def from_codes(
+        cls,
+        items: Ids,
+        a: ArrayLike,
+        b: ArrayLike,
+        outcome: ArrayLike,
+        *,
+        weight: ArrayLike | None = None,
+        sided: bool = True,
+        users: Ids | None = None,
+        user: ArrayLike | None = None,
+        neutral: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+        cluster: ArrayLike | None = None,
+        covariates: dict[str, Floats] | None = None,
+    ) -> Self:
+        """Build from rows in any order, merging identical rows and dropping those of weight 0."""
+        given = dict(zip(_ROW_TYPES, (user, a, b, outcome, neutral, time, cluster), strict=True))
+        columns: dict[str, Any] = {
+            name: np.asarray(column, dtype=_ROW_TYPES[name])
+            for name, column in given.items()
+            if column is not None
+        }
+        covariates = covariates or {}
+        columns |= {f"covariate {name}": np.asarray(x, dtype=np.float64) for name, x in covariates.items()}
+        if weight is None and len(columns) == 3 and np.isin(columns["outcome"], (0, 0.5, 1)).all():
+            columns, total = _count_plain_games(columns, len(items))
+        else:
+            weight = np.ones(len(columns["a"])) if weight is None else np.asarray(weight, dtype=np.float64)
+            columns, total = _merge_identical_rows(columns, weight)
+        matrix = np.empty((len(total), len(covariates)))
+        for position, name in enumerate(covariates):
+            matrix[:, position] = columns.pop(f"covariate {name}")
+        return cls(
+            items,
+            weight=total,
+            covariates=matrix,
+            covariate_names=tuple(covariates),
+            sided=sided,
+            users=users,
+            **columns,
+        )
+
+    def __len__(self) -> int:
+        return len(self.weight)
+
+    def __repr__(self) -> str:
+        return f"<{counted(round(self.weight.sum()), 'comparison')} of {counted(len(self.items), 'item')}>"
+
+    def table(self) -> pl.DataFrame:
+        """Return the columns ``a, b, outcome, weight``, and whichever others the comparisons have."""
+        columns: dict[str, Any] = self._columns()
+        columns |= {"a": self.items.take(self.a), "b": self.items.take(self.b), "weight": self.weight}
+        if self.users is not None:
+            columns["user"] = self.users.take(columns["user"])
+        if self.time is not None:
+            columns["time"] = np.round(self.time * 86_400_000).astype("datetime64[ms]")
+        return pl.DataFrame(columns | dict(zip(self.covariate_names, self.covariates.T, strict=True)))
+
+    def reweighted(self, weight: Floats) -> Self:
+        """Return the same rows with other weights, without those whose weight is 0."""
+        keep = weight > 0
+        columns: dict[str, Any] = {name: column[keep] for name, column in self._columns().items()}
+        return replace(self, weight=weight[keep], covariates=self.covariates[keep], **columns)
+
+    def subset(self, keep: Flags) -> Self:
+        """Return the flagged rows, with the same tables of users and items."""
+        return self.reweighted(self.weight * keep)
+
+    def over_items(self, items: Ids) -> Self:
+        """Return the games coded by another table of items, without the rows that it does not know."""
+        code = items.find(self.items.values)
+        known = self.subset((code[self.a] >= 0) & (code[self.b] >= 0))
+        return replace(known, items=items, a=code[known.a], b=code[known.b])
+
+    def _columns(self) -> dict[str, NDArray[Any]]:
+        return {name: column for name in _ROW_TYPES if (column := getattr(self, name)) is not None}
+
+
+def _count_plain_games(columns: dict[str, Any], item_count: int) -> tuple[dict[str, Any], Floats]:
+    """Merge rows that are only two sides and a win, tie or loss: these pack into one sortable integer."""
+    pair = columns["a"].astype(np.int64) * item_count + columns["b"]
+    packed, counts = np.unique(pair * 3 + (2 * columns["outcome"]).astype(np.int8), return_counts=True)
+    pair, halves = np.divmod(packed, 3)
+    a, b = np.divmod(pair, item_count)
+    return {"a": a.astype(np.int32), "b": b.astype(np.int32), "outcome": halves / 2}, counts.astype(
+        np.float64
+    )
+
+
+def _merge_identical_rows(columns: dict[str, Any], weight: Floats) -> tuple[dict[str, Any], Floats]:
+    # Sorting by weight as well fixes the order of the sums, and so their rounding.
+    rows = pl.DataFrame(columns | {"weight": weight}).filter(pl.col("weight") != 0).sort(*columns, "weight")
+    ordered = {name: rows[name].to_numpy() for name in columns}
+    opens_a_run = np.zeros(len(rows), dtype=np.bool_)
+    opens_a_run[:1] = True
+    for column in ordered.values():
+        opens_a_run[1:] |= column[1:] != column[:-1]
+    firsts = np.flatnonzero(opens_a_run)
+    merged = {name: column[firsts] for name, column in ordered.items()}
+    return merged, np.add.reduceat(rows["weight"].to_numpy(), firsts)

@@ -1,0 +1,87 @@
+"""Ids, and the integer codes that stand for them everywhere else."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import blake2b
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from prefrank.arrays import Codes, Offsets, Words
+from prefrank.messages import PrefrankError, quoted, some_of
+from prefrank.stored import Stored, require
+
+
+@dataclass(frozen=True, eq=False)
+class Ids(Stored):
+    """Distinct ids in their own type, sorted as text, so that a code never depends on the order of rows."""
+
+    values: pl.Series
+
+    def __post_init__(self) -> None:
+        require(isinstance(self.values, pl.Series) and not self.values.has_nulls(), "an id is missing")
+        require((self.text[1:] > self.text[:-1]).all(), "the ids are out of order")
+
+    @classmethod
+    def encode(cls, *columns: pl.Series) -> tuple[Self, list[Codes]]:
+        """Return the ids found in columns of one type that have no nulls, and each column as codes."""
+        distinct = pl.concat([column.unique().rename("id") for column in columns]).unique()
+        ids = cls(distinct.gather(distinct.cast(pl.String).arg_sort()))
+        return ids, [ids.find(column) for column in columns]
+
+    @classmethod
+    def numbered(cls, count: int, prefix: str) -> Self:
+        """Return ids such as u001 to u250, whose order as text is their order as numbers."""
+        numbers = pl.int_range(1, count + 1, eager=True).cast(pl.String).str.zfill(len(str(count)))
+        return cls((prefix + numbers).rename("id"))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def text(self) -> pl.Series:
+        """The ids as text."""
+        return self.values.cast(pl.String)
+
+    @cached_property
+    def keys(self) -> Words:
+        """A hash of each id that is the same on every machine, for random draws that belong to an id."""
+        digests = b"".join(blake2b(text.encode(), digest_size=8).digest() for text in self.text)
+        return np.frombuffer(digests, dtype="<u8")
+
+    def find(self, wanted: Iterable[object]) -> Codes:
+        """Return the code of each id, or -1 where it is unknown. The number 7 finds the text "7"."""
+        column = as_column(wanted)
+        if column.dtype == self.values.dtype and column.dtype.is_integer():
+            every = pl.int_range(len(self), dtype=pl.Int32, eager=True)
+            codes = column.replace_strict(self.values, every, default=None, return_dtype=pl.Int32)
+        else:
+            codes = column.cast(pl.String).cast(pl.Enum(self.text), strict=False).to_physical()
+        return codes.cast(pl.Int32).fill_null(-1).to_numpy()
+
+    def code(self, wanted: object, noun: str = "item") -> int:
+        """Return the code of one id, which must be known."""
+        found = int(self.find([wanted])[0])
+        if found < 0:
+            raise PrefrankError(f"The evidence has no {noun} {quoted(wanted)}. Check its spelling and case.")
+        return found
+
+    def take(self, codes: Codes | Offsets) -> pl.Series:
+        """Return the ids that these codes stand for."""
+        return self.values.gather(codes)
+
+    def name_some(self, codes: Codes | Offsets, most: int = 5) -> str:
+        """Quote the first few of these ids for a message, and count the rest."""
+        return some_of(self.text.gather(codes[:most]), len(codes), most)
+
+
+def as_column(values: Iterable[object]) -> pl.Series:
+    """Return ids given in any collection as a series; a mixture of types becomes text."""
+    if isinstance(values, pl.Series):
+        return values
+    plain = [value.item() if isinstance(value, np.generic) else value for value in values]
+    if len({type(value) for value in plain}) == 1:
+        return pl.Series("id", plain)
+    return pl.Series("id", [str(value) for value in plain], dtype=pl.String)

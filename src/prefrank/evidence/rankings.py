@@ -1,0 +1,112 @@
+"""Rankings: lists that put some of the items in order."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from prefrank.arrays import Codes, Flags
+from prefrank.evidence.comparisons import Comparisons
+from prefrank.evidence.ids import Ids
+from prefrank.evidence.ratings import Ratings
+from prefrank.messages import PrefrankError, counted
+from prefrank.numerics.groups import pairs_within_groups
+from prefrank.stored import Stored, require, seal
+
+MOST_PAIRS = 30_000_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rankings(Stored):
+    """Rankings, as ``read`` returns them. They may be partial and have ties.
+
+    ``orders`` holds each list as one rater, whose rating of an item is minus its place. An item that a
+    list leaves out is unknown to it, not last. When the source also names who made each list, ``user``
+    has the code of that user for each list.
+    """
+
+    kind: ClassVar[str] = "rankings"
+
+    orders: Ratings
+    users: Ids | None = None
+    user: Codes | None = None
+
+    def __post_init__(self) -> None:
+        require((self.users is None) == (self.user is None), "users without lists, or lists without users")
+        if self.user is not None:
+            seal(self.user, "user", np.int32, (len(self.lists),), below=len(self.users or ()))
+
+    @classmethod
+    def from_codes(
+        cls,
+        lists: Ids,
+        items: Ids,
+        list_code: ArrayLike,
+        item: ArrayLike,
+        place: ArrayLike,
+        time: ArrayLike | None = None,
+    ) -> Self:
+        """Build from rows in any order."""
+        return cls(Ratings.from_codes(lists, items, list_code, item, -np.asarray(place, np.float64), time))
+
+    @property
+    def lists(self) -> Ids:
+        """The ids of the lists."""
+        return self.orders.users
+
+    @property
+    def items(self) -> Ids:
+        """The ids of the items."""
+        return self.orders.items
+
+    def __len__(self) -> int:
+        return len(self.orders)
+
+    def __repr__(self) -> str:
+        return f"<{counted(len(self.lists), 'ranking')} of {counted(len(self.items), 'item')}>"
+
+    def table(self) -> pl.DataFrame:
+        """Return the columns ``list, item, place``, and ``user`` if the lists have one."""
+        table = self.orders.table().select(list="user", item="item", place=-pl.col("rating"))
+        if self.users is None or self.user is None:
+            return table
+        return table.with_columns(user=self.users.take(self.user[self.orders.user]))
+
+    def subset(self, keep: Flags) -> Self:
+        """Return the flagged rows, with the same tables of lists and items."""
+        return replace(self, orders=self.orders.subset(keep))
+
+    def by_user(self) -> Ratings | Comparisons:
+        """Return each user's list as their levels or, if someone made several lists, as their pairs."""
+        orders = self.orders
+        if self.users is None or self.user is None:
+            return orders
+        if len(np.unique(self.user)) < len(self.user):
+            return self.as_comparisons()
+        user = self.user[orders.user]
+        return Ratings.from_codes(self.users, self.items, user, orders.item, orders.value, orders.time)
+
+    def as_comparisons(self) -> Comparisons:
+        """Return every pair within a list as one game, with the list as its cluster."""
+        orders = self.orders
+        lengths = np.diff(orders.starts)
+        if (pairs := int(lengths @ (lengths - 1)) // 2) > MOST_PAIRS:
+            raise PrefrankError(
+                f"These rankings hold {pairs:,} pairs, and the limit for taking them as comparisons is "
+                f"{MOST_PAIRS:,}. Use plackett-luce for a leaderboard, or one list for each user."
+            )
+        first, second = pairs_within_groups(orders.starts)
+        list_code = orders.user[first]
+        return Comparisons.from_codes(
+            self.items,
+            orders.item[first],
+            orders.item[second],
+            (1 + np.sign(orders.value[first] - orders.value[second])) / 2,
+            sided=False,
+            users=self.users or self.lists,
+            user=list_code if self.user is None else self.user[list_code],
+            time=None if orders.time is None else orders.time[first],
+            cluster=list_code,
+        )

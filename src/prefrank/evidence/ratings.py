@@ -1,0 +1,146 @@
+"""Ratings: each user's marks, on a scale of their own."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from prefrank.arrays import Codes, Flags, Floats, Offsets
+from prefrank.evidence.ids import Ids
+from prefrank.messages import PrefrankError, counted
+from prefrank.numerics.groups import group_of_rows, group_starts
+from prefrank.stored import Stored, require, seal, seal_starts
+
+
+class RepeatedItemError(PrefrankError):
+    """A user rates one item twice, or a list holds one item twice."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ratings(Stored):
+    """Ratings, as ``read`` returns them.
+
+    Rows are sorted by user and then item; those of user ``u`` are ``starts[u]:starts[u + 1]``. A user or
+    an item may have no rows. ``time`` is in days since 1970.
+    """
+
+    kind: ClassVar[str] = "ratings"
+
+    users: Ids
+    items: Ids
+    starts: Offsets
+    item: Codes
+    value: Floats
+    time: Floats | None = None
+
+    def __post_init__(self) -> None:
+        seal(self.item, "item", np.int32, (None,), below=len(self.items))
+        seal_starts(self.starts, "starts", len(self.users), len(self))
+        seal(self.value, "rating", np.float64, (len(self),))
+        if self.time is not None:
+            seal(self.time, "time", np.float64, (len(self),))
+        rows_without_a_rise = np.flatnonzero(self.item[1:] <= self.item[:-1]) + 1
+        require(np.isin(rows_without_a_rise, self.starts).all(), "a user's items are out of order")
+
+    @classmethod
+    def from_codes(
+        cls,
+        users: Ids,
+        items: Ids,
+        user: ArrayLike,
+        item: ArrayLike,
+        value: ArrayLike,
+        time: ArrayLike | None = None,
+    ) -> Self:
+        """Build from rows in any order."""
+        user, item = np.asarray(user, dtype=np.int32), np.asarray(item, dtype=np.int32)
+        cell = user.astype(np.int64) * len(items) + item
+        order = np.argsort(cell)
+        cell = cell[order]
+        if (repeats := np.flatnonzero(cell[1:] == cell[:-1])).size:
+            row = order[repeats[:1]]
+            raise RepeatedItemError(
+                f"{users.name_some(user[row])} has the item {items.name_some(item[row])} more than once."
+            )
+        return cls(
+            users,
+            items,
+            group_starts(user, len(users)),
+            item[order],
+            np.asarray(value, dtype=np.float64)[order],
+            None if time is None else np.asarray(time, dtype=np.float64)[order],
+        )
+
+    def __len__(self) -> int:
+        return len(self.item)
+
+    def __repr__(self) -> str:
+        sizes = (
+            counted(len(self), "rating"),
+            counted(len(self.items), "item"),
+            counted(len(self.users), "user"),
+        )
+        return "<{} of {} by {}>".format(*sizes)
+
+    def table(self) -> pl.DataFrame:
+        """Return the columns ``user, item, rating``."""
+        return pl.DataFrame(
+            {"user": self.users.take(self.user), "item": self.items.take(self.item), "rating": self.value}
+        )
+
+    @cached_property
+    def user(self) -> Codes:
+        """The user of each row."""
+        return _frozen(group_of_rows(self.starts))
+
+    @cached_property
+    def levels(self) -> Codes:
+        """For each row, how many distinct lower ratings its user gave: all that is kept of a scale."""
+        distinct = np.unique(self.value)
+        key = self.user.astype(np.int64) * len(distinct) + np.searchsorted(distinct, self.value)
+        used = np.unique(key)
+        lowest = np.searchsorted(used, np.arange(len(self.users)) * len(distinct))
+        return _frozen((np.searchsorted(used, key) - lowest[self.user]).astype(np.int32))
+
+    @cached_property
+    def level_counts(self) -> Codes:
+        """How many distinct ratings each user gave."""
+        counts = np.zeros(len(self.users), dtype=np.int32)
+        np.maximum.at(counts, self.user, self.levels + 1)
+        return _frozen(counts)
+
+    def normal_scores(self) -> Floats:
+        """Return Φ⁻¹((midrank − ½)/m) for each row, among the m ratings of its user."""
+        from scipy.special import ndtri
+
+        first_level = np.concatenate(([0], np.cumsum(self.level_counts, dtype=np.int64)))
+        level_of_row = first_level[self.user] + self.levels
+        sizes = np.bincount(level_of_row, minlength=first_level[-1])
+        owner = group_of_rows(first_level)
+        at_or_below = np.cumsum(sizes) - self.starts[owner]
+        scores: Floats = ndtri((at_or_below - sizes / 2) / np.diff(self.starts)[owner])[level_of_row]
+        return scores
+
+    def subset(self, keep: Flags) -> Self:
+        """Return the flagged rows, with the same tables of users and items."""
+        return replace(
+            self,
+            starts=group_starts(self.user[keep], len(self.users)),
+            item=self.item[keep],
+            value=self.value[keep],
+            time=None if self.time is None else self.time[keep],
+        )
+
+    def over_items(self, items: Ids) -> Self:
+        """Return the ratings coded by another table of items, without the rows that it does not know."""
+        code = items.find(self.items.values)
+        known = self.subset(code[self.item] >= 0)
+        return replace(known, items=items, item=code[known.item])
+
+
+def _frozen(array: Codes) -> Codes:
+    array.flags.writeable = False
+    return array

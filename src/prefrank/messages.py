@@ -1,0 +1,84 @@
+"""How the library talks to its user: errors, warnings, notes and progress."""
+
+import logging
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+from importlib import import_module
+from itertools import islice
+from types import ModuleType
+
+Advance = Callable[[int], None]
+ProgressDisplay = Callable[[str, int], AbstractContextManager[Advance]]
+
+LOGGER = logging.getLogger("prefrank")
+_LONGEST_QUOTE = 80
+
+progress_display: ContextVar[ProgressDisplay | None] = ContextVar("progress_display", default=None)
+_silenced: ContextVar[bool] = ContextVar("silenced", default=False)
+
+
+class PrefrankError(ValueError):
+    """Bad input or usage. The message gives the place, the cause and the remedy."""
+
+
+class PrefrankWarning(UserWarning):
+    """The result stands, but should be read with this in mind."""
+
+
+def note(text: str) -> None:
+    """Say what was done on the user's behalf, at level INFO of the ``prefrank`` logger."""
+    if not _silenced.get():
+        LOGGER.info("%s", text)
+
+
+def warn(text: str) -> None:
+    """Say something that changes how the result should be read."""
+    if not _silenced.get():
+        warnings.warn(text, PrefrankWarning, stacklevel=3)
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Drop the notes, warnings and progress of inner work, such as the many fits of a grid search."""
+    token = _silenced.set(True)
+    try:
+        yield
+    finally:
+        _silenced.reset(token)
+
+
+def progress(description: str, total: int) -> AbstractContextManager[Advance]:
+    """Yield a function to call with each amount of work done. Only a terminal shows it."""
+    display = progress_display.get()
+    if display is None or _silenced.get():
+        return nullcontext(lambda amount: None)
+    return display(description, total)
+
+
+def quoted(value: object) -> str:
+    """Return a user's text in quotes, cut to a length that suits a message."""
+    text = str(value)
+    return f'"{text}"' if len(text) <= _LONGEST_QUOTE else f'"{text[:_LONGEST_QUOTE]}…"'
+
+
+def some_of(values: Iterable[object], total: int, most: int = 5) -> str:
+    """Quote the first few of ``total`` values, and count the rest."""
+    shown = ", ".join(quoted(value) for value in islice(values, most))
+    return shown if total <= most else f"{shown} and {total - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    """Return, for example, "1 user" or "6,040 users"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise PrefrankError(
+            f'{purpose} needs the {extra} extra. Install it with: pip install "prefrank[{extra}]"'
+        ) from error

@@ -1,0 +1,30 @@
+"""Rows cut into consecutive groups, such as the ratings of each user."""
+
+import numpy as np
+
+from prefrank.arrays import Codes, Offsets
+
+
+def group_starts(group: Codes | Offsets, group_count: int) -> Offsets:
+    """Return where each group begins, and the last one ends, once the rows are sorted by group."""
+    return np.concatenate(([0], np.cumsum(np.bincount(group, minlength=group_count), dtype=np.int64)))
+
+
+def group_of_rows(starts: Offsets) -> Codes:
+    """Return the group of each row."""
+    return np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
+
+
+def rows_of_groups(starts: Offsets, groups: Codes | Offsets) -> tuple[Codes, Offsets]:
+    """Return the rows of the chosen groups, each beside the position of its group among the chosen."""
+    packed = np.concatenate(([0], np.cumsum(starts[groups + 1] - starts[groups])))
+    position = group_of_rows(packed)
+    return position, np.arange(packed[-1]) + (starts[groups] - packed[:-1])[position]
+
+
+def pairs_within_groups(starts: Offsets) -> tuple[Offsets, Offsets]:
+    """Return the earlier and the later row of every pair of rows that share a group."""
+    rows = np.arange(starts[-1])
+    later_rows = starts[1:][group_of_rows(starts)] - rows - 1
+    first = np.repeat(rows, later_rows)
+    return first, first + 1 + np.arange(len(first)) - (np.cumsum(later_rows) - later_rows)[first]

@@ -1,0 +1,34 @@
+"""The one way that a function is compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _compile(function: Function, **options: object) -> Function:
+    options |= {"nogil": True, "error_model": "numpy"}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:
+        # Numba refuses to cache when neither the install nor the home folder can be written to.
+        return cast(Function, numba.njit(**options)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile a serial function that releases the GIL, and cache it on disk where that is possible.
+
+    Threads come from ``numerics.threads``, because Numba's own break under fork and change the order of
+    sums. Numba notices a change only in a kernel's own file, so a kernel and its helpers share one.
+    """
+    return _compile(function)
+
+
+def summing_kernel(function: Function) -> Function:
+    """Compile like ``kernel``, but let sums be regrouped and fused so that they use vector instructions.
+
+    The grouping is fixed at compile time, so results still repeat exactly on one kind of processor.
+    """
+    return _compile(function, fastmath={"reassoc", "contract", "nsz"})

@@ -1,0 +1,30 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data sets, which may not be passed on and so is not in the repository."""
+    folder = os.environ.get("PREFRANK_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("PREFRANK_DATA does not name the folder of public data sets")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def cases():
+    """Small invented files, one for each kind of fault."""
+    return Path(__file__).parent / "cases"
