@@ -1,0 +1,1 @@
+"""Evidence with a known truth, for tests, experiments and benchmarks."""
