@@ -1,0 +1,1 @@
+"""Which method ranks this evidence best: splits, metrics and tuning."""

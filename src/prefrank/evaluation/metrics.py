@@ -1,0 +1,65 @@
+"""How well scores order each user's held-out items. Every metric has one value for each user."""
+
+import numpy as np
+
+from prefrank.arrays import Codes, Flags, Floats, Offsets
+from prefrank.evaluation.metrics_kernels import rising_pairs
+from prefrank.evidence import Ratings
+from prefrank.numerics.groups import group_of_rows
+
+
+def order_metrics(
+    test: Ratings, scores: Floats, *, gain: Floats, hit: Flags, k: int, seed: int
+) -> dict[str, Floats]:
+    """Return Kendall's tau-b, Spearman's rho, NDCG@k and precision@k of the order that the scores give.
+
+    ``scores``, ``gain`` and ``hit`` have a value for each row of ``test``. Equal scores are ordered by a
+    seeded draw. Users whose held-out ratings are all equal have no order to find, and are left out. For a
+    user with fewer than k items, precision is over those that there are.
+    """
+    user, count, sizes = test.user, len(test.users), np.diff(test.starts)
+    draw = np.random.default_rng(seed).permutation(len(test))
+    predicted = draw[np.lexsort((-scores[draw], user[draw]))]
+    place = np.arange(len(test)) - test.starts[user]
+    judged = test.level_counts > 1
+
+    def total(values: Floats | Flags | Offsets) -> Floats:
+        return np.bincount(user, values, count)[judged].astype(np.float64)
+
+    below, equal = _lower_and_equal(test)
+    pairs, untied = (sizes * (sizes - 1.0) / 2)[judged], total(below)
+    wrong = rising_pairs(test.starts, test.levels[predicted])[judged]
+
+    middle = (sizes[user] - 1) / 2
+    true_rank, found_rank = (below + (equal - 1) / 2 - middle)[predicted], middle - place
+
+    discount = (place < k) / np.log2(place + 2)
+    ideal = total(gain[np.lexsort((-gain, user))] * discount)
+    return {
+        "tau": (untied - 2 * wrong) / np.sqrt(pairs * untied),
+        "rho": total(true_rank * found_rank) / np.sqrt(total(true_rank**2) * total(found_rank**2)),
+        f"ndcg@{k}": total(gain[predicted] * discount) / np.where(ideal > 0, ideal, 1),
+        f"precision@{k}": total(hit[predicted] & (place < k)) / np.minimum(sizes[judged], k),
+    }
+
+
+def _lower_and_equal(ratings: Ratings) -> tuple[Offsets, Offsets]:
+    """For each row, count its user's lower ratings, and the equal ones with itself."""
+    first_level = np.concatenate(([0], np.cumsum(ratings.level_counts, dtype=np.int64)))
+    level = first_level[ratings.user] + ratings.levels
+    sizes = np.bincount(level, minlength=first_level[-1])
+    lower = np.cumsum(sizes) - sizes - ratings.starts[group_of_rows(first_level)]
+    return lower[level], sizes[level]
+
+
+def list_metrics(hits: Ratings, user: Codes, place: Codes, item: Codes, top: int) -> dict[str, Floats]:
+    """Return NDCG and recall of top-N lists for each user who has hits. ``place`` counts from 0."""
+    width, sizes = len(hits.items), np.diff(hits.starts)
+    judged = sizes > 0
+    found = np.isin(user.astype(np.int64) * width + item, hits.user.astype(np.int64) * width + hits.item)
+    discount = 1 / np.log2(np.arange(min(top, width)) + 2)
+    ideal = np.cumsum(discount)[np.minimum(sizes[judged], len(discount)) - 1]
+    return {
+        f"top{top}_ndcg": np.bincount(user, found * discount[place], len(sizes))[judged] / ideal,
+        f"top{top}_recall": np.bincount(user, found, len(sizes))[judged] / sizes[judged],
+    }

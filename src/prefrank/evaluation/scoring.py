@@ -1,0 +1,46 @@
+"""Asking a ranker about held-out rows. The rows are coded by the ranker's own users and items."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from prefrank.arrays import Codes, Floats, Offsets
+from prefrank.numerics.groups import rows_of_groups
+from prefrank.numerics.threads import map_blocks
+from prefrank.personal.job import RankingJob
+from prefrank.personal.ranker import Ranker
+from prefrank.personal.scorer import Goal
+from prefrank.personal.top_kernels import best_of_each_row
+
+
+def held_out_scores(ranker: Ranker, starts: Offsets, item: Codes) -> Floats:
+    """Score the items ``item[starts[u]:starts[u + 1]]`` of each user u, as a list of candidates."""
+    job = _catalogue_job(ranker, starts)
+    job = replace(job, candidates=replace(job.candidates, item=item, starts=starts))
+
+    def score(users: Codes) -> Floats:
+        position, rows = rows_of_groups(starts, users)
+        return job.scorer.scores(job.query(users))[position, item[rows]]
+
+    return np.concatenate([np.empty(0), *map_blocks(score, job.blocks(job.users))])
+
+
+def top_lists(ranker: Ranker, starts: Offsets, top: int, goal: Goal) -> tuple[Codes, Codes, Codes]:
+    """Return the user, place and item of the best unrated items, for each user who has rows."""
+    job = _catalogue_job(ranker, starts)
+    job = replace(job, top=min(top, job.top), include_rated=False, goal=goal)
+
+    def best(users: Codes) -> Codes:
+        query = job.query(users)
+        row, place, item = best_of_each_row(
+            job.scorer.scores(query), query.wanted, query.crowd_place, job.top
+        )
+        return np.stack((users[row], place, item))
+
+    user, place, item = np.hstack([np.empty((3, 0), np.int32), *map_blocks(best, job.blocks(job.users))])
+    return user, place, item
+
+
+def _catalogue_job(ranker: Ranker, starts: Offsets) -> RankingJob:
+    users = np.flatnonzero(np.diff(starts)).astype(np.int32)
+    return RankingJob.of_catalogue(ranker._scorer, ranker._history, users)
