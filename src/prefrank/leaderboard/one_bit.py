@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from prefrank.arrays import Codes, Floats
+from prefrank.arrays import Codes, Flags, Floats
 from prefrank.evidence import Comparisons, Evidence, Rankings
 from prefrank.leaderboard.board import Leaderboard
 from prefrank.leaderboard.graph import Graph
@@ -14,7 +14,7 @@ from prefrank.leaderboard.odds import PairOdds
 from prefrank.leaderboard.pairwise import as_games, link_warnings
 from prefrank.messages import PrefrankError, note, progress
 from prefrank.numerics.completion import complete
-from prefrank.numerics.links import Link, log_odds
+from prefrank.numerics.links import log_odds
 from prefrank.numerics.pair_counts import PairCounts
 from prefrank.numerics.skew_factors import PRIOR_PRECISION, SkewProblem
 from prefrank.settings import setting
@@ -79,7 +79,8 @@ class OneBit(LeaderboardMethod):
         games = as_games(evidence)
         graph = Graph.of_games(games)
         pairs, _, _ = PairCounts.of_games(count, games.a, games.b, games.outcome, games.weight)
-        bound = _range_of_scores(pairs, self.link) if self.bound == "auto" else self.bound
+        plain = SkewProblem(pairs, self.link, PRIOR_PRECISION).fit(np.zeros((count, 1)), 1.0, 1e-5).parameters
+        bound = _auto_bound(plain) if self.bound == "auto" else self.bound
         ranked = graph.group >= 0
         radius = bound * ranked.sum() * self.rank**0.5
         with progress("Completing the matrix", _MOST_STEPS) as advance:
@@ -93,6 +94,11 @@ class OneBit(LeaderboardMethod):
             )
         if not graph.bounded:
             warnings.append(f"Only the bound of {bound:.3g} holds some gaps in: {'; '.join(graph.causes())}.")
+        if _is_uneven(pairs, plain[:, 0], ranked):
+            warnings.append(
+                "one-bit assumes that pairs meet at random, but here some items met far fewer rivals than "
+                "others, or mostly their equals. Its order may be far off. Use bradley-terry or low-rank."
+            )
         together = graph.group[:, None] == graph.group
         scores = (found.matrix * together).sum(axis=1) / together.sum(axis=1)
         odds = CompletedOdds(log_odds(self.link, found.matrix))
@@ -100,9 +106,16 @@ class OneBit(LeaderboardMethod):
         return self._board(evidence, scores, warnings=warnings, odds=odds, graph=graph_of_evidence)
 
 
-def _range_of_scores(pairs: PairCounts, link: Link) -> float:
-    plain = SkewProblem(pairs, link, PRIOR_PRECISION).fit(np.zeros((pairs.item_count, 1)), 1.0, 1e-5)
+def _auto_bound(plain_scores: Floats) -> float:
     # Scores can be level while match-ups are not, as in rock-paper-scissors.
-    bound = float(np.clip(np.ptp(plain.parameters).round(2), 1.0, _MOST_BOUND))
+    bound = float(np.clip(np.ptp(plain_scores).round(2), 1.0, _MOST_BOUND))
     note(f"one-bit: using bound={bound:g}.")
     return bound
+
+
+def _is_uneven(pairs: PairCounts, plain_scores: Floats, ranked: Flags) -> bool:
+    """Whether the counts of rivals vary far more, or the gaps of the pairs far less, than by chance."""
+    rivals = np.bincount(np.append(pairs.first, pairs.second), minlength=pairs.item_count)[ranked]
+    variance_by_chance = rivals.mean() * (1 - rivals.mean() / (len(rivals) - 1))
+    square_gap = np.mean((plain_scores[pairs.first] - plain_scores[pairs.second]) ** 2)
+    return bool(rivals.var() > 4 * variance_by_chance or square_gap < 0.5 * plain_scores[ranked].var())

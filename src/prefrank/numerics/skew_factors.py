@@ -4,6 +4,7 @@ The parameters are one array with a row for each item: x, then the columns of U,
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -55,7 +56,7 @@ class SkewProblem:
         rows, columns = np.append(pairs.first, pairs.second), np.append(pairs.second, pairs.first)
         order = np.argsort(rows, kind="stable")
         self._pair_of_entry, self._sign = order % max(entries, 1), np.where(order < entries, 1.0, -1.0)
-        self._matrix = csr_array(
+        self._matrix: Any = csr_array(
             (self._sign.copy(), columns[order], group_starts(rows, count)), shape=(count, count)
         )
 
@@ -116,7 +117,7 @@ class SkewProblem:
         ridges[:, 1:] = np.reshape(penalty, (-1, 1))
         return ridges
 
-    def _filled(self, values: Floats, sign: Floats | float) -> "csr_array[np.float64, tuple[int, int]]":
+    def _filled(self, values: Floats, sign: Floats | float) -> Any:
         self._matrix.data = values.take(self._pair_of_entry) * sign
         return self._matrix
 

@@ -22,7 +22,7 @@ _START_SIZE = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Games:
-    """Rows of games. Row r is ``weight[r]`` games of ``pairs``' pair ``pair[r]``, each won by ``share[r]``."""
+    """Row r is ``weight[r]`` games of ``pairs``' pair ``pair[r]``, each won by ``share[r]``."""
 
     pairs: PairCounts
     pair: Offsets
@@ -33,7 +33,7 @@ class Games:
 
 @dataclass(frozen=True)
 class Trial:
-    """A setting, with the log-loss in nats that it saves over x alone on all held-out games, and its error."""
+    """A setting, the nats of log-loss that it saves over x alone on all held-out games, and their error."""
 
     rank: int
     penalty: float
@@ -113,7 +113,7 @@ class SkewSearch:
     def _walk(
         self, starts: Sequence[Floats], shares: Sequence[float | Floats], penalties: Iterable[float]
     ) -> tuple[tuple[float, float, float], Sequence[Floats]]:
-        """Lower the penalty until held-out loss rises. Return the best one, its gain and error, and its fits."""
+        """Lower the penalty until the loss rises. Return the best, its gain and error, and its fits."""
         best, fits = (0.0, -np.inf, 0.0), starts
         for penalty in penalties:
             tried = []
@@ -139,13 +139,13 @@ class SkewSearch:
                 for x in (plain, fit)
             )
             saved = before - after
-            gain += weight @ saved
+            gain += float(weight @ saved)
             # Squares about zero, not about the mean, so that a few clusters can never look conclusive.
             if games.cluster is None:
-                variance += weight @ saved**2
+                variance += float(weight @ saved**2)
             else:
                 variance += np.square(np.bincount(games.cluster[rows], weight * saved)).sum()
-        return float(gain), float(np.sqrt(variance))
+        return gain, float(np.sqrt(variance))
 
     def _deal(self) -> Iterator[tuple[Offsets, Floats]]:
         """Yield each fold's rows and their weights. A row of many games is dealt out game by game."""
@@ -156,8 +156,8 @@ class SkewSearch:
             dealt += self._random.multinomial(whole.astype(np.int64), np.full(FOLDS, 1 / FOLDS))
             fold, rest = self._random.integers(FOLDS, size=len(weight)), weight - whole
         else:
-            names, cluster = np.unique(cluster, return_inverse=True)
-            fold, rest = (self._random.permutation(len(names)) % FOLDS)[cluster], weight
+            names, number = np.unique(cluster, return_inverse=True)
+            fold, rest = (self._random.permutation(len(names)) % FOLDS)[number], weight
         dealt[np.arange(len(weight)), fold] += rest
         for column in dealt.T:
             rows = np.flatnonzero(column)

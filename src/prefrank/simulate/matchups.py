@@ -1,4 +1,4 @@
-"""Comparisons drawn from a known matrix of log-odds: the simulation of Massimino and Davenport, and circles."""
+"""Games drawn from a known matrix of log-odds: the simulation of Massimino and Davenport, and circles."""
 
 import numpy as np
 from scipy.special import expit
@@ -18,7 +18,7 @@ def gaps_of(scores: Floats) -> Floats:
 
 
 def with_circle(log_odds: Floats, circle: tuple[int, ...], strength: float) -> Floats:
-    """Give each item of the circle ``strength`` more log-odds against the next, and the last over the first."""
+    """Add ``strength`` to the log-odds of each item over the next, and of the last over the first."""
     added = np.zeros_like(log_odds)
     added[circle, np.roll(circle, -1)] = strength
     return log_odds + added - added.T
@@ -26,9 +26,8 @@ def with_circle(log_odds: Floats, circle: tuple[int, ...], strength: float) -> F
 
 def distinct_matchups(log_odds: Floats, share: float, random: np.random.Generator) -> Comparisons:
     """Play a random ``share`` of the pairs, once each."""
-    first, second = np.triu_indices(len(log_odds), 1)
-    games = np.zeros(len(first))
-    games[random.choice(len(first), size=round(share * len(first)), replace=False)] = 1
+    games = np.zeros(len(log_odds) * (len(log_odds) - 1) // 2)
+    games[random.choice(len(games), size=round(share * len(games)), replace=False)] = 1
     return _played(log_odds, games, random)
 
 

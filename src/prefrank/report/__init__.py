@@ -1,0 +1,6 @@
+"""Results as single HTML pages that need no network."""
+
+from prefrank.report.evaluation import evaluation_page
+from prefrank.report.leaderboard import leaderboard_page
+
+__all__ = ["evaluation_page", "leaderboard_page"]

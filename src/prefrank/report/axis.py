@@ -1,0 +1,39 @@
+"""The axis on which a column of scores and intervals is drawn."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from prefrank.arrays import Floats
+
+_MOST_TICKS = 6
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Places are in per cent of the way from ``start`` to ``end``."""
+
+    start: float
+    end: float
+
+    @classmethod
+    def around(cls, scores: Floats, lows: Floats, highs: Floats) -> Self:
+        """Cover the scores and the usual intervals. A few huge ones run off the ends, not squash the rest."""
+        room = max(0.15 * np.ptp(scores), 1.5 * np.median(highs - lows))
+        start, end = max(lows.min(), scores.min() - room), min(highs.max(), scores.max() + room)
+        pad = 0.0 if end - start > 1e-9 * max(abs(start), abs(end), 1e-3) else max(abs(start) / 100, 0.5)
+        return cls(float(start - pad), float(end + pad))
+
+    def place(self, value: float) -> str:
+        """Return where a value is drawn."""
+        return f"{100 * min(max((value - self.start) / (self.end - self.start), 0), 1):.1f}"
+
+    def ticks(self) -> list[tuple[str, str]]:
+        """Return the place and the label of a few round values."""
+        least = (self.end - self.start) / _MOST_TICKS
+        power = 10.0 ** math.floor(math.log10(least))
+        step = next(power * multiple for multiple in (1, 2, 5, 10) if power * multiple >= least)
+        values = (step * n for n in range(math.ceil(self.start / step), math.floor(self.end / step) + 1))
+        return [(self.place(value), f"{value:zg}") for value in values]

@@ -1,0 +1,77 @@
+"""The page of a leaderboard."""
+
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from prefrank.leaderboard.board import Leaderboard
+from prefrank.leaderboard.circles import FactorOdds
+from prefrank.leaderboard.odds import TIE
+from prefrank.leaderboard.scales import Scale
+from prefrank.report.axis import Axis
+from prefrank.report.leaders import leads
+from prefrank.report.pairs import calibration, leaders_grid, met_pairs, pair_rows
+from prefrank.report.render import render
+
+MOST_ITEMS = 20_000
+_NUMBERS = {"logit": "{:z.3f}", "elo": "{:z.0f}", "share": "{:#.3g}"}
+
+
+def leaderboard_page(
+    board: Leaderboard,
+    *,
+    title: str = "Leaderboard",
+    scale: Scale = "logit",
+    anchor: tuple[object, float] | None = None,
+    level: float = 0.95,
+) -> str:
+    """Return one self-contained HTML page. ``scale``, ``anchor`` and ``level`` are those of ``table``."""
+    table = board.table(scale=scale, anchor=anchor, level=level)
+    shown = table.head(MOST_ITEMS).with_columns(pl.col("item").cast(pl.String))
+    drawn = shown.drop_nulls("score").select("score", pl.col("low", "high").fill_null(pl.col("score")))
+    axis = Axis.around(*drawn.to_numpy().T)
+    pairs = met_pairs(board)
+    verdict = board._odds.verdict if isinstance(board._odds, FactorOdds) else None
+    return render(
+        "leaderboard.html",
+        title=title,
+        method=board.method.name,
+        settings=[f"{field.name}={getattr(board.method, field.name)}" for field in fields(board.method)],
+        warnings=board.warnings,
+        scale=scale,
+        anchor=anchor,
+        level=f"{100 * level:g}%",
+        number=_NUMBERS[scale].format,
+        item_count=len(table),
+        group_count=table["group"].max(),
+        has_intervals=table["low"].is_not_null().any(),
+        leads=leads(board, table, level),
+        ticks=axis.ticks(),
+        rows=[row | {"places": _places(row, axis)} for row in shown.iter_rows(named=True)],
+        effects=[
+            row | {"chance": _between_equals(board, row)} for row in board.effects(level=level).to_dicts()
+        ],
+        circle_verdict=verdict,
+        circles=board.circles().to_dicts(),
+        grid=leaders_grid(board, pairs),
+        pairs=pair_rows(board, pairs),
+        pair_count=len(pairs),
+        game_count=pairs["games"].sum(),
+        has_every_pair=board._pairs.complete,
+        calibration=calibration(pairs),
+    )
+
+
+def _places(row: dict[str, Any], axis: Axis) -> list[str]:
+    if row["score"] is None:
+        return []
+    return [axis.place(row["score"] if row[end] is None else row[end]) for end in ("low", "score", "high")]
+
+
+def _between_equals(board: Leaderboard, effect: dict[str, Any]) -> float:
+    """Return the chance of a tie, or of a win by the side that has one unit of any other effect."""
+    is_tie = effect["name"] == TIE
+    win, tie = board._effects.chances(np.array([0.0 if is_tie else effect["estimate"]]))
+    return float(tie[0] if is_tie else win[0])
