@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _ROWS_AT_THE_PROMPT = 10
+_MOST_MATRIX_ITEMS = 5_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -162,6 +163,26 @@ class Leaderboard(Stored):
         found = None if self._odds is None else self._odds.circles(self._items)
         return pl.DataFrame(schema=dict.fromkeys("abc", self._items.values.dtype)) if found is None else found
 
+    @property
+    def verdict(self) -> str:
+        """Whether the data has circles and what modelling them gains, in words. Empty if none were sought."""
+        return "" if self._odds is None else self._odds.verdict
+
+    def matrix(self) -> Floats:
+        """Return the log-odds that each row's item beats each column's, both in the order of ``table``.
+
+        An entry is NaN where the evidence cannot compare the two.
+        """
+        order, count = self._order.astype(np.int32), len(self._items)
+        if count > _MOST_MATRIX_ITEMS:
+            raise PrefrankError(
+                f"A matrix is limited to {_MOST_MATRIX_ITEMS:,} items, and there are {count:,}. "
+                "Ask for single pairs with probability(a, b)."
+            )
+        rows = np.array([self._log_odds(np.full_like(order, code), order) for code in order])
+        group = self._group[order]
+        return np.where((group[:, None] == group) & (group >= 0), rows, np.nan)
+
     def plot(
         self, *, top: int = 30, scale: Scale = "logit", level: float = 0.95, ax: "Axes | None" = None
     ) -> "Axes":
@@ -182,6 +203,7 @@ class Leaderboard(Stored):
         lines += aligned(table if self._group.max() > 0 else table.drop("group"))
         lines += [f"… and {hidden:,} more in .table()"] if hidden else []
         lines += aligned(self.effects().rename({"name": "effect"}))
+        lines += [inert(self.verdict)] if self.verdict else []
         return "\n".join(lines + [f"Warning: {inert(text)}" for text in self.warnings])
 
     def _chances(self, games: Comparisons) -> Floats:

@@ -31,6 +31,11 @@ class PairOdds(Stored, ABC):
         """Return the triples whose preferences go in a circle, or None if the method does not seek them."""
         return None
 
+    @property
+    def verdict(self) -> str:
+        """What the method found beyond the scores, in words."""
+        return ""
+
 
 @dataclass(frozen=True, eq=False)
 class Effects(Stored):

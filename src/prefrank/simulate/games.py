@@ -1,0 +1,64 @@
+"""Comparisons and rankings drawn from known scores. An item's code is its position among the scores."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from prefrank.arrays import Floats, Offsets
+from prefrank.evidence import Comparisons, Ids, Rankings
+
+
+def random_pairs(item_count: int, count: int, random: np.random.Generator) -> tuple[Offsets, Offsets]:
+    """Draw the two sides of each game, every pair being as likely as any other."""
+    a = random.integers(item_count, size=count)
+    return a, (a + random.integers(1, item_count, size=count)) % item_count
+
+
+def play(log_odds: ArrayLike, random: np.random.Generator, ties: float = 0.0) -> Floats:
+    """Draw side a's outcome in each game.
+
+    An even game is a tie with the chance ``ties``, and an uneven one less often, in such a way that the
+    mean outcome stays the logistic function of the log-odds.
+    """
+    chance = (1 + np.tanh(np.asarray(log_odds) / 2)) / 2
+    half_tie = ties * np.minimum(2 * chance * (1 - chance), np.minimum(chance, 1 - chance) / max(ties, 0.5))
+    luck = random.random(chance.shape)
+    outcome: Floats = (luck < chance - half_tie) / 2 + (luck < chance + half_tie) / 2
+    return outcome
+
+
+def simulate_games(
+    scores: Floats, count: int, *, ties: float = 0.0, advantage: float = 0.0, seed: int = 0
+) -> Comparisons:
+    """Play ``count`` games between random pairs under the Bradley-Terry model."""
+    random = np.random.default_rng(seed)
+    a, b = random_pairs(len(scores), count, random)
+    outcome = play(scores[a] - scores[b] + advantage, random, ties)
+    return Comparisons.from_codes(Ids.numbered(len(scores), "item"), a, b, outcome)
+
+
+def simulate_votes(
+    scores: Floats, voters: int, votes_each: int, *, taste: float, seed: int = 0
+) -> Comparisons:
+    """Let each voter, who is one cluster, judge pairs among four items that they see in their own way.
+
+    A voter's view of an item is a Gumbel draw around its score. A vote follows that view with the chance
+    ``taste`` and is otherwise a fresh draw, so that votes are correlated and each still follows the model.
+    """
+    random = np.random.default_rng(seed)
+    seen = random.random((voters, len(scores))).argsort(axis=1)[:, :4]
+    view = scores[seen] + random.gumbel(size=seen.shape)
+    voter = np.repeat(np.arange(voters), votes_each)
+    left, right = random_pairs(seen.shape[1], len(voter), random)
+    a, b = seen[voter, left], seen[voter, right]
+    own = view[voter, left] > view[voter, right]
+    outcome = np.where(random.random(len(voter)) < taste, own, play(scores[a] - scores[b], random))
+    return Comparisons.from_codes(Ids.numbered(len(scores), "item"), a, b, outcome, cluster=voter)
+
+
+def simulate_rankings(scores: Floats, count: int, length: int, *, seed: int = 0) -> Rankings:
+    """Put ``length`` random items in order, ``count`` times, under the Plackett-Luce model."""
+    random = np.random.default_rng(seed)
+    item = random.random((count, len(scores))).argsort(axis=1)[:, :length]
+    place = 1 + (-scores[item] - random.gumbel(size=item.shape)).argsort(axis=1).argsort(axis=1)
+    lists, items = Ids.numbered(count, "list"), Ids.numbered(len(scores), "item")
+    return Rankings.from_codes(lists, items, np.repeat(np.arange(count), length), item.ravel(), place.ravel())
