@@ -9,6 +9,7 @@ import polars as pl
 from prefrank.evaluation.metrics import order_metrics
 from prefrank.evaluation.scoring import held_out_scores
 from prefrank.evidence import Ids, Ratings
+from prefrank.messages import PrefrankError
 from prefrank.numerics.threads import computing
 
 MOVIELENS_MINIMUM = (100, 50, 50)
@@ -34,6 +35,39 @@ def read_movielens(path: Path) -> Ratings:
     """Read MovieLens-1M's ``ratings.dat``."""
     fields = pl.read_csv(path, has_header=False, separator=":", columns=[0, 2, 4], glob=False)
     return _from_table(fields.rename(dict(zip(fields.columns, ("user", "item", "rating"), strict=True))))
+
+
+def read_netflix(
+    folder: Path, seed: int = 0, films: int = 2000, users: int = 4000, least: int = 100
+) -> Ratings:
+    """Take the most-rated films, and a random sample of the users who rated at least ``least`` of them.
+
+    The Prize's files (``mv_*.txt``, or ``combined_data_*.txt``) have a line "film:" before each film's lines
+    "user,rating,date".
+    """
+    paths = sorted([*folder.rglob("mv_*.txt")] or folder.rglob("combined_data_*.txt"))
+    if not paths:
+        raise PrefrankError(f"{folder} has no mv_*.txt or combined_data_*.txt. Name the Prize's folder.")
+    table = pl.concat(map(_netflix_rows, paths))
+    popular = table["item"].value_counts().sort("count", "item", descending=[True, False]).head(films)
+    table = table.join(popular, on="item", how="semi")
+    active = table["user"].value_counts().filter(pl.col("count") >= least)["user"].sort().to_numpy()
+    if not len(active):
+        raise PrefrankError(f"No user in {folder} rated {least} of the {films:,} most-rated films.")
+    chosen = np.random.default_rng(seed).permutation(active)[:users]
+    return _from_table(table.filter(pl.col("user").is_in(chosen.tolist())))
+
+
+def _netflix_rows(path: Path) -> pl.DataFrame:
+    fields = pl.col("line").str.split_exact(",", 1).struct
+    film = pl.col("line").str.extract(r"^(\d+):").cast(pl.Int32).forward_fill()
+    return (
+        pl.scan_csv(path, has_header=False, separator="\t", schema={"line": pl.String}, glob=False)
+        .select(item=film, user=fields[0], rating=fields[1])
+        .drop_nulls("rating")
+        .cast({"user": pl.Int32, "rating": pl.Int8})
+        .collect()
+    )
 
 
 def _of_users(ratings: Ratings, kept: np.ndarray) -> Ratings:

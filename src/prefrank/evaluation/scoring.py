@@ -25,6 +25,14 @@ def held_out_scores(ranker: Ranker, starts: Offsets, item: Codes) -> Floats:
     return np.concatenate([np.empty(0), *map_blocks(score, job.blocks(job.users))])
 
 
+def as_recommended(ranker: Ranker, starts: Offsets, item: Codes) -> Floats:
+    """Return numbers that order those items as ``recommend`` would: the crowd settles equal scores."""
+    scores = held_out_scores(ranker, starts, item)
+    merit = np.empty(len(item))
+    merit[np.lexsort((-item, ranker._history.crowd[item], scores))] = np.arange(len(item))
+    return merit
+
+
 def top_lists(ranker: Ranker, starts: Offsets, top: int, goal: Goal) -> tuple[Codes, Codes, Codes]:
     """Return the user, place and item of the best unrated items, for each user who has rows."""
     job = _catalogue_job(ranker, starts)

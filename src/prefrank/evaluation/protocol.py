@@ -1,0 +1,71 @@
+"""The choices that make up an evaluation, checked once."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Literal, get_args
+
+from prefrank.evaluation.splits import Split
+from prefrank.messages import PrefrankError, counted, quoted
+
+MOST_REPEATS = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Protocol:
+    """The arguments of ``evaluate`` that say how the evidence is split and how a method is judged."""
+
+    split: Split
+    test: float
+    repeats: int
+    tune: bool
+    k: int
+    top: int | None
+    goal: Literal["like", "next"]
+    liked: float | None
+    seed: int
+
+    def __post_init__(self) -> None:
+        rules = {
+            "split": (self.split in get_args(Split), "random, user or time"),
+            "test": (_is_number(self.test) and 0 < self.test < 1, "a share between 0 and 1, such as 0.2"),
+            "repeats": (_is_whole(self.repeats, 1, MOST_REPEATS), f"a whole number from 1 to {MOST_REPEATS}"),
+            "tune": (self.tune in (True, False), "true or false"),
+            "k": (_is_whole(self.k, 1), "a whole number from 1 up"),
+            "top": (self.top is None or _is_whole(self.top, 1), "a whole number from 1 up"),
+            "goal": (self.goal in ("like", "next"), "like or next"),
+            "liked": (self.liked is None or _is_number(self.liked), "a rating"),
+            "seed": (_is_whole(self.seed, 0, 2**63 - 1), "a whole number from 0 up"),
+        }
+        for name, (holds, allowed) in rules.items():
+            if not holds:
+                raise PrefrankError(f"{name} must be {allowed}, not {quoted(getattr(self, name))}.")
+
+    @property
+    def splits(self) -> int:
+        """How many splits are made. There is only one by time."""
+        return 1 if self.split == "time" else self.repeats
+
+    def describe(self, units: str) -> str:
+        """Say how the evidence, which is made of these units, was split, and whether there was tuning."""
+        share, splits = f"{100 * self.test:g}%", counted(self.splits, "split")
+        text = {
+            "random": f"{splits}, with a random {share} of the {units} held out (seed {self.seed}).",
+            "user": f"{splits}, with a random {share} of each user's {units} held out (seed {self.seed}).",
+            "time": f"One split, with the latest {units} held out, as near to {share} as their times allow.",
+        }[self.split]
+        if self.splits > 1:
+            text += " A figure is the mean over the splits, with its standard deviation."
+        if self.tune:
+            text += (
+                " Settings were tuned on a like split of each training part; the commonest choice is shown."
+            )
+        return text
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and -math.inf < float(value) < math.inf
+
+
+def _is_whole(value: object, least: int, most: int = 2**31 - 1) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and least <= int(value) <= most

@@ -1,0 +1,137 @@
+"""The result of an evaluation."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from statistics import fmean, median, stdev
+from textwrap import fill
+
+import polars as pl
+
+from prefrank.evaluation.judge import LOWER_IS_BETTER
+from prefrank.evaluation.lineup import changed_settings
+from prefrank.evaluation.protocol import Protocol
+from prefrank.evaluation.trials import Trial
+from prefrank.messages import PrefrankError
+
+_FEW = {"users": 30, "games": 100}
+_TEXT_COLUMNS = ("method", "settings")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """Methods by metrics, as ``evaluate`` returns them.
+
+    ``protocol`` says how the figures were made, ``metrics`` what each column means, and ``warnings`` what a
+    reader should keep in mind.
+    """
+
+    protocol: str
+    metrics: Mapping[str, str]
+    warnings: tuple[str, ...]
+    _table: pl.DataFrame
+
+    def table(self) -> pl.DataFrame:
+        """Return a row for each method, the best by the first metric first.
+
+        Each metric is a mean over the splits, followed by its standard deviation. ``seconds`` is the median
+        time to fit and rank on one split. ``settings`` are those that differ from the defaults.
+        """
+        return self._table.clone()
+
+    def summary(self) -> pl.DataFrame:
+        """Return the table as text to read, with cells such as "0.412 ± 0.003"."""
+        rows = []
+        for row in self._table.iter_rows(named=True):
+            cells = {"method": row["method"]}
+            for name in self.metrics:
+                mean, spread = row[name], row[f"{name}_sd"]
+                cells[name] = (
+                    "" if mean is None else f"{mean:.4f}" + ("" if spread is None else f" ± {spread:.4f}")
+                )
+            cells["seconds"] = f"{row['seconds']:.2f}"
+            cells |= {name: f"{row[name]:,.0f}" for name in ("users", "games", "left_out") if name in row}
+            rows.append(cells | {"settings": row["settings"]})
+        table = pl.DataFrame(rows)
+        return table if any(table["settings"]) else table.drop("settings")
+
+    def __repr__(self) -> str:
+        columns = []
+        for column in self.summary():
+            cells = [column.name, *column]
+            pad = str.ljust if column.name in _TEXT_COLUMNS else str.rjust
+            columns.append([pad(cell, max(map(len, cells))) for cell in cells])
+        lines = ["  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]
+        notes = [self.protocol, *(f"Warning: {text}" for text in self.warnings)]
+        return "\n".join([*lines, "", *(fill(text, 100) for text in notes)])
+
+    def _repr_html_(self) -> str:
+        table = self.summary()
+        head = "".join(
+            f'<th title="{escape(self.metrics.get(name, ""))}">{escape(name)}</th>' for name in table.columns
+        )
+        body = "".join(
+            "<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>"
+            for row in table.iter_rows()
+        )
+        notes = "".join(f"<p><strong>Warning:</strong> {escape(text)}</p>" for text in self.warnings)
+        grid = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+        return f"{grid}<p>{escape(self.protocol)}</p>{notes}"
+
+
+def summarise(splits: Sequence[Sequence[Trial]], protocol: Protocol, units: str) -> Evaluation:
+    """Pool the trials of each method, which has the same position in every split."""
+    firsts = [trials[0] for trials in splits]
+    metrics = {
+        name: meaning for name, meaning in firsts[0].metrics.items() if all(name in t.metrics for t in firsts)
+    }
+    counts = {name: round(fmean(trial.counts[name] for trial in firsts)) for name in firsts[0].counts}
+    rows, refusals = [], []
+    for trials in zip(*splits, strict=True):
+        method = Counter(trial.method for trial in trials).most_common(1)[0][0]
+        error = next((trial.error for trial in trials if trial.error), None)
+        if error:
+            refusals.append(f"{method.name} could not be fitted to a training part. {error}")
+        row: dict[str, object] = {"method": method.name}
+        for name in metrics:
+            values = [] if error else [trial.values[name] for trial in trials]
+            row[name] = fmean(values) if values else None
+            row[f"{name}_sd"] = stdev(values) if len(values) > 1 else None
+        changed = changed_settings(method)
+        if method.seed == protocol.seed:
+            changed.pop("seed", None)
+        settings = ", ".join(f"{name}={str(value).lower()}" for name, value in changed.items())
+        rows.append(
+            row | {"seconds": median(trial.seconds for trial in trials), **counts, "settings": settings}
+        )
+    if len(refusals) == len(rows):
+        raise PrefrankError(refusals[0])
+
+    first = next(iter(metrics))
+    floats = {column: pl.Float64 for name in metrics for column in (name, f"{name}_sd")}
+    table = pl.DataFrame(rows, schema_overrides=floats).sort(
+        first, descending=first not in LOWER_IS_BETTER, nulls_last=True, maintain_order=True
+    )
+    warnings = (*refusals, *_cautions(splits[0], counts, protocol))
+    return Evaluation(f"{protocol.describe(units)} {firsts[0].remarks}", metrics, warnings, table)
+
+
+def _cautions(trials: Sequence[Trial], counts: Mapping[str, int], protocol: Protocol) -> list[str]:
+    (noun, judged), (_, left_out) = counts.items()
+    cautions = []
+    if judged < _FEW[noun]:
+        cautions.append(f"A split judges few {noun} ({judged}), so the order of the methods may be luck.")
+    if left_out > judged:
+        cautions.append(
+            f"Most {noun} ({left_out:,}) are left out, and the figures speak only for the others."
+        )
+    unable = [
+        trial.method.name
+        for trial in trials
+        if protocol.goal not in getattr(trial.method, "goals", ("like",))
+    ]
+    if unable:
+        names = ", ".join(dict.fromkeys(unable))
+        cautions.append(f'These have no goal "next", so their lists are for the goal "like": {names}.')
+    return cautions

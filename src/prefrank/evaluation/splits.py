@@ -1,0 +1,110 @@
+"""Holding out a share of the evidence. Both parts keep the tables of users and items."""
+
+from typing import Literal, TypeVar
+
+import numpy as np
+
+from prefrank.arrays import Codes, Flags, Floats, Offsets
+from prefrank.evidence import Comparisons, Evidence, Rankings, Ratings
+from prefrank.messages import PrefrankError
+from prefrank.numerics.groups import group_starts
+
+Split = Literal["random", "user", "time"]
+Kind = TypeVar("Kind", bound=Evidence)
+
+_MOST_DRAWN_FROM = 10**9 - 1
+
+
+def hold_out(evidence: Kind, split: Split, share: float, random: np.random.Generator) -> tuple[Kind, Kind]:
+    """Return the part to fit and the part to judge by.
+
+    What moves as one is a rating, a whole list, or a game. All the games of one user about one pair move
+    together, since an answer gives away its repeat. Without users, the games of one cluster do.
+    """
+    if isinstance(evidence, Ratings):
+        held = _held(np.arange(len(evidence)), evidence.user, evidence.time, split, share, random)
+    elif isinstance(evidence, Rankings):
+        orders = evidence.orders
+        user = None if evidence.user is None else evidence.user[orders.user]
+        held = _held(_renumbered(orders.user), user, orders.time, split, share, random)
+    else:
+        assert isinstance(evidence, Comparisons)
+        weight = _held_games(evidence, split, share, random)
+        return evidence.reweighted(evidence.weight - weight), evidence.reweighted(weight)
+    return evidence.subset(~held), evidence.subset(held)  # type: ignore[return-value]
+
+
+def _held_games(games: Comparisons, split: Split, share: float, random: np.random.Generator) -> Floats:
+    if games.user is not None:
+        pair = np.minimum(games.a, games.b).astype(np.int64) * len(games.items) + np.maximum(games.a, games.b)
+        unit = _renumbered(games.user.astype(np.int64) * len(games) + _renumbered(pair))
+    elif games.cluster is not None and split != "time":
+        unit = _renumbered(games.cluster)
+    elif split == "random":
+        # A row that stands for many games is dealt out game by game, up to NumPy's limit on their total.
+        counts = np.ceil(games.weight).clip(max=max(1, _MOST_DRAWN_FROM // len(games))).astype(np.int64)
+        drawn = random.multivariate_hypergeometric(counts, _held_count(int(counts.sum()), share))
+        return np.where(drawn == counts, games.weight, games.weight / counts * drawn)
+    else:
+        unit = np.arange(len(games))
+    return games.weight * _held(unit, games.user, games.time, split, share, random, games.weight)
+
+
+def _held(
+    unit: Offsets,
+    user: Codes | None,
+    time: Floats | None,
+    split: Split,
+    share: float,
+    random: np.random.Generator,
+    weight: Floats | None = None,
+) -> Flags:
+    """Flag the rows to hold out. The rows of a unit, numbered from 0, stay together."""
+    count = int(unit.max()) + 1
+    if split == "time":
+        if time is None:
+            raise PrefrankError(
+                "A split by time needs the time of each row. Name the column with -c time=NAME, "
+                "or use the random split."
+            )
+        began = np.full(count, np.inf)
+        np.minimum.at(began, unit, time)
+        return _latest(began[unit], share, weight)
+
+    draw = random.permutation(count)
+    if split == "random":
+        return np.asarray(draw[unit] < _held_count(count, share))
+
+    if user is None:
+        raise PrefrankError(
+            "A split by user needs evidence that names its users. Name the column with -c user=NAME, "
+            "or use the random split."
+        )
+    owner = np.empty(count, dtype=np.int32)
+    owner[unit] = user
+    starts = group_starts(owner, int(owner.max()) + 1)
+    place = np.empty(count, dtype=np.int64)
+    place[np.argsort(owner.astype(np.int64) * count + draw)] = np.arange(count)
+    sizes = np.diff(starts)
+    quota = np.minimum(np.floor(share * sizes + 0.5), sizes - 1)
+    return np.asarray((place < (starts[:-1] + quota)[owner])[unit])
+
+
+def _latest(time: Floats, share: float, weight: Floats | None) -> Flags:
+    """Cut between two moments, as near to the share as that allows."""
+    moment = _renumbered(time)
+    amounts = np.bincount(moment, weight)
+    if len(amounts) < 2:
+        raise PrefrankError(
+            "Every row has the same time, so none is later than another. Use the random split."
+        )
+    later = 1 - np.cumsum(amounts)[:-1] / amounts.sum()
+    return np.asarray(moment > np.argmin(np.abs(later - share)))
+
+
+def _held_count(count: int, share: float) -> int:
+    return min(max(1, round(share * count)), count - 1)
+
+
+def _renumbered(values: Codes | Offsets | Floats) -> Offsets:
+    return np.unique(values, return_inverse=True)[1].astype(np.int64)

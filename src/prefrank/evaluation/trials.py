@@ -1,0 +1,117 @@
+"""Fitting and measuring many methods on many splits, here or on a Dask cluster."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+
+from prefrank.evaluation.games_judge import GamesJudge
+from prefrank.evaluation.judge import Judge, too_little
+from prefrank.evaluation.protocol import Protocol
+from prefrank.evaluation.splits import hold_out
+from prefrank.evidence import Comparisons, Evidence, Rankings, Ratings
+from prefrank.messages import PrefrankError, import_extra, progress, silenced
+from prefrank.methods import Family
+from prefrank.numerics.threads import computing
+from prefrank.settings import Method
+
+JudgeOf = Callable[[Evidence, int], Judge]
+"""Makes the judge of a numbered split of the evidence."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One method on one split. A method that refused the evidence has an ``error`` and no ``values``."""
+
+    method: Method
+    values: Mapping[str, float]
+    seconds: float
+    error: str | None
+    metrics: Mapping[str, str]
+    counts: Mapping[str, float]
+    remarks: str
+
+
+def make_judge(evidence: Evidence, number: int, *, family: Family, protocol: Protocol, tuning: bool) -> Judge:
+    """Make a numbered split or, for tuning, split its training part again and never see the test part."""
+    random = np.random.default_rng([protocol.seed, number])
+    train = evidence
+    for _ in range(2 if tuning else 1):
+        whole = train
+        train, test = hold_out(whole, protocol.split, protocol.test, random)
+        if not len(test):
+            raise too_little("nothing is held out")
+    if family == "leaderboard":
+        return GamesJudge(train, test, random)
+
+    # Imported here so that judging leaderboards never loads Numba.
+    from prefrank.evaluation.personal_judges import ChoicesJudge, RatingsJudge
+
+    if isinstance(whole, Ratings):
+        return RatingsJudge(whole, cast(Ratings, train), cast(Ratings, test), protocol)
+    return ChoicesJudge(cast(Comparisons | Rankings, train), cast(Comparisons | Rankings, test))
+
+
+def run_trial(judge: Judge, *, method: Method, threads: int | None) -> Trial:
+    """Fit and measure one method, quietly."""
+    values, error, start = {}, None, time.perf_counter()
+    with silenced(), computing(threads):
+        try:
+            values = judge.measure(method)
+        except PrefrankError as refusal:
+            error = str(refusal)
+    return Trial(
+        method, values, time.perf_counter() - start, error, judge.metrics, judge.counts, judge.remarks
+    )
+
+
+def run_here(
+    evidence: Evidence,
+    judge_of: JudgeOf,
+    methods: Sequence[Sequence[Method]],
+    label: str,
+    threads: int | None,
+) -> list[list[Trial]]:
+    """Run each split's methods, holding one split in memory at a time."""
+    trials: list[list[Trial]] = []
+    with progress(label, sum(map(len, methods))) as advance:
+        for number, of_split in enumerate(methods):
+            judge = judge_of(evidence, number)
+            trials.append([])
+            for method in of_split:
+                trials[-1].append(run_trial(judge, method=method, threads=threads))
+                advance(1)
+    return trials
+
+
+def run_on_cluster(
+    client: Any,
+    evidence: Evidence,
+    judge_of: JudgeOf,
+    methods: Sequence[Sequence[Method]],
+    label: str,
+    threads: int | None,
+) -> list[list[Trial]]:
+    """Run each trial as a task. The evidence is part of the graph, so it outlives a worker that is lost."""
+    dask, distributed = (import_extra(name, "cluster", "A cluster") for name in ("dask", "distributed"))
+    # Dask takes a dataclass apart unless it is told not to, or meets it inside a partial.
+    shared = dask.delayed(evidence, traverse=False)
+    judges = [dask.delayed(judge_of)(shared, number) for number in range(len(methods))]
+    tasks = [
+        dask.delayed(partial(run_trial, method=method, threads=threads or 1))(judge)
+        for judge, of_split in zip(judges, methods, strict=True)
+        for method in of_split
+    ]
+    futures = client.compute(tasks)
+    try:
+        with progress(label, len(futures)) as advance:
+            for future in distributed.as_completed(futures, loop=client.loop):
+                future.result()
+                advance(1)
+        trials = iter(client.gather(futures))
+    finally:
+        client.cancel(futures)
+    return [[next(trials) for _ in of_split] for of_split in methods]
