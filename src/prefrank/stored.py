@@ -1,5 +1,6 @@
 """The base of everything that a model file holds, and the checks that make it safe to give to a kernel."""
 
+from dataclasses import fields
 from typing import Any, ClassVar
 
 import numpy as np
@@ -23,6 +24,14 @@ class Stored:
         super().__init_subclass__()
         if cls.__module__.startswith("prefrank."):
             Stored.classes[cls.__name__] = cls
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A copy sent to a worker leaves cached layouts behind, and is sealed again by its constructor.
+        return _rebuild, (type(self), {item.name: getattr(self, item.name) for item in fields(self)})  # type: ignore[arg-type]
+
+
+def _rebuild(kind: type[Stored], parts: dict[str, Any]) -> Stored:
+    return kind(**parts)
 
 
 def require(holds: bool | np.bool_, what: str) -> None:
