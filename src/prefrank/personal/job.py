@@ -1,10 +1,10 @@
 """A request for recommendations, cut into blocks of users that can be ranked anywhere and in any order."""
 
-import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
+from time import monotonic
 from typing import Any, Self
 
 import numpy as np
@@ -110,10 +110,10 @@ class _Forecast:
     def advance(self, users: int) -> None:
         self._left -= users
         if self._start is None:
-            self._start = time.monotonic()
+            self._start = monotonic()
             return
         self._timed += users
-        elapsed = time.monotonic() - self._start
+        elapsed = monotonic() - self._start
         seconds = elapsed / self._timed * self._left
         if not self._told and elapsed > _SECONDS_BEFORE_A_FORECAST and seconds > _SECONDS_OF_A_LONG_RUN:
             self._told = True

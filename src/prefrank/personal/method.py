@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from prefrank.evidence import Comparisons, Evidence, Rankings, Ratings
-from prefrank.messages import PrefrankError
+from prefrank.messages import PrefrankError, warn
 from prefrank.methods import check_evidence
 from prefrank.numerics.threads import computing
 from prefrank.personal.history import History
@@ -44,4 +44,6 @@ class PersonalMethod(Method, ABC):
                 "These comparisons do not say who made them, so there is no user to rank for. "
                 "Name the column with -c user=NAME, or ask for a leaderboard."
             )
+        if isinstance(evidence, Comparisons) and evidence.covariate_names:
+            warn(f"{self.name} does not use covariates; only a bradley-terry leaderboard does.")
         return replace(evidence, time=None)

@@ -124,7 +124,7 @@ _not = _instruction(_PLANE)(lambda builder, plane: builder.not_(plane))
 
 
 @kernel
-def _digit(number: int, place: int) -> Plane:
+def _digit(number: int | np.int64, place: int) -> Plane:
     """Return a plane that is all ones where this binary digit of the number is 1, and else all zeros."""
     return _spread(-((np.int64(number) >> place) & 1))
 
@@ -166,7 +166,7 @@ def _poll(
         left[place] = _digit(neighbors - 1, place)
     for place in range(len(sum_digits)):
         total[place] = _digit((1 << slack_digits) >> 1, min(place, 63))
-    polling = open_lanes
+    polling, is_unweighted = open_lanes, len(sum_digits) == len(left_digits) + 2
     for position in range(len(voters)):
         entry = np.int64(voters[position])
         voter = entry >> len(level_digits)
@@ -182,7 +182,7 @@ def _poll(
             left[place] = left[place] ^ borrow
             borrow = borrow & left[place]
         polling = polling ^ borrow
-        if len(sum_digits) == len(left_digits) + 2:
+        if is_unweighted:
             _step(total, len(sum_digits), voting, higher)
         elif _any(voting):
             _add(total, len(sum_digits), voting, higher, weights[voter])

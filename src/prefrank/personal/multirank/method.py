@@ -16,6 +16,7 @@ from prefrank.personal.method import PersonalMethod
 from prefrank.personal.multirank.agreement import Neighbours, RaterIndex
 from prefrank.personal.multirank.ballot import Ballot
 from prefrank.personal.multirank.chance_kernels import scramble, wins_toss
+from prefrank.personal.multirank.copeland_kernels import TILE
 from prefrank.personal.multirank.tournament import Tournament, VoteRule
 from prefrank.personal.preference import Verdict
 from prefrank.personal.scorer import Query, Scorer
@@ -127,8 +128,8 @@ class MultiRankScorer(Scorer):
         is_tie = self._rule.is_tie(total)
         names = history.items.text.gather([a, b])
         explanation = (
-            f"Of {counted(len(voters), 'neighbour')} who rated both, {np.sum(votes > 0)} put the first higher, "
-            f"{np.sum(votes < 0)} the second, and {np.sum(votes == 0)} neither. "
+            f"Of {counted(len(voters), 'neighbour')} who rated both, {np.sum(votes > 0)} put the first "
+            f"higher, {np.sum(votes < 0)} the second, and {np.sum(votes == 0)} neither. "
         ) + ("The pair is undecided." if is_tie else "The chance is the share of the vote.")
         if is_tie and self.method.undecided == "coin":
             heads = wins_toss(self._user_key(user), query.item_keys[a], query.item_keys[b])
@@ -172,7 +173,8 @@ class MultiRankScorer(Scorer):
         """Share the pool's ballot where most of it is wanted; a short list is quicker on one of its own."""
         items = np.flatnonzero(wanted)
         in_pool = np.count_nonzero(wanted[: len(self._pool)] & self._pool)
-        if in_pool < len(items) or (4 * in_pool < self._pool.sum() > 512):
+        pool_size = np.count_nonzero(self._pool)
+        if in_pool < len(items) or (pool_size > TILE and 4 * in_pool < pool_size):
             return Ballot(self._index, items)
         with _BUILDING:
             if not self._ballots:

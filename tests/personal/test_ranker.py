@@ -1,0 +1,109 @@
+import logging
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import prefrank as pr
+from prefrank.personal import job
+from prefrank.personal.top_kernels import best_of_each_row
+
+
+@pytest.fixture(params=[pr.MultiRank(), pr.OrdinalFactors()], ids=lambda method: method.name)
+def method(request):
+    return request.param
+
+
+def lists(table):
+    return {
+        user: rows["item"].to_list() for (user,), rows in table.partition_by("user", as_dict=True).items()
+    }
+
+
+def test_short_lists_are_not_padded(method, cases):
+    found = lists(method.fit(pr.read(cases / "short-lists.csv")).recommend())
+    assert found == {"u2": ["dates"], "u3": ["cocoa", "bread"]}
+
+
+def test_a_signed_scale_ranks_as_its_order_says(method, cases):
+    assert lists(method.fit(pr.read(cases / "signed-scale.csv")).recommend(["u1"])) == {
+        "u1": ["dates", "cocoa"]
+    }
+
+
+def test_ids_that_look_alike_stay_apart(method, cases):
+    found = lists(method.fit(pr.read(cases / "ids.csv")).recommend())
+    assert found == {"7": ["NA"], "007": ["010"], "9007199254740992": ["10"], "9007199254740993": ["NA"]}
+
+
+@given(st.integers(0, 1000), st.integers(1, 30))
+def test_the_top_kernel_equals_a_sort(seed, top):
+    rng = np.random.default_rng(seed)
+    scores, wanted = (
+        rng.integers(5, size=(4, 25)).astype(float),
+        rng.random((4, 25)) < [[0], [0.2], [0.7], [1]],
+    )
+    crowd_place = rng.permutation(25).astype(np.int32)
+    expected = [
+        (row, place, column)
+        for row in range(4)
+        for place, column in enumerate(
+            [c for c in np.lexsort((crowd_place, -scores[row])) if wanted[row, c]][:top]
+        )
+    ]
+    assert list(zip(*best_of_each_row(scores, wanted, crowd_place, top), strict=True)) == expected
+
+
+@pytest.fixture(scope="module")
+def numbered():
+    frame = pl.DataFrame({"user": [1, 1, 2, 2, 3], "item": [10, 20, 20, 30, 40], "rating": [1, 2, 4, 5, 4]})
+    return pr.ItemMean().fit(pr.read(frame))
+
+
+def test_users_come_in_the_order_asked_and_once_each(numbered):
+    assert numbered.recommend([3, "1", 3], top=1)["user"].to_list() == [3, 1]
+
+
+@pytest.mark.parametrize("make", [list, np.array, pl.Series, pd.Series, lambda x: pd.DataFrame({"item": x})])
+def test_candidates_come_in_any_collection_and_keep_their_type(numbered, make):
+    assert numbered.recommend([1], candidates=make([40, 99, 30, 30, 10]))["item"].to_list() == [30, 40, 99]
+
+
+def test_an_unseen_candidate_that_is_no_number_turns_the_items_to_text(numbered):
+    assert numbered.recommend([1], candidates=["30", "030"])["item"].to_list() == ["30", "030"]
+
+
+@pytest.mark.parametrize(
+    ("request_", "message"),
+    [
+        ({"top": 0}, "top must be"),
+        ({"top": 2.5}, "top must be"),
+        ({"goal": "next"}, "Use ordinal-factors"),
+        ({"threads": 0}, "threads must be"),
+        ({"candidates": []}, "empty"),
+        ({"candidates": "file.csv"}, "must be a list"),
+        ({"candidates": pl.DataFrame({"film": [1]})}, '"item" column'),
+        ({"candidates": pl.DataFrame({"user": [9], "item": [10]})}, 'no user "9"'),
+    ],
+)
+def test_a_bad_request_names_its_cause(numbered, request_, message):
+    with pytest.raises(pr.PrefrankError, match=message):
+        numbered.recommend(**request_)
+
+
+def test_fit_asks_for_evidence_rather_than_a_table():
+    with pytest.raises(pr.PrefrankError, match=r"prefrank\.read"):
+        pr.ItemMean().fit(pl.DataFrame({"user": [1], "item": [1], "rating": [1]}))
+
+
+def test_a_long_run_says_once_how_long_it_expects_to_take(monkeypatch, caplog):
+    clock = iter(range(0, 1000, 6))
+    monkeypatch.setattr(job, "monotonic", lambda: next(clock))
+    forecast = job._Forecast(users=1020)
+    with caplog.at_level(logging.INFO, "prefrank"):
+        for _ in range(5):
+            forecast.advance(10)
+    assert caplog.messages == ["Ranking the other 1,000 users is expected to take about 10 minutes."]
