@@ -13,8 +13,6 @@ import prefrank as pr
 from prefrank import cluster
 from prefrank.simulate.shop import simulate_shop
 
-pytestmark = pytest.mark.xdist_group("cluster")
-
 
 @pytest.fixture(scope="module")
 def client():

@@ -1,0 +1,124 @@
+"""The measured runs of ``personal.py``, each from a ratings file to a top 10 for every user.
+
+Given ``pairs``, a file of users and items, a run also saves its scores of them, outside the measured part.
+"""
+
+import numpy as np
+from harness import serve, timed
+
+TOP = 10
+
+
+def _frame(path):
+    import pandas as pd
+
+    if path.endswith(".dat"):
+        return pd.read_csv(
+            path, sep=":", usecols=[0, 2, 4], names=["user_id", 1, "item_id", 3, "rating", 5, 6]
+        )
+    return pd.read_csv(path, header=0, names=["user_id", "item_id", "rating"])
+
+
+def _save(pairs, scores):
+    np.save(f"{pairs}.npy", np.asarray(scores, dtype=float))
+
+
+def prefrank(path, method, settings, threads, pairs=None):
+    import polars as pl
+
+    import prefrank as pr
+    from prefrank.methods import method_class
+
+    chosen, read = method_class(method)(**settings), pr.read
+    with timed():
+        ranker = chosen.fit(read(path), threads=threads)
+        ranker.recommend(top=TOP, threads=threads)
+    if pairs:
+        wanted = pl.read_csv(pairs, infer_schema=False)
+        scored = ranker.recommend(top="all", candidates=wanted)
+        _save(pairs, wanted.join(scored, on=["user", "item"], how="left", maintain_order="left")["score"])
+
+
+def lenskit(path, model, pairs=None):
+    from lenskit import batch, topn_pipeline
+    from lenskit.als import BiasedMFScorer
+    from lenskit.data import ItemList, from_interactions_df
+    from lenskit.knn import UserKNNScorer
+
+    scorer = UserKNNScorer(max_nbrs=40) if model == "UserKNN" else BiasedMFScorer()
+    with timed():
+        ratings = from_interactions_df(_frame(path))
+        pipeline = topn_pipeline(scorer, n=TOP)
+        pipeline.train(ratings)
+        batch.recommend(pipeline, ratings.users.ids(), n_jobs=1)
+    if pairs:
+        lists = _frame(pairs).groupby("user_id", sort=False)["item_id"]
+        scored = (
+            pipeline.run("scorer", query=user, items=ItemList(items.to_numpy())) for user, items in lists
+        )
+        _save(pairs, np.concatenate([items.scores() for items in scored]))
+
+
+def surprise(path, pairs=None):
+    """Surprise has no top-N call, so the lists come from its factors, which is far quicker than predict."""
+    from surprise import SVD, Dataset, Reader
+
+    with timed():
+        frame = _frame(path)
+        reader = Reader(rating_scale=(frame["rating"].min(), frame["rating"].max()))
+        train = Dataset.load_from_df(frame, reader).build_full_trainset()
+        model = SVD(random_state=0).fit(train)
+        for user in train.all_users():
+            scores = model.qi @ model.pu[user] + model.bi
+            scores[[item for item, _ in train.ur[user]]] = -np.inf
+            best = np.argpartition(-scores, TOP)[:TOP]
+            best[np.argsort(-scores[best])]
+    if pairs:
+        _save(pairs, [model.predict(user, item, clip=False).est for user, item, _ in _frame(pairs).values])
+
+
+def _liked(frame):
+    from scipy.sparse import csr_matrix
+
+    every = csr_matrix((frame["rating"].astype("float32"), (frame["user_id"], frame["item_id"])))
+    return every, (every >= 4).astype("float32")
+
+
+def implicit_als(path, lists):
+    from implicit.als import AlternatingLeastSquares
+
+    with timed():
+        every, liked = _liked(_frame(path))
+        model = AlternatingLeastSquares(factors=32, regularization=10, random_state=0)
+        model.fit(liked, show_progress=False)
+        items, _ = model.recommend(np.arange(every.shape[0]), every, N=TOP)
+    np.save(lists, items)
+
+
+def ease(path, lists):
+    """Steck's closed form (2019) on the liked films, with the ridge 500."""
+    with timed():
+        every, liked = _liked(_frame(path))
+        inverse = np.linalg.inv((liked.T @ liked).toarray() + 500 * np.eye(every.shape[1], dtype="float32"))
+        weights = np.eye(len(inverse), dtype="float32") - inverse / np.diag(inverse)
+        scores = liked @ weights
+        scores[every.nonzero()] = -np.inf
+        best = np.argpartition(-scores, TOP)[:, :TOP]
+        items = np.take_along_axis(best, np.argsort(-np.take_along_axis(scores, best, 1)), 1)
+    np.save(lists, items)
+
+
+def prefrank_next(path, lists):
+    import prefrank as pr
+
+    method, read = pr.OrdinalFactors(), pr.read
+    with timed():
+        table = method.fit(read(path), threads=1).recommend(top=TOP, goal="next", threads=1)
+    user, rank, item = (table[name].cast(int).to_numpy() for name in ("user", "rank", "item"))
+    items = np.zeros((user.max() + 1, TOP), dtype=int)
+    items[user, rank - 1] = item
+    np.save(lists, items)
+
+
+if __name__ == "__main__":
+    serve(globals())

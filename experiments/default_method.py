@@ -1,0 +1,121 @@
+"""The accuracy of ordinal-factors at its defaults, on held-out data.
+
+Usage: python -m experiments.default_method [tables] [others] [cars] [newcomers] [calibration]
+"""
+
+import sys
+
+import numpy as np
+import polars as pl
+
+import prefrank as pr
+from benchmarks.harness import data_folder, print_table
+from experiments.completion_protocol import (
+    metrics_of_scores,
+    paper_split,
+    quantized,
+    read_movielens,
+    rescaled,
+    scores_of,
+)
+from prefrank.evaluation.splits import hold_out
+from prefrank.messages import silenced
+from prefrank.methods import METHODS
+
+SPLITS = range(5)
+PAIRS_OF_A_USER = 200
+
+
+def movielens():
+    return read_movielens(data_folder() / "ml-1m/ratings.dat")
+
+
+def other_ratings():
+    paths = {"MovieLens-100K": "ml-100k/u.data", "Jester": "jester/ratings.csv"}
+    return {name: pr.read(data_folder() / path) for name, path in paths.items()}
+
+
+def held_out_scores(split):
+    return scores_of(pr.OrdinalFactors().fit(split.train), split.test)
+
+
+def tables():
+    ratings, found, unchanged = movielens(), {"Table 1": [], "Table 2": []}, []
+    for seed in SPLITS:
+        split = paper_split(ratings, seed)
+        scores = held_out_scores(split)
+        found["Table 1"].append(metrics_of_scores(split.test, scores))
+        found["Table 2"].append(metrics_of_scores(quantized(split).test, held_out_scores(quantized(split))))
+        unchanged.append(np.array_equal(scores, held_out_scores(rescaled(split, seed))))
+    rows = [[name, *(f"{x:.4f}" for x in pl.DataFrame(runs).mean().row(0))] for name, runs in found.items()]
+    print_table("The paper's protocol, mean of 5 splits", ["", *found["Table 1"][0]], rows)
+    print(f"\nTable 3 gave the very same scores as Table 1 in {sum(unchanged)} of {len(SPLITS)} splits.")
+
+
+def others():
+    names = [name for name, entry in METHODS.items() if entry.family == "personal"]
+    for title, ratings in other_ratings().items():
+        table = pr.evaluate(ratings, names, test=0.3).table()
+        print_table(
+            title, ["method", "tau"], [[name, f"{tau:.4f}"] for name, tau in table["method", "tau"].rows()]
+        )
+
+
+def cars():
+    roles = {"user": "User ID", "winner": "Item1 ID", "loser": "Item2 ID"}
+    games = pr.read(data_folder() / "cars/prefs1.csv", columns=roles)
+    table = pr.evaluate(games, ["ordinal-factors", "altsvm"], repeats=10).table()
+    print_table(
+        "Cars", ["method", "accuracy"], [[n, f"{x:.4f}"] for n, x in table["method", "accuracy"].rows()]
+    )
+
+
+def newcomers():
+    ratings, taus = movielens(), []
+    for seed in SPLITS:
+        split = paper_split(ratings, seed)
+        is_new = np.random.default_rng(seed).random(len(split.train.users)) < 0.1
+        own, test = split.train.subset(is_new[split.train.user]), split.test.subset(is_new[split.test.user])
+        without = pr.OrdinalFactors().fit(pr.read(split.train.table().filter(~is_new[split.train.user])))
+        wanted = test.table()
+        lists = without.recommend_new(pr.read(own.table()), top="all", candidates=wanted)
+        folded = wanted.join(lists, on=["user", "item"], how="left", maintain_order="left")[
+            "score"
+        ].to_numpy()
+        fitted = scores_of(pr.OrdinalFactors().fit(split.train), test)
+        taus.append([metrics_of_scores(test, scores)["tau"] for scores in (fitted, folded)])
+    print_table(
+        "A tenth of the users", ["tau, fitted", "tau, as new"], [[f"{x:.4f}" for x in np.mean(taus, 0)]]
+    )
+
+
+def _calibration_gaps(train, test):
+    """Return the observed less the stated chance, in five bands of the favourite's chance."""
+    ranker, rng, chances = pr.OrdinalFactors().fit(train), np.random.default_rng(0), []
+    scores = scores_of(ranker, test)
+    for user in np.flatnonzero(test.level_counts > 1):
+        a, b = rng.integers(test.starts[user], test.starts[user + 1], (2, PAIRS_OF_A_USER))
+        a, b = a[test.value[a] > test.value[b]], b[test.value[a] > test.value[b]]
+        portrait = ranker._scorer.portrait(user, ranker._history)
+        chances.append(portrait.chances(test.item[a], test.item[b], scores[a] - scores[b]))
+    of_the_better = np.concatenate(chances)
+    stated = np.maximum(of_the_better, 1 - of_the_better)
+    band = np.digitize(stated, [0.6, 0.7, 0.8, 0.9])
+    return np.bincount(band, (of_the_better > 0.5) - stated) / np.bincount(band)
+
+
+def calibration():
+    ratings, rng = movielens(), np.random.default_rng(0)
+    split = paper_split(ratings, 0)
+    parts = {"Table 1": (split.train, split.test), "Table 2": (quantized(split).train, quantized(split).test)}
+    for name, every in ({"MovieLens-1M": ratings} | other_ratings()).items():
+        parts[name] = hold_out(every, "random", 0.3, rng)
+    rows = [[name, *(f"{gap:+.3f}" for gap in _calibration_gaps(*part))] for name, part in parts.items()]
+    print_table("Observed less stated chance", ["", "50–60%", "60–70%", "70–80%", "80–90%", "90–100%"], rows)
+
+
+if __name__ == "__main__":
+    steps = {step.__name__: step for step in (tables, others, cars, newcomers, calibration)}
+    with silenced():
+        for name in sys.argv[1:] or steps:
+            steps[name]()
