@@ -4,13 +4,7 @@ from scipy.stats import kendalltau, spearmanr
 from sklearn.metrics import ndcg_score
 
 from prefrank.evaluation.metrics import list_metrics, order_metrics
-from prefrank.evidence import Ids, Ratings
-
-
-def ratings_of(matrix):
-    user, item = np.nonzero(~np.isnan(matrix))
-    users, items = Ids.numbered(len(matrix), "u"), Ids.numbered(matrix.shape[1], "i")
-    return Ratings.from_codes(users, items, user, item, matrix[user, item])
+from tests.oracles.completion_baselines import ratings_of
 
 
 def measure(test, scores, k=3, seed=0):

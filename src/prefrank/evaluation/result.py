@@ -64,7 +64,7 @@ class Evaluation:
             columns.append([pad(cell, max(map(len, cells))) for cell in cells])
         lines = ["  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]
         notes = [self.protocol, *(f"Warning: {text}" for text in self.warnings)]
-        return "\n".join([*lines, "", *(fill(text, 100) for text in notes)])
+        return "\n".join([*lines, "", *(fill(text, 100, break_on_hyphens=False) for text in notes)])
 
     def _repr_html_(self) -> str:
         table = self.summary()

@@ -64,8 +64,8 @@ def _held(
     if split == "time":
         if time is None:
             raise PrefrankError(
-                "A split by time needs the time of each row. Name the column with -c time=NAME, "
-                "or use the random split."
+                "A split by time needs times that differ, and this evidence has none. Name their column "
+                "with -c time=NAME, or use the random split."
             )
         began = np.full(count, np.inf)
         np.minimum.at(began, unit, time)
