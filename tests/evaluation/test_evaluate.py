@@ -142,16 +142,16 @@ def test_tuning_never_sees_the_test_part():
 
 def test_tuning_finds_the_better_point_and_holds_given_settings():
     assert {point.neighbors for point in grid_of(pr.MultiRank(neighbors=4))} == {4}
-    # Half of the items have so few of these noisy ratings that their plain means mislead.
+    # Half of the items have so few of these noisy ratings that their lucky means fill the lists.
     random = np.random.default_rng(0)
     noisy = random.normal(size=200) + 3 * random.normal(size=(400, 200))
     ratings = ratings_of(np.where(random.random(noisy.shape) < np.tile([0.01, 0.1], 100), noisy, np.nan))
     plain, tuned = (
-        rows_of(pr.evaluate(ratings, "item-mean", test=0.4, tune=tune))["item-mean"] for tune in (False, True)
+        rows_of(pr.evaluate(ratings, "item-mean", top=10, tune=tune))["item-mean"] for tune in (False, True)
     )
     assert plain["settings"] == ""
     assert tuned["settings"].startswith("damping=")
-    assert tuned["tau"] > plain["tau"]
+    assert tuned["top10_ndcg"] > 1.5 * plain["top10_ndcg"]
 
 
 def test_a_method_that_refuses_the_evidence_does_not_sink_the_others():

@@ -69,7 +69,7 @@ def blind_regression(matrix, rate, min_overlap):
     return predictions
 
 
-def eigenrank_preferences(matrix, u, neighbors, min_overlap):
+def eigenrank_preferences(matrix, u, neighbors, min_overlap, damping):
     found = []
     for v, theirs in enumerate(matrix):
         common = np.flatnonzero(~np.isnan(matrix[u] + theirs))
@@ -78,7 +78,8 @@ def eigenrank_preferences(matrix, u, neighbors, min_overlap):
                 (matrix[u, i] - matrix[u, j]) * (theirs[i] - theirs[j]) >= 0
                 for i, j in combinations(common, 2)
             ]
-            found.append((-(2 * np.mean(agree) - 1), -len(common), v))
+            similarity = (2 * np.mean(agree) - 1) * (len(common) / (len(common) + damping))
+            found.append((-similarity, -len(common), v))
     near = [(-minus, matrix[v]) for minus, _, v in sorted(found)[:neighbors] if minus < 0]
     table = np.zeros((matrix.shape[1],) * 2)
     for i, j in np.ndindex(table.shape):

@@ -21,7 +21,7 @@ def fitted(**settings):
 
 def test_greedy_always_takes_the_largest_sum_among_the_items_left():
     for user, scores in enumerate(fitted()):
-        table, order = eigenrank_preferences(STARS, user, 6, 3), np.argsort(-scores)
+        table, order = eigenrank_preferences(STARS, user, 6, 3, 20), np.argsort(-scores)
         assert sorted(scores) == list(range(9))
         for place in range(9):
             sums = table[np.ix_(order[place:], order[place:])].sum(axis=1)
@@ -29,8 +29,8 @@ def test_greedy_always_takes_the_largest_sum_among_the_items_left():
 
 
 def test_the_walk_scores_its_stationary_distribution():
-    for user, scores in enumerate(fitted(order="walk", restart=0.2)):
-        steps = softmax(eigenrank_preferences(STARS, user, 6, 3).T / spread(STARS), axis=1)
+    for user, scores in enumerate(fitted(order="walk", restart=0.2, damping=0)):
+        steps = softmax(eigenrank_preferences(STARS, user, 6, 3, 0).T / spread(STARS), axis=1)
         np.testing.assert_allclose(
             scores, np.linalg.solve(np.eye(9) - 0.8 * steps.T, np.full(9, 0.2)), atol=1e-5
         )

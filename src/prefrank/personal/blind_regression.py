@@ -17,6 +17,8 @@ from prefrank.settings import setting
 from prefrank.stored import require
 
 MOST_ITEMS = 15_000
+# A new user may rate on any scale, and the kernel's sums must stay within single precision.
+_FARTHEST = 1e20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +69,7 @@ class BlindRegressionScorer(BorrowingScorer):
             items = self.asking.item[own]
             scores[row, wanted] += lenders.unit * kernels.predict_offsets(
                 items,
-                offsets[own] / lenders.unit,
+                (offsets[own] / lenders.unit).clip(-_FARTHEST, _FARTHEST),
                 self._self_codes[user],
                 wanted,
                 self._item_weights(items),

@@ -29,16 +29,19 @@ class EigenRank(PersonalMethod):
     and Yang 2008). The greedy order repeatedly takes the item with the largest Σ_j Ψ(i,j) among those left.
     The walk steps from i to j in proportion to exp Ψ(j,i), and scores an item by its share of the visits.
 
-    Ψ is in units of a rating's spread about its user's mean, and the walk restarts at any item alike.
+    Unlike the source, a similarity over n shared items is scaled by n/(n + ``damping``), or on large data the
+    neighbours would be those who agree on a few items by luck. Ψ is in units of a rating's spread about its
+    user's mean, and the walk restarts at any item alike.
     Fitting is free. Ranking a user costs the square of the items ranked, whose limit is 10,000.
     """
 
     name = "eigenrank"
     takes = (Ratings, Rankings)
-    grid: ClassVar = {"neighbors": (100, 400, 1600), "min_overlap": (5, 15), "order": ("greedy", "walk")}
+    grid: ClassVar = {"neighbors": (100, 400), "damping": (5.0, 20.0, 80.0), "order": ("greedy", "walk")}
 
     neighbors: int = setting(400, "Most similar users who are consulted.", at_least=1)
     min_overlap: int = setting(5, "Items that a neighbour must share with the user.", at_least=2)
+    damping: float = setting(20.0, "Overlap at which a similarity counts for half.", at_least=0)
     order: Literal["greedy", "walk"] = setting("greedy", "How preferences become a ranking.")
     restart: float = setting(0.1, "Chance that the walk jumps to a random item.", at_least=0, at_most=0.99)
     pool: int = setting(
@@ -99,12 +102,19 @@ class EigenRankScorer(BorrowingScorer):
             self_code=self._self_codes[user],
             min_overlap=self.min_overlap,
         )
-        count = min(self.method.neighbors, np.count_nonzero(near.agreement > 0.5))
+        similarity = (2 * near.agreement - 1) * (near.overlap / (near.overlap + self.method.damping))
+        best = np.argsort(-similarity, kind="stable")[: min(self.method.neighbors, np.sum(similarity > 0))]
         lane = np.full(width, -1)
         lane[wanted] = np.arange(len(wanted))
-        ratings, similarity = lenders.ratings, 2 * near.agreement[:count] - 1
+        ratings = lenders.ratings
         return preferences(
-            near.user[:count], similarity, lane, len(wanted), ratings.starts, ratings.item, lenders.offsets
+            near.user[best],
+            similarity[best],
+            lane,
+            len(wanted),
+            ratings.starts,
+            ratings.item,
+            lenders.offsets,
         )
 
 
