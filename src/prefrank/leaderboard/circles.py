@@ -29,18 +29,22 @@ class FactorOdds(PairOdds):
     link: Link
     triples: Codes
     fewest_games: Floats
-    verdict: str
+    finding: str
 
     def __post_init__(self) -> None:
         seal(self.parameters, "parameters", np.float64, (None, None))
         seal(self.triples, "triples", np.int32, (None, 3), below=self.item_count)
         seal(self.fewest_games, "fewest_games", np.float64, (len(self.triples),))
         require(self.parameters.shape[1] % 2 == 1, "U and V differ in rank")
-        require(self.link in get_args(Link) and isinstance(self.verdict, str), "no such link or verdict")
+        require(self.link in get_args(Link) and isinstance(self.finding, str), "no such link or verdict")
 
     @property
     def item_count(self) -> int:
         return len(self.parameters)
+
+    @property
+    def verdict(self) -> str:
+        return self.finding
 
     def log_odds(self, a: Codes, b: Codes) -> Floats:
         return log_odds(self.link, gaps_between(self.parameters, a, b))

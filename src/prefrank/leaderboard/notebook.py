@@ -24,6 +24,7 @@ def board_html(board: "Leaderboard") -> str:
         f"<p>… and {len(table) - _ROWS:,} more in <code>.table()</code></p>" if len(table) > _ROWS else "",
         _table(board.effects().rename({"name": "effect"})),
         _table(board.circles()),
+        f"<p>{escape(board.verdict)}</p>" if board.verdict not in ("", *board.warnings) else "",
         *(f"<p><b>Warning:</b> {escape(text)}</p>" for text in board.warnings),
     ]
     # The classes keep MathJax 2 and 3 from typesetting a name that holds dollar signs.

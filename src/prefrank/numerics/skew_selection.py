@@ -170,5 +170,5 @@ def _focus(parameters: Floats) -> Floats:
     One ridge for all must either blunt a circle among a few items, or fit noise among the rest.
     """
     sizes = np.square(parameters[:, 1:]).sum(axis=1) + 1e-12
-    multiples: Floats = 1 / (sizes * sizes.sum() / (sizes @ sizes) + 0.01)
+    multiples: Floats = 1 / (np.minimum(sizes * sizes.sum() / (sizes @ sizes), 1) ** 2 + 0.01)
     return multiples

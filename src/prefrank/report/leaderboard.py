@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from prefrank.leaderboard.board import Leaderboard
-from prefrank.leaderboard.circles import FactorOdds
 from prefrank.leaderboard.odds import TIE
 from prefrank.leaderboard.scales import Scale
 from prefrank.report.axis import Axis
@@ -33,7 +32,6 @@ def leaderboard_page(
     drawn = shown.drop_nulls("score").select("score", pl.col("low", "high").fill_null(pl.col("score")))
     axis = Axis.around(*drawn.to_numpy().T)
     pairs = met_pairs(board)
-    verdict = board._odds.verdict if isinstance(board._odds, FactorOdds) else None
     return render(
         "leaderboard.html",
         title=title,
@@ -53,7 +51,7 @@ def leaderboard_page(
         effects=[
             row | {"chance": _between_equals(board, row)} for row in board.effects(level=level).to_dicts()
         ],
-        circle_verdict=verdict,
+        circle_verdict=board.verdict,
         circles=board.circles().to_dicts(),
         grid=leaders_grid(board, pairs),
         pairs=pair_rows(board, pairs),
