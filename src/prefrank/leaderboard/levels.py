@@ -32,6 +32,9 @@ class Levels:
     cluster: Codes
     time: Floats | None
 
+    def __post_init__(self) -> None:
+        self.item.flags.writeable = False
+
     @classmethod
     def of(cls, evidence: Ratings | Rankings) -> Self:
         """Sort each list from best to worst."""

@@ -56,7 +56,10 @@ class RaterLikelihood(Likelihood):
         balance = (levels.sums_below(sizes) - levels.sums_above(sizes)) * weight[levels.list_of_level]
         self.row_lead = self.presence * balance[levels.level_of_row] / 2
         self.lead = np.bincount(levels.item, self.row_lead, self.item_count)
-        self.gross = np.bincount(levels.item, self.presence**2 * weight[levels.list_of_row], self.item_count)
+        # The sums pair each item with itself too, at this weight, which has to come off again.
+        self.with_itself = np.bincount(
+            levels.item, self.presence**2 * weight[levels.list_of_row], self.item_count
+        )
 
     def at(self, parameters: Floats) -> Expansion:
         return _RaterExpansion(self, parameters)
@@ -69,18 +72,12 @@ class RaterLikelihood(Likelihood):
         return replace(self, list_weight=self.list_weight * draws[self.levels.cluster])
 
     @cached_property
-    def with_itself(self) -> Floats:
-        """The weight with which the sums pair each item with itself, which has to come off again."""
-        return sum(
-            (block.weight @ block.members.power(2) for block in self.blocks), np.zeros(self.item_count)
-        )
-
-    @cached_property
     def meetings(self) -> Floats:
         """The weight of the games between each two items, as a matrix."""
         total = np.zeros((self.item_count, self.item_count))
         for block in self.blocks:
-            members, lengths = block.members, np.diff(block.members.indptr).astype(np.int64)
+            # SciPy may sort a matrix in place, and the rows have to stay in the order of the lists.
+            members, lengths = block.members.copy(), np.diff(block.members.indptr).astype(np.int64)
             if _DENSE_SPEEDUP * (lengths @ lengths) < len(lengths) * self.item_count**2:
                 total += (members.T @ (members * block.weight[:, None])).toarray()
             else:
@@ -116,14 +113,14 @@ class _RaterExpansion(Expansion):
         self._model, self._scores = model, scores
         self._basis, gaps = logistic_basis(scores)
         self._leaning, self._bending = self._basis @ (np.tanh(gaps / 2) / 2), self._basis @ _bend(gaps)
-        company = model.company(self._basis)
+        company, itself = model.company(self._basis), model.with_itself * (not model.drop_ties)
         pairs = np.vdot(self._basis @ np.logaddexp(gaps / 2, -gaps / 2), company)
-        self.loss = float((pairs - np.log(2) * model.with_itself.sum()) / 2 - model.lead @ scores)
+        self.loss = float((pairs - np.log(2) * itself.sum()) / 2 - model.lead @ scores)
         self.gradient = _row_products(self._leaning, company) - model.lead
         self._own = _row_products(self._bending, company)
-        self.diagonal = np.maximum(self._own - model.with_itself / 4, 0)
+        self.diagonal = np.maximum(self._own - itself / 4, 0)
         # An item that is only ever tied, and whose ties are dropped, is left with nothing but rounding.
-        self.diagonal[self.diagonal < 1e-11 * model.gross] = 0
+        self.diagonal[self.diagonal < 1e-11 * model.with_itself] = 0
 
     def times(self, vector: Floats) -> Floats:
         company = self._model.company(self._basis * vector[:, None])

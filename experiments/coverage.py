@@ -1,0 +1,122 @@
+"""How often the 95% intervals of a leaderboard hold the true score (all on simulated evidence).
+
+Usage: python experiments/coverage.py [--repeats 200] [games] [juries]
+"""
+
+import argparse
+from functools import partial
+
+import numpy as np
+
+from prefrank import BradleyTerry, Comparisons, PlackettLuce
+from prefrank.evidence import Ids
+from prefrank.messages import silenced
+from prefrank.numerics.kendall import kendall_distance
+from prefrank.simulate.games import play, simulate_games, simulate_rankings, simulate_votes
+from prefrank.simulate.jury import simulate_jury
+
+JURIES = [(5, 12, 12), (6, 20, 10), (8, 30, 12), (12, 40, 10), (30, 60, 12), (100, 50, 5), (200, 100, 20)]
+
+
+def covered(board, truth):
+    """Say, for each item, whether its interval holds its true score."""
+    table, centred = board.table().sort("item"), truth - truth.mean()
+    return (table["low"].to_numpy() <= centred) & (centred <= table["high"].to_numpy())
+
+
+def with_newcomer(scores, seed):
+    """Play 2 million games evenly among all but the first item, and 100 more for that one."""
+    random = np.random.default_rng(seed)
+    a, b = (side + 1 for side in np.triu_indices(len(scores) - 1, 1))
+    games = random.multinomial(2_000_000, np.full(len(a), 1 / len(a)))
+    wins = random.binomial(games, 1 / (1 + np.exp(scores[b] - scores[a])))
+    rivals = random.integers(1, len(scores), 100)
+    return Comparisons.from_codes(
+        Ids.numbered(len(scores), "item"),
+        np.concatenate((a, a, 0 * rivals)),
+        np.concatenate((b, b, rivals)),
+        np.concatenate((np.ones(len(a)), np.zeros(len(a)), play(scores[0] - scores[rivals], random))),
+        weight=np.concatenate((wins, games - wins, np.ones(100))),
+    )
+
+
+def games(repeats):
+    print("| evidence | intervals | coverage |\n| --- | --- | --- |")
+
+    def row(evidence, method, draw, *, items=20, runs=repeats, watched=slice(None)):
+        hits = []
+        for seed in range(runs):
+            truth = np.random.default_rng([1, seed]).standard_normal(items)
+            hits.append(covered(method.fit(draw(truth, seed=seed)), truth)[watched])
+        print(f"| {evidence} | {method.intervals} | {np.mean(hits):.1%} |", flush=True)
+
+    plain, tied = partial(simulate_games, count=2_000), partial(simulate_games, count=2_000, ties=0.47)
+    votes = partial(simulate_votes, voters=200, votes_each=20, taste=0.7)
+    auto, robust = BradleyTerry(), BradleyTerry(intervals="robust")
+    row("20 items, 2,000 games, no ties", auto, plain)
+    row("the same, 35% ties", auto, tied)
+    row("the same, 35% ties", robust, tied)
+    row("the same, 35% ties", BradleyTerry(intervals="bootstrap"), tied, runs=repeats // 5)
+    row("20 items, 200 games", auto, partial(simulate_games, count=200))
+    row(
+        "a newcomer with 100 games among 2 million",
+        auto,
+        with_newcomer,
+        items=50,
+        runs=10 * repeats,
+        watched=0,
+    )
+    row("200 voters with 20 correlated votes each", auto, votes)
+    row("the same, clusters ignored", BradleyTerry(intervals="model"), votes)
+    row("8 items, 12 such voters", auto, partial(votes, voters=12), items=8)
+    row(
+        "3,000 items, 150,000 games (approximate)",
+        auto,
+        partial(simulate_games, count=150_000),
+        items=3_000,
+        runs=3,
+    )
+    row(
+        "100 rankings of 5 of 20 items (plackett-luce)",
+        PlackettLuce(),
+        partial(simulate_rankings, count=100, length=5),
+    )
+
+
+def juries(repeats):
+    print(
+        "| raters | entries | each sees | coverage | Kendall distance | that of mean marks |\n"
+        + "| --- " * 6
+        + "|"
+    )
+    for raters, entries, each in JURIES:
+        runs = []
+        for seed in range(repeats):
+            if seed % 20 == 0:
+                quality = 1.5 * np.random.default_rng([2, seed]).standard_normal(entries)
+                # Whole marks make ties, so the true scores are those that an endless jury would give.
+                endless = BradleyTerry().fit(simulate_jury(quality, 5_000, entries, seed=10**6 + seed))
+                truth = endless.table().sort("item")["score"].to_numpy()
+            marks = simulate_jury(quality, raters, each, seed=seed)
+            board = BradleyTerry().fit(marks)
+            means = np.bincount(marks.item, marks.value) / np.bincount(marks.item)
+            scores = board.table().sort("item")["score"].to_numpy()
+            wrong = [kendall_distance(quality, found.round(9), tie_cost=0.5) for found in (scores, means)]
+            runs.append([covered(board, truth).mean(), *wrong])
+        coverage, ours, theirs = np.mean(runs, axis=0)
+        print(f"| {raters} | {entries} | {each} | {coverage:.1%} | {ours:.3f} | {theirs:.3f} |", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["games", "juries"])
+    parser.add_argument("--repeats", type=int, default=200)
+    options = parser.parse_args()
+    with silenced():
+        for part in options.parts:
+            {"games": games, "juries": juries}[part](options.repeats)
+            print()
+
+
+if __name__ == "__main__":
+    main()
