@@ -1,14 +1,11 @@
 """The axis on which a column of scores and intervals is drawn."""
 
-import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from prefrank.arrays import Floats
-
-_MOST_TICKS = 6
 
 
 @dataclass(frozen=True)
@@ -28,12 +25,4 @@ class Axis:
 
     def place(self, value: float) -> str:
         """Return where a value is drawn."""
-        return f"{100 * min(max((value - self.start) / (self.end - self.start), 0), 1):.1f}"
-
-    def ticks(self) -> list[tuple[str, str]]:
-        """Return the place and the label of a few round values."""
-        least = (self.end - self.start) / _MOST_TICKS
-        power = 10.0 ** math.floor(math.log10(least))
-        step = next(power * multiple for multiple in (1, 2, 5, 10) if power * multiple >= least)
-        values = (step * n for n in range(math.ceil(self.start / step), math.floor(self.end / step) + 1))
-        return [(self.place(value), f"{value:zg}") for value in values]
+        return f"{100 * min(max((value - self.start) / (self.end - self.start), 0), 1):.2f}"

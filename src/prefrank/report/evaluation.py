@@ -35,5 +35,5 @@ def evaluation_page(evaluation: Evaluation, *, title: str = "Evaluation") -> str
         rivals=[row["method"] for row, close in zip(rows[1:], overlapping[1:], strict=False) if close],
         columns=[name for name in summary.columns if name not in ("method", "settings", metric)],
         rows=rows,
-        ticks=axis.ticks(),
+        span=axis,
     )

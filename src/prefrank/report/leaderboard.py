@@ -46,7 +46,7 @@ def leaderboard_page(
         group_count=table["group"].max(),
         has_intervals=table["low"].is_not_null().any(),
         leads=leads(board, table, level),
-        ticks=axis.ticks(),
+        span=axis,
         rows=[row | {"places": _places(row, axis)} for row in shown.iter_rows(named=True)],
         effects=[
             row | {"chance": _between_equals(board, row)} for row in board.effects(level=level).to_dicts()
