@@ -1,0 +1,112 @@
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+
+import prefrank as pr
+from prefrank.leaderboard import intervals
+from prefrank.simulate.games import simulate_games
+from prefrank.simulate.jury import simulate_jury
+
+GAMES = simulate_games(np.linspace(-1, 1, 30), 4000)
+
+
+@pytest.mark.parametrize(
+    ("case", "settings", "scores"),
+    [
+        ("two-items", {}, [0.458145, -0.458145]),
+        ("undefeated", {"prior": 1}, [0.926664, 0.231536, -0.114751, -0.118406, -0.925043]),
+        ("disconnected", {"prior": 1}, [0.449927, 0.448447, -0.114682, -0.335245, -0.448447]),
+        ("chain", {"prior": 1}, [0.414720, 0.070234, 0.010031, -0.010031, -0.070234, -0.414720]),
+        ("rare-item", {"intervals": "bootstrap", "rounds": 50}, [0.358502, -0.051231, -0.051231, -0.256040]),
+        ("ties", {}, [0.388331, 0.038870, -0.116610, -0.310591]),
+        ("ties", {"ties": "drop"}, [0.630285, -0.151085, -0.479199, None]),
+        ("first-side-wins", {"advantage": True}, [0.630285, -0.151085, -0.479199]),
+        ("row-order", {}, [0.202733, -0.202733]),
+    ],
+)
+def test_cases(cases, case, settings, scores):
+    board = pr.BradleyTerry(**settings).fit(pr.read(cases / f"{case}.csv"))
+    assert board.table()["score"].to_list() == pytest.approx(scores, abs=1e-5)
+    assert any("no finite estimate" in text for text in board.warnings) == ("advantage" in settings)
+
+
+@pytest.mark.parametrize(("case", "se"), [("two-items", 0.418330), ("rare-item", 1.072688)])
+def test_standard_errors(cases, case, se):
+    assert pr.BradleyTerry().fit(pr.read(cases / f"{case}.csv")).table()["se"].max() == pytest.approx(
+        se, abs=1e-5
+    )
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"prior": "none"}, "summit.*trench"),
+        ({"advantage": True}, "a winner and a loser"),
+        ({"half_life": 9}, "time"),
+    ],
+)
+def test_refusals(cases, settings, message):
+    with pytest.raises(pr.PrefrankError, match=message):
+        pr.BradleyTerry(**settings).fit(pr.read(cases / "undefeated.csv"))
+
+
+def test_effects_without_an_estimate_are_named_and_left_out():
+    columns = {
+        "size": GAMES.a**2.0 - GAMES.b**2.0,
+        "leak": GAMES.outcome * (GAMES.a == 3),
+        "fine": np.sin(GAMES.a * GAMES.b),
+    }
+    games = replace(GAMES, covariates=np.column_stack(list(columns.values())), covariate_names=tuple(columns))
+    board = pr.BradleyTerry(ties="davidson").fit(games)
+    assert board.effects()["name"].to_list() == ["fine"]
+    for words in ('"size" cannot be identified', '"leak" has no finite', "tie effect has no finite"):
+        assert words in " ".join(board.warnings)
+
+
+@pytest.mark.parametrize("factor", [1e-12, 1e12])
+def test_the_size_of_the_weights_moves_only_the_errors(factor):
+    plain, scaled = (
+        pr.BradleyTerry().fit(GAMES.reweighted(GAMES.weight * each)).table() for each in (1, factor)
+    )
+    assert scaled["score"].to_numpy() == pytest.approx(plain["score"].to_numpy())
+    assert scaled["se"].to_numpy() * factor**0.5 == pytest.approx(plain["se"].to_numpy())
+
+
+def test_an_item_long_gone_is_marked_and_drawn_to_the_mean():
+    games = replace(GAMES, time=np.where((GAMES.a == 29) | (GAMES.b == 29), 0.0, 1e6))
+    gone = pr.BradleyTerry(half_life=10).fit(games).table().sort("item").row(29, named=True)
+    assert (gone["note"], gone["score"]) == ("no recent games", pytest.approx(0, abs=1e-6))
+    assert gone["se"] > 1.9
+
+
+@pytest.mark.parametrize("evidence", [GAMES, simulate_jury(np.linspace(-1, 1, 30), 200, 8)])
+def test_approximate_intervals_are_near_the_exact_ones_and_say_so(evidence, monkeypatch):
+    exact = pr.BradleyTerry().fit(evidence).table()
+    monkeypatch.setattr(intervals, "MOST_EXACT_ITEMS", 10)
+    board = pr.BradleyTerry().fit(evidence)
+    assert "approximate" in board.warnings[0]
+    assert board.table()["se"].to_numpy() == pytest.approx(exact["se"].to_numpy(), rel=0.15)
+    for column in ("best_rank", "worst_rank"):
+        assert (board.table()[column] - exact[column]).abs().mean() < 1.5
+
+
+def test_next_pairs_join_groups_first_and_bring_in_new_items(cases):
+    board = pr.BradleyTerry().fit(pr.read(cases / "disconnected.csv"))
+    assert len(set(board.next_pairs(1).row(0)) & {"quartz", "slate"}) == 1
+    assert "yew" in board.next_pairs(2, new_items=["yew"])["b"]
+    leaders = pr.BradleyTerry().fit(GAMES).next_pairs(5, top=3)
+    assert min(*leaders["a"], *leaders["b"]) > "item15"
+
+
+def test_next_pairs_are_spread_over_a_large_board():
+    pairs = pr.BradleyTerry().fit(simulate_games(np.zeros(30_000), 150_000)).next_pairs(150)
+    assert pairs.select("a", "b").n_unique() == 150
+    assert pl.concat([pairs["a"], pairs["b"]]).unique_counts().max() <= 2
+
+
+def test_control_characters_are_inert_at_the_prompt():
+    board = pr.BradleyTerry().fit(pr.read(pl.DataFrame({"winner": ["x\x1b[2Jy"], "loser": ["z"]})))
+    assert "\x1b" not in repr(board)
+    assert r"x\x1b[2Jy" in repr(board)

@@ -1,0 +1,62 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+
+import prefrank as pr
+from prefrank.leaderboard.game_likelihood import GameLikelihood
+from prefrank.leaderboard.levels import Levels
+from prefrank.leaderboard.list_likelihood import ListLikelihood
+from prefrank.leaderboard.rater_likelihood import RaterLikelihood
+from prefrank.simulate.games import simulate_games
+from prefrank.simulate.jury import simulate_jury
+
+TRUTH = np.linspace(-1, 1, 6)
+GAMES = simulate_games(TRUTH, 200, ties=0.3)
+MARKS = simulate_jury(TRUTH, 15, 5, marks=4)
+LEVELS = Levels.of(MARKS)
+MODELS = [
+    GameLikelihood.of(GAMES, ("advantage",)),
+    GameLikelihood.of(GAMES, ("advantage", "tie")),
+    RaterLikelihood(LEVELS, np.linspace(0.5, 1, len(MARKS)), np.ones(15), False),
+    RaterLikelihood(LEVELS, np.linspace(0.5, 1, len(MARKS)), np.ones(15), True),
+    ListLikelihood(LEVELS, np.linspace(0.5, 1, 15)),
+]
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_derivatives_match_differences(model):
+    point = np.random.default_rng(0).standard_normal(6 + len(model.effect_names))
+    here = model.at(point)
+    assert here.diagonal == pytest.approx(here.matrix().diagonal())
+    for k, unit in enumerate(np.eye(len(point))):
+        up, down = model.at(point + 1e-5 * unit), model.at(point - 1e-5 * unit)
+        assert here.gradient[k] == pytest.approx((up.loss - down.loss) / 2e-5, abs=1e-5)
+        assert here.matrix()[k] == pytest.approx((up.gradient - down.gradient) / 2e-5, abs=1e-5)
+        assert here.times(unit) == pytest.approx(here.matrix()[k], abs=1e-9)
+
+
+@pytest.mark.parametrize("ties", ["half", "drop"])
+def test_ratings_equal_their_listed_pairs(ties):
+    rows = np.array([pair for user in range(15) for pair in combinations(range(5 * user, 5 * user + 5), 2)]).T
+    outcome = (1 + np.sign(MARKS.value[rows[0]] - MARKS.value[rows[1]])) / 2
+    weight, rater = np.full(len(outcome), 2 / 5), MARKS.user[rows[0]]
+    games = pr.Comparisons.from_codes(MARKS.items, *MARKS.item[rows], outcome, weight=weight, cluster=rater)
+    fast, listed = (pr.BradleyTerry(ties=ties).fit(each).table() for each in (MARKS, games))
+    assert fast["score", "se", "low"].to_numpy() == pytest.approx(listed["score", "se", "low"].to_numpy())
+
+
+@pytest.mark.parametrize("budget", [1.0, 4.0, 100.0])
+def test_constrained_is_optimal_and_agrees_with_a_general_solver(budget):
+    model = GameLikelihood.of(GAMES)
+    scores = pr.Constrained(budget=budget).fit(GAMES).table().sort("item")["score"].to_numpy()
+    scores = scores - scores.min()
+    gradient = model.at(scores).gradient
+    assert gradient[scores > 0] == pytest.approx(gradient.min(), abs=1e-6)
+    assert gradient.min() * (budget - scores.sum()) == pytest.approx(0, abs=1e-4)
+    within = {"type": "ineq", "fun": lambda x: budget - x.sum()}
+    general = minimize(
+        lambda x: model.at(x).loss, np.zeros(6), bounds=[(0, None)] * 6, constraints=within, tol=1e-12
+    )
+    assert scores == pytest.approx(general.x - general.x.min(), abs=1e-4)

@@ -1,0 +1,84 @@
+"""The figures that R's BradleyTerry2 and PlackettLuce, LLMFAO and Chatbot Arena published."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import prefrank as pr
+
+
+def counts(*names):
+    return dict(zip(("a", "b", "wins_a", "wins_b", "ties"), names, strict=False))
+
+
+BASEBALL = counts("home.team", "away.team", "home.wins", "away.wins")
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "columns", "method", "tolerance"),
+    [
+        ("baseball", "bt", BASEBALL, pr.BradleyTerry(), 1e-4),
+        ("baseball", "bt_home", BASEBALL, pr.BradleyTerry(advantage=True), 1e-4),
+        ("citations", "bt", counts("journal1", "journal2", "win1", "win2"), pr.BradleyTerry(), 1e-4),
+        (
+            "pudding",
+            "davidson",
+            counts("i", "j", "w_ij", "w_ji", "t_ij"),
+            pr.BradleyTerry(ties="davidson"),
+            1e-3,
+        ),
+        ("nascar", "plackett", {"list": "race", "item": "driver", "place": "place"}, pr.PlackettLuce(), 5e-3),
+    ],
+)
+def test_textbook(data, name, model, columns, method, tolerance):
+    frame = pl.read_csv(data / f"textbook/{name}.csv")
+    frame = frame.filter(pl.col("driver_id") <= 83) if name == "nascar" else frame
+    published = pl.read_csv(data / "textbook/published.csv").filter(dataset=name)
+    published = published.filter(
+        pl.col("model") == model if model == "bt" else pl.col("model").str.contains(model)
+    )
+    board = method.fit(pr.read(frame, columns=columns))
+    found = {str(row[1]): row[2:4] for row in board.table(anchor=(published["term"][0], 0)).rows()}
+    found |= {{"advantage": "at.home", "tie": "log_tie"}[row[0]]: row[1:3] for row in board.effects().rows()}
+    for *_, term, estimate, se in published.rows():
+        assert found[term][0] == pytest.approx(estimate, abs=tolerance)
+        assert se is None or found[term][1] == pytest.approx(se, abs=tolerance)
+
+
+def test_llmfao(data):
+    votes = pr.read(data / "llmfao/crowd-comparisons.csv", columns={"a": "left", "b": "right"})
+    published = pl.read_csv(data / "llmfao/published.csv").filter(algorithm="bradley_terry")
+    both = pr.BradleyTerry().fit(votes).table(scale="share").join(published, on="item")
+    assert len(both) == 59
+    assert (both["score"] - both["score_right"]).abs().max() < 1e-8
+
+
+def test_arena(data):
+    frame = pl.read_csv(data / "arena/pair_counts.csv").with_columns(
+        ties=pl.col("ties") + pl.col("ties_bothbad")
+    )
+    votes = pr.read(frame.drop("ties_bothbad"))
+    board = pr.BradleyTerry(intervals="robust").fit(votes)
+    published = pl.read_csv(data / "arena/published.csv").rename({"model": "item"})
+    both = board.table(scale="elo", anchor=("mixtral-8x7b-instruct-v0.1", 1114)).join(published, on="item")
+    assert (both["score"] - both["rating"]).abs().mean() < 0.3
+    ratio = (both["high"] - both["low"]) / (both["rating_q975"] - both["rating_q025"])
+    print("ARENA", (both["score"] - both["rating"]).abs().mean(), ratio.median())
+    assert 0.9 < ratio.median() < 1.1
+
+
+@pytest.mark.parametrize("since", ["1800", "2018"])
+def test_football(data, since):
+    frame = pl.read_csv(data / "football/results.csv", infer_schema=False).filter(pl.col("date") >= since)
+    board = pr.BradleyTerry(advantage=True).fit(pr.read(frame))
+    print("FOOT", board.table()["item"][:10].to_list())
+    assert {"Brazil", "Spain", "Argentina", "France", "England"} <= set(board.table()["item"][:10])
+    assert board.effects()["low"][0] > 0
+
+
+def test_preflib(data):
+    for path in sorted((data / "preflib").iterdir()):
+        for method in (pr.PlackettLuce(), pr.BradleyTerry()):
+            board = method.fit(pr.read(path))
+            assert np.isfinite(board.table()["se"].to_numpy()).all()
+            assert not any("converge" in text for text in board.warnings)
