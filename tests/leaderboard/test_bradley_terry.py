@@ -110,3 +110,9 @@ def test_control_characters_are_inert_at_the_prompt():
     board = pr.BradleyTerry().fit(pr.read(pl.DataFrame({"winner": ["x\x1b[2Jy"], "loser": ["z"]})))
     assert "\x1b" not in repr(board)
     assert r"x\x1b[2Jy" in repr(board)
+
+
+def test_a_leader_with_few_games_is_named():
+    kept = (GAMES.a != 29) & (GAMES.b != 29)
+    kept[np.flatnonzero((GAMES.a == 29) & (GAMES.outcome == 1))[-1]] = True
+    assert 'by luck: "item30"' in " ".join(pr.BradleyTerry().fit(GAMES.subset(kept)).warnings)

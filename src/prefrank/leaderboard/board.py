@@ -203,7 +203,7 @@ class Leaderboard(Stored):
         lines += aligned(table if self._group.max() > 0 else table.drop("group"))
         lines += [f"… and {hidden:,} more in .table()"] if hidden else []
         lines += aligned(self.effects().rename({"name": "effect"}))
-        lines += [inert(self.verdict)] if self.verdict else []
+        lines += [inert(self.verdict)] if self.verdict and self.verdict not in self.warnings else []
         return "\n".join(lines + [f"Warning: {inert(text)}" for text in self.warnings])
 
     def _chances(self, games: Comparisons) -> Floats:

@@ -45,7 +45,7 @@ class BradleyTerry(LikelihoodMethod):
         if self.advantage and not (isinstance(evidence, Comparisons) and evidence.sided):
             given = "a winner and a loser" if isinstance(evidence, Comparisons) else f"only {evidence.kind}"
             raise PrefrankError(
-                f"advantage needs to know which side came first or played at home, and the evidence has {given}. "
+                f"advantage needs to know which side came first or was at home, and this has {given}. "
                 "Give the columns a, b and an outcome, or leave advantage out."
             )
         return self._of_games(evidence) if isinstance(evidence, Comparisons) else self._of_lists(evidence)
@@ -63,9 +63,7 @@ class BradleyTerry(LikelihoodMethod):
             counting = games.reweighted(games.weight * fading(games.time, self.half_life))
             graph = with_faded_items(graph, games_played(counting))
         if games.cluster is None and games.user is not None:
-            note(
-                "The errors take all votes as independent. To allow for each voter's taste, add -c cluster=NAME."
-            )
+            note("Votes are taken as independent. To allow for each voter's taste, add -c cluster=NAME.")
         elif games.cluster is not None and self.intervals == "model":
             note("Model intervals ignore the cluster column. Use --set intervals=robust to allow for it.")
         effects = (ADVANTAGE,) * self.advantage + games.covariate_names + (TIE,) * (self.ties == "davidson")

@@ -21,6 +21,7 @@ from prefrank.settings import setting
 AUTOMATIC_PRIOR = 2.0
 _UNIDENTIFIED = 1e-8
 _VANISHED = 1e-11
+_LEADERS = 10
 
 ModelWith = Callable[[tuple[str, ...]], Likelihood]
 
@@ -87,6 +88,8 @@ class LikelihoodMethod(LeaderboardMethod):
                 "The fit did not converge, so scores and intervals may be wrong. Weights of very different "
                 "sizes and very long chains of items can cause this. A prior helps: try --set prior=2."
             )
+        if self.prior == "auto":
+            warnings += _thin_leaders(graph, optimum.parameters[: model.item_count])
         errors = errors_of(optimum, kind, graph.remarks != Remark.NONE, self.rounds, self.seed)
         return self._board(
             evidence,
@@ -112,10 +115,22 @@ class LikelihoodMethod(LeaderboardMethod):
         if faded.size:
             pull = "" if prior == np.inf else f", and the prior (SD {prior:g}) draws their scores to the mean"
             warnings.append(
-                f"Too little is left of the games of {graph.items.name_some(faded)} after the half-life to say "
+                f"The half-life leaves too little of the games of {graph.items.name_some(faded)} to say "
                 f"where they stand now. Their intervals are wide{pull}."
             )
         return prior
+
+
+def _thin_leaders(graph: Graph, scores: Floats) -> list[str]:
+    """Warn when the top is held by items that few judged, where luck alone puts some of them."""
+    leaders, typical = np.argsort(-scores)[:_LEADERS], np.median(graph.games)
+    thin = leaders[(graph.games[leaders] < min(typical / 10, 10)) & (graph.group[leaders] >= 0)]
+    if len(scores) <= 2 * _LEADERS or not thin.size:
+        return []
+    return [
+        f"Some leaders have very few games, and may be there by luck: {graph.items.name_some(thin)}. "
+        "Read their intervals, or draw such items to the mean with --set prior=0.5."
+    ]
 
 
 def _with_lone_groups(group: Codes) -> Codes:
@@ -164,7 +179,7 @@ def _runaway(optimum: Optimum) -> str | None:
 
 
 def _unit(size: int, position: int) -> Floats:
-    return (np.arange(size) == position).astype(np.float64)
+    return np.asarray((np.arange(size) == position).astype(np.float64))
 
 
 def _named(effect: str) -> str:

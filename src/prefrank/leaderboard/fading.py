@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from prefrank.arrays import Floats
+from prefrank.arrays import Floats, Offsets
 from prefrank.leaderboard.graph import Graph, Remark
 from prefrank.messages import PrefrankError
 
@@ -20,10 +20,10 @@ def fading(time: Floats | None, half_life: float) -> Floats:
             "-c time=NAME, or leave half_life out."
         )
     # A floor keeps the oldest games in the graph, as the check before the fit takes them to be.
-    return np.exp2(-np.minimum(time.max() - time, _MOST_HALVINGS * half_life) / half_life)
+    return np.asarray(np.exp2(-np.minimum(time.max() - time, _MOST_HALVINGS * half_life) / half_life))
 
 
-def with_faded_items(graph: Graph, games_left: Floats) -> Graph:
-    """Mark the items that the half-life leaves with less than one game, and a small share of what they had."""
+def with_faded_items(graph: Graph, games_left: Floats | Offsets) -> Graph:
+    """Mark the items that the half-life leaves with under one game, and little of what they had."""
     faded = (games_left < 1) & (games_left < _FADED_SHARE * graph.games) & (graph.remarks == Remark.NONE)
     return replace(graph, remarks=np.where(faded, Remark.FADED, graph.remarks).astype(np.int8))

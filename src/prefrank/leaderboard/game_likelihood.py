@@ -105,7 +105,7 @@ class _GameExpansion(Expansion):
         scores = vector[:count]
         image = self._own * scores - links @ scores - reverse @ scores
         if count == len(vector):
-            return image
+            return np.asarray(image)
         return np.concatenate((image + vector[count:] @ self._border[:, :count], self._border @ vector))
 
     def matrix(self) -> Floats:
@@ -185,6 +185,6 @@ def check_weights(games: Comparisons) -> None:
     """Refuse weights so far from a count of games that sums of their squares would overflow."""
     if len(games) and not 1 / _LARGEST_WEIGHT <= games.weight.min() <= games.weight.max() <= _LARGEST_WEIGHT:
         raise PrefrankError(
-            f"A weight is a count of games, and must lie between {1 / _LARGEST_WEIGHT:g} and {_LARGEST_WEIGHT:g}. "
+            f"A weight counts games, and must lie between {1 / _LARGEST_WEIGHT:g} and {_LARGEST_WEIGHT:g}. "
             f"These run from {games.weight.min():g} to {games.weight.max():g}: rescale them."
         )

@@ -70,7 +70,7 @@ class Graph:
         count, played = len(items), games > 0
         if not played.any():
             raise PrefrankError("No comparisons: the evidence never sets one item against another.")
-        wins = csr_array((np.ones(len(winner), dtype=np.bool_), (winner, loser)), shape=(nodes, nodes))
+        wins = csr_array((np.ones(len(winner)), (winner, loser)), shape=(nodes, nodes))
         part_count, part = connected_components(wins, connection="strong")
         remarks = np.where(played, Remark.NONE, Remark.UNRANKED).astype(np.int8)
         if np.ptp(part[:count][played]) == 0:

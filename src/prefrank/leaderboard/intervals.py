@@ -61,7 +61,7 @@ def check_bootstrap(model: Likelihood) -> None:
     """Refuse a bootstrap whose covariance could not be held."""
     if not has_exact_intervals(model):
         raise PrefrankError(
-            f"The bootstrap is limited to {MOST_EXACT_ITEMS:,} items, and to lists with {_MOST_MATRIX_COST:,} "
+            f"The bootstrap is limited to {MOST_EXACT_ITEMS:,} items, and lists with {_MOST_MATRIX_COST:,} "
             "pairs in all. Use --set intervals=robust, which estimates the same variance at any size."
         )
 
@@ -86,8 +86,8 @@ def errors_of(optimum: Optimum, kind: Intervals, unbounded: Flags, rounds: int, 
             spread, blend = None, replace(blend, trust=np.zeros(size))
         if model.clusters is not None and model.clusters < _FEW_CLUSTERS:
             warnings.append(
-                f"The errors rest on only {model.clusters} raters, lists or clusters. The intervals are widened "
-                "for that with Student's t, and are still rough."
+                f"The errors rest on only {model.clusters} raters, lists or clusters. The intervals are "
+                "widened with Student's t, and are still rough."
             )
     if exact:
         replicates = None
@@ -111,7 +111,7 @@ def errors_of(optimum: Optimum, kind: Intervals, unbounded: Flags, rounds: int, 
 def _blend(spread: Spread, information: Floats, unbounded: Flags, dispersion: float | None) -> _Blend:
     """Weigh each item's own variance. A ``dispersion`` of None is estimated from the clusters."""
     count = len(unbounded)
-    units = np.concatenate((spread.units * ~unbounded, np.full(len(information) - count, spread.count)))
+    units = np.concatenate((spread.units * ~unbounded, np.full(len(information) - count, spread.all_units)))
     free = np.maximum(units - 1, 0)
     free[free < 0.05] = 0
     trust = free / (free + np.where(np.arange(len(units)) < count, _MODEL_UNITS, 1.0))
@@ -120,17 +120,17 @@ def _blend(spread: Spread, information: Floats, unbounded: Flags, dispersion: fl
         return _Blend(dispersion, trust, inflation)
     measured = np.flatnonzero(free[:count])
     if not measured.size:
-        return _Blend(1.0, trust, inflation, None, max(spread.count - 1, 1))
+        return _Blend(1.0, trust, inflation, None, max(spread.all_units - 1, 1))
     ratio = (spread.pieces.power(2).sum(axis=0) * inflation)[measured] / information[measured]
     say = _MODEL_UNITS * trust[measured]
-    # Satterthwaite's count for a typical item. The scores sum to zero, so one item's residuals say nothing new.
+    # Satterthwaite's count for a typical item. The scores sum to zero, so the last item adds nothing.
     pooled = free[measured].sum() * max(len(measured) - 1, 1) / len(measured)
     typical = float(np.median(free[measured]))
     own = (typical / (typical + _MODEL_UNITS)) ** 2
     freedom = 1 / (own / typical + (1 - own) / pooled)
-    # One unit at the model's own dispersion keeps a few unanimous judges from passing for certainty.
-    dispersion = float((say @ ratio + 1) / (say.sum() + 1))
-    return _Blend(dispersion, trust, inflation, max(float(freedom), 1), max(spread.count - 1, 1))
+    # A quarter unit at the model's dispersion keeps a few unanimous judges from passing for certainty.
+    dispersion = float((say @ ratio + 0.25) / (say.sum() + 0.25))
+    return _Blend(dispersion, trust, inflation, max(float(freedom), 1), max(spread.all_units - 1, 1))
 
 
 def _whole(curvature: Curvature, blend: _Blend, spread: Spread | None, replicates: Floats | None) -> Floats:
@@ -146,22 +146,18 @@ def _whole(curvature: Curvature, blend: _Blend, spread: Spread | None, replicate
     modelled = blend.dispersion * (inverse - from_prior)
     if spread is None:
         return modelled + from_prior
-    shown: Floats
-    if replicates is None:
-        shown = inverse @ _gram(spread) @ inverse
-    else:
-        shown = np.cov(replicates, rowvar=False)
+    shown = inverse @ _gram(spread) @ inverse if replicates is None else np.cov(replicates, rowvar=False)
     # Residuals also vanish on a lone link between two sets of items, however well each set is measured.
     alive = shown.diagonal() * blend.inflation > _COLLAPSED * modelled.diagonal() / max(blend.dispersion, 1)
     own, rest = np.sqrt(blend.trust * alive * blend.inflation), np.sqrt(1 - blend.trust * alive)
-    return shown * np.outer(own, own) + modelled * np.outer(rest, rest) + from_prior
+    return np.asarray(shown * np.outer(own, own) + modelled * np.outer(rest, rest) + from_prior)
 
 
 def _gram(spread: Spread) -> Floats:
     pieces = spread.pieces
     rows, size = pieces.shape
     if pieces.nnz < rows * size / 20:
-        return (pieces.T @ pieces).toarray()
+        return np.asarray((pieces.T @ pieces).toarray())
     gram = np.zeros((size, size))
     for start in range(0, rows, 4096):
         block = pieces[start : start + 4096].toarray()

@@ -21,7 +21,7 @@ class Spread(NamedTuple):
     """A row for each piece, so that piecesᵀ·pieces is the middle of the sandwich."""
     units: Floats
     """For each item, how many equal pieces would carry its information as evenly."""
-    count: float
+    all_units: float
     """The same number for the evidence as a whole."""
 
 
@@ -51,7 +51,7 @@ class Expansion(ABC):
     def shake(self, random: np.random.Generator, dispersion: float) -> Floats:
         """Draw a gradient such as chance alone would give at the true parameters."""
         pieces = self.spread().pieces
-        return random.standard_normal(pieces.shape[0]) @ pieces
+        return np.asarray(random.standard_normal(pieces.shape[0]) @ pieces)
 
 
 class Likelihood(ABC):

@@ -51,7 +51,9 @@ class ListLikelihood(Likelihood):
         """For each pick, add up a value over the rows that it is made from."""
         levels = self.levels
         sums = levels.level_sums(values)
-        return levels.sums_below(sums)[levels.level_of_row] + self.still_in * sums[levels.level_of_row]
+        return np.asarray(
+            levels.sums_below(sums)[levels.level_of_row] + self.still_in * sums[levels.level_of_row]
+        )
 
     def over_picks(self, values: Floats, power: int = 1) -> Floats:
         """For each row, add up a value over the picks that it takes part in, by its share to this power."""

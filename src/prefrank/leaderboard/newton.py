@@ -148,7 +148,7 @@ def minimise(objective: Objective, start: Floats | None = None) -> Optimum:
             return Optimum(point + step, curvature, solved)
         if not np.isfinite(length):
             break
-        # A lightly played item could be thrown far out, where its curvature is 0, while the total still falls.
+        # A light item could be thrown far out, where its curvature is 0, while the total still falls.
         if 2 * length > _LARGEST_MOVE:
             step *= _LARGEST_MOVE / max(model.widest_gap(step[:count]), _LARGEST_MOVE)
         for _ in range(_MOST_HALVINGS):

@@ -50,10 +50,8 @@ def next_pairs(
             picks += found
             advance(len(found))
     if (apart := len(np.unique(plan.joined[plan.interest > 0]))) > 1:
-        note(
-            f"These pairs leave {apart:,} groups that have never met. Ask for {apart - 1:,} more to join them."
-        )
-    a, b, gain = zip(*picks, strict=True)
+        note(f"These pairs leave {apart:,} groups that never met. Ask for {apart - 1:,} more to join them.")
+    a, b, gain = map(list, zip(*picks, strict=True))
     return pl.DataFrame({"a": names.gather(a), "b": names.gather(b), "gain": gain})
 
 
@@ -165,7 +163,7 @@ class _Plan:
         known, scale = self.known[codes], np.sqrt(self.shrinkage[codes])
         matrix = np.diag(np.full(len(codes), _UNKNOWN_VARIANCE))
         matrix[np.ix_(known, known)] = self.covariance.among(codes[known])
-        return matrix * np.outer(scale, scale)
+        return np.asarray(matrix * np.outer(scale, scale))
 
 
 def _with_new(items: Ids, new_items: Iterable[object]) -> pl.Series:
@@ -191,5 +189,5 @@ def _check_whole(value: object, what: str, most: int | None) -> None:
         raise PrefrankError(f"{what} must be a whole number of at least 1, not {quoted(value)}.")
     if most is not None and int(value) > most:
         raise PrefrankError(
-            f"A batch is limited to {most:,} pairs, not {int(value):,}. Collect one batch, then fit and ask again."
+            f"A batch is limited to {most:,} pairs, not {int(value):,}. Collect it, refit and ask again."
         )

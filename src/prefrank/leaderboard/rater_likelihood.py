@@ -90,7 +90,7 @@ class RaterLikelihood(Likelihood):
         """Multiply by the matrix of meetings, each item's with itself included, without forming it."""
 
         def through(block: _Block) -> Floats:
-            return block.members.T @ (block.members @ columns * block.weight[:, None])
+            return np.asarray(block.members.T @ (block.members @ columns * block.weight[:, None]))
 
         return sum(map_blocks(through, self.blocks), np.zeros_like(columns))
 
@@ -157,7 +157,7 @@ class _RaterExpansion(Expansion):
 
 def _bend(gaps: Floats) -> Floats:
     odds = np.exp(-np.abs(gaps))
-    return odds / (1 + odds) ** 2
+    return np.asarray(odds / (1 + odds) ** 2)
 
 
 def _row_products(left: Floats, right: Floats) -> Floats:
