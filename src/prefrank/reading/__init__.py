@@ -1,0 +1,131 @@
+"""Files and data frames to evidence."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from prefrank.evidence import Evidence
+from prefrank.messages import PrefrankError, counted, note, quoted, some_of, warn
+from prefrank.reading.dates import DateOrder
+from prefrank.reading.frames import memory_table
+from prefrank.reading.games import comparisons_from
+from prefrank.reading.header import EmptyError, find_layout, sample_rows, wide_layout
+from prefrank.reading.marks import rankings_from, ratings_from
+from prefrank.reading.roles import (
+    Columns,
+    Given,
+    Roles,
+    UnrecognisedError,
+    assign_roles,
+    find_column,
+    given_roles,
+)
+from prefrank.reading.rows import Options, Rows
+from prefrank.reading.sources import decoding, file_tables
+from prefrank.reading.table import Layout, Table
+from prefrank.reading.wide import WideTable
+
+__all__ = ["read"]
+
+
+def read(
+    source: Any,
+    *,
+    columns: Columns | None = None,
+    covariates: Sequence[str] = (),
+    duplicates: Literal["last", "first", "mean"] | None = None,
+    skip_bad_rows: bool = False,
+    wide: bool = False,
+    dates: DateOrder | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> Evidence:
+    """Return the ratings, comparisons or rankings in a file or a table.
+
+    ``source`` is a path ("-" for standard input), a pandas, Polars or Arrow table, or a SciPy sparse matrix
+    of users by items. The roles of its columns are recognised from the header. ``columns`` overrides them
+    with a name or a number from 1, as in ``{"a": "left", "b": "right"}``; None switches a role off.
+
+    ``covariates`` names numeric columns that count in favour of side a. ``duplicates`` settles two different
+    ratings of one item by one user. ``skip_bad_rows`` drops faulty rows with a warning. ``wide`` reads a
+    sheet with a row for each rater and a column for each item. ``dates`` says how to read 01/02/2024,
+    ``sheet`` picks a sheet of a workbook, and ``encoding`` is for text that is not UTF-8, UTF-16 or
+    Windows-1252.
+    """
+    given = given_roles(columns)
+    _check_choice("duplicates", duplicates, ("last", "first", "mean"))
+    _check_choice("dates", dates, ("day-first", "month-first"))
+    names = [covariates] if isinstance(covariates, str) else [str(name) for name in covariates]
+    with decoding(source):
+        is_file = isinstance(source, str | os.PathLike)
+        tables = file_tables(source, encoding, sheet) if is_file else [memory_table(source, wide)]
+        table, roles = _first_usable(tables, given, wide)
+        effects = {name: find_column(name, roles.layout, table.name) for name in names}
+        if effects and roles.form.kind != "comparisons":
+            raise PrefrankError(
+                f"{table.name} holds {roles.form.kind}, and only comparisons can have covariates."
+            )
+        rows = Rows(table, roles, Options(duplicates, skip_bad_rows, dates), list(effects.values()))
+    _tell_what_was_passed_over(table, roles)
+    if roles.form.kind == "comparisons":
+        evidence: Evidence = comparisons_from(rows, effects)
+    else:
+        evidence = ratings_from(rows) if roles.form.kind == "ratings" else rankings_from(rows)
+    note(f"Read {repr(evidence).strip('<>')} from {table.name} ({'wide' if wide else roles.describe()}).")
+    return evidence
+
+
+def _check_choice(option: str, value: object, choices: tuple[str, ...]) -> None:
+    if value is not None and value not in choices:
+        raise PrefrankError(f"{option} must be {' or '.join(choices)}, not {quoted(value)}.")
+
+
+def _first_usable(tables: list[Table], given: Given, wide: bool) -> tuple[Table, Roles]:
+    usable, errors = [], []
+    for table in tables:
+        try:
+            usable.append(_lengthened(table, given) if wide else (table, _roles(table, given)))
+        except PrefrankError as error:
+            errors.append((isinstance(error, EmptyError), -len(table.top), error))
+    if not usable:
+        raise min(errors, key=lambda ranked: ranked[:2])[2]
+    if len(usable) > 1:
+        warn(f"Only {usable[0][0].name} is read, of {len(usable)} sheets with evidence. Choose with --sheet.")
+    return usable[0]
+
+
+def _roles(table: Table, given: Given) -> Roles:
+    names = [name for found in given.values() for name in found]
+    numbers = {name for name in names if name.isdigit()}
+    by_name = {role: found for role, found in given.items() if not numbers.intersection(found)}
+
+    def is_header(layout: Layout) -> bool:
+        try:
+            assign_roles(layout, [], by_name, table.name)
+        except PrefrankError as error:
+            return not isinstance(error, UnrecognisedError)
+        return True
+
+    layout = find_layout(table, is_header, numbered=bool(numbers))
+    return assign_roles(layout, sample_rows(table, layout), given, table.name)
+
+
+def _lengthened(table: Table, given: Given) -> tuple[Table, Roles]:
+    if set(given) - {"user"}:
+        raise PrefrankError("In a wide sheet the only role is user, for the column that names the raters.")
+    layout = wide_layout(table)
+    first_filled = next(
+        at for at in range(len(layout.names)) if any(row[at:][:1] != [""] for row in table.top if any(row))
+    )
+    rater = find_column(given["user"][0], layout, table.name) if given.get("user") else first_filled
+    long = WideTable(table, layout, rater)
+    return long, _roles(long, {})
+
+
+def _tell_what_was_passed_over(table: Table, roles: Roles) -> None:
+    layout = roles.layout
+    if titles := sum(map(any, table.top[: layout.start - layout.has_header])):
+        note(f"Skipped {counted(titles, table.unit)} above the table in {table.name}.")
+    for role, rivals in roles.rivals.items():
+        names = some_of(map(layout.shown, rivals), len(rivals))
+        warn(f"Each of {names} could be the {role}, so none is used. Choose with -c {role}=NAME.")
