@@ -40,7 +40,7 @@ class OrdinalFactors(PersonalMethod):
     goals = ("like", "next")
     grid: ClassVar = {"factors": (10, 22, 46)}
 
-    factors: int = setting(22, "Dimensions of taste.", at_least=1, at_most=256)
+    factors: int = setting(22, "Dimensions of taste, up to half the items.", at_least=1, at_most=256)
     sweeps: int = setting(70, "Sweeps of the sampler; comparisons get six times as many.", at_least=1)
 
     def _train(self, evidence: Ratings | Comparisons) -> Scorer:
@@ -49,5 +49,7 @@ class OrdinalFactors(PersonalMethod):
         pattern, item_features, neighbourhoods = learn_pattern(cells.met, rng)
         sweeps = self.sweeps * (1 if cells.games is None else _SWEEPS_FOR_A_GAME)
         user_features = pattern.user_features(cells.met)
-        taste = sample_taste(cells, user_features, item_features, neighbourhoods, self.factors, sweeps, rng)
+        # With nearly as many factors as items, the factors could hold any noise.
+        factors = min(self.factors, max(2, len(evidence.items) // 2))
+        taste = sample_taste(cells, user_features, item_features, neighbourhoods, factors, sweeps, rng)
         return OrdinalFactorsScorer.for_cells(pattern, taste, cells)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from prefrank.arrays import Floats
+from prefrank.arrays import Codes, Floats, Offsets
 from prefrank.messages import progress
 from prefrank.numerics.threads import map_blocks
 from prefrank.personal.ordinal_factors.cells import Cells
@@ -13,14 +13,14 @@ from prefrank.personal.ordinal_factors.rows import posterior, row_blocks
 from prefrank.personal.ordinal_factors.rows_kernels import squared_error
 from prefrank.personal.ordinal_factors.taste import Taste
 
-_USUAL_RIDGE = 10.0
+_FIRST_RIDGE = 10.0
 _RIDGE_PRIOR = 0.5
 _RIDGE_CENTRE = 300.0
-_RATINGS_SCATTER, _RATINGS_NOISE = 2.0, 0.5
-_GAMES_SCATTER, _GAMES_NOISE = 6.0, 0.15
+_FIRST_NOISE_VARIANCE = 0.5
 _NOISE_PRIOR_CELLS = 10
 _OVERSHOOT = 0.6
-_WARM_UP_SHARE = 1 / 6
+_RATINGS_SCATTER, _RATINGS_WARM_UP = 2.0, 1 / 6
+_GAMES_SCATTER, _GAMES_WARM_UP = 4.0, 1 / 2
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class _Side:
         self.draw = 0.1 * rng.standard_normal((len(features), size))
         self._scatter = scatter * np.eye(size)
         self._gram = features.T @ features
-        self._ridge = np.full(features.shape[1], _USUAL_RIDGE)
+        self._ridge = np.full(features.shape[1], _FIRST_RIDGE)
 
     def prior(self, rng: np.random.Generator) -> _Prior:
         """Regress the draw on the features, and learn how far to trust each feature.
@@ -78,31 +78,28 @@ def sample_taste(
     rng: np.random.Generator,
 ) -> Taste:
     """Run the chain, and average what it draws after the warm-up."""
-    scatter, noise = (_GAMES_SCATTER, _GAMES_NOISE) if cells.games else (_RATINGS_SCATTER, _RATINGS_NOISE)
+    scatter, share = (_GAMES_SCATTER, _GAMES_WARM_UP) if cells.games else (_RATINGS_SCATTER, _RATINGS_WARM_UP)
     users, items = (_Side(features, factors + 1, scatter, rng) for features in (user_features, item_features))
-    shape = len(user_features), len(item_features)
-    by_item = csr_array((np.arange(len(cells.item), dtype=np.int32), cells.item, cells.starts), shape).tocsc()
-    item_starts, raters = by_item.indptr.astype(np.int64), by_item.indices.astype(np.int32)
-    item_values = cells.value[by_item.data]
-    noise_precision, user_prior = 1 / noise, users.prior(rng)
-    warm_up, average = int(sweeps * _WARM_UP_SHARE), _Average(items.draw.shape)
+    item_starts, raters, cell_order = _by_item(cells, len(item_features))
+    item_values = cells.value[cell_order]
+    noise_precision, user_prior = 1 / _FIRST_NOISE_VARIANCE, users.prior(rng)
+    warm_up, average = int(sweeps * share), _Average(items.draw.shape)
     with progress("Fitting", sweeps) as advance:
         for sweep in range(sweeps):
-            if cells.games is not None:
-                cells.follow_games(
-                    users.draw, items.draw, noise_precision, rng.standard_normal(len(cells.item))
-                )
-                item_values = cells.value[by_item.data]
-            # Far from the posterior, overshooting only swings the factors about.
-            overshoot = _OVERSHOOT if 2 * sweep > warm_up else 0.0
+            if cells.games:
+                noise_precision = _cooled_precision(cells, min(1, (sweep + 1) / (warm_up + 1)))
+                jitter = rng.standard_normal(len(cells.item))
+                cells.follow_games(users.draw, items.draw, noise_precision, jitter)
+                item_values = cells.value[cell_order]
+            # In the first sweeps, far from the posterior, overshooting only swings the factors about.
+            overshoot = _OVERSHOOT if 12 * sweep > sweeps else 0.0
             rows = cells.starts, cells.item, cells.value, items.draw, noise_precision
             users.move(*posterior(*rows, user_prior.means, user_prior.precision, rng), overshoot)
             item_prior = items.prior(rng)
             rows = item_starts, raters, item_values, users.draw, noise_precision
             item_means, deviations = posterior(*rows, item_prior.means, item_prior.precision, rng)
             items.move(item_means, deviations, overshoot)
-            if cells.games is None:
-                # Games hardly identify the noise of a cell, and a chain that learns it drifts to none.
+            if not cells.games:
                 noise_precision = _noise_precision(cells, users.draw, items.draw)
 
             turn = average.turn_to_match(item_means)
@@ -114,6 +111,25 @@ def sample_taste(
     return average.taste(neighbourhoods)
 
 
+def _by_item(cells: Cells, item_count: int) -> tuple[Offsets, Codes, Codes]:
+    """Regroup the cells by item: return where each item starts, the users, and the cells' old positions."""
+    positions = np.arange(len(cells.item), dtype=np.int32)
+    shape = len(cells.starts) - 1, item_count
+    columns = csr_array((positions, cells.item, cells.starts.astype(np.int32)), shape).tocsc()
+    return columns.indptr.astype(np.int64), columns.indices.astype(np.int32, copy=False), columns.data
+
+
+def _cooled_precision(cells: Cells, share_done: float) -> float:
+    """Return the precision of latent values, which games hardly identify and so cannot be learnt.
+
+    High noise lets the chain move quickly, and low noise fits better, the more so the more games a cell has.
+    """
+    assert cells.games is not None
+    games_of_a_cell = len(cells.games.rival) / max(1, len(cells.item))
+    last = min(max(5 * games_of_a_cell, 5), 40)
+    return float(last**share_done / _FIRST_NOISE_VARIANCE ** (1 - share_done))
+
+
 def _noise_precision(cells: Cells, users: Floats, items: Floats) -> float:
     user_singles, item_singles = users.astype(np.float32), items.astype(np.float32)
 
@@ -122,7 +138,7 @@ def _noise_precision(cells: Cells, users: Floats, items: Floats) -> float:
         return squared_error(starts, cells.item, cells.value, user_singles[block], item_singles)
 
     total = sum(map_blocks(error, row_blocks(cells.starts)))
-    return (len(cells.item) + _NOISE_PRIOR_CELLS) / (total + _NOISE_PRIOR_CELLS * _RATINGS_NOISE)
+    return (len(cells.item) + _NOISE_PRIOR_CELLS) / (total + _NOISE_PRIOR_CELLS * _FIRST_NOISE_VARIANCE)
 
 
 class _Average:

@@ -66,9 +66,10 @@ class Taste(Stored):
             size, still = len(self.prior_precision), np.zeros(len(cells.item))
             users, items = prior[:, :size].copy(), self.items[:, :size].astype(np.float64)
             cells.value[:] = 0
-            for _ in range(_CLIMBS):
-                cells.follow_games(users, items, self.cell_precision, still)
-                users, _ = posterior(*rows, items, self.cell_precision, prior[:, :size], self.prior_precision)
+            # Starting with weaker ties between values and factors gets to the same mode sooner.
+            for precision in np.minimum(np.geomspace(0.05, 4, _CLIMBS), 1) * self.cell_precision:
+                cells.follow_games(users, items, precision, still)
+                users, _ = posterior(*rows, items, precision, prior[:, :size], self.prior_precision)
         return posterior(*rows, self.items, self.cell_precision, prior, self.user_precision)[0].astype(
             np.float32
         )
