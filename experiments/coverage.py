@@ -54,9 +54,9 @@ def games(repeats):
     votes = partial(simulate_votes, voters=200, votes_each=20, taste=0.7)
     auto, robust = BradleyTerry(), BradleyTerry(intervals="robust")
     row("20 items, 2,000 games, no ties", auto, plain)
-    row("the same, 35% ties", auto, tied)
-    row("the same, 35% ties", robust, tied)
-    row("the same, 35% ties", BradleyTerry(intervals="bootstrap"), tied, runs=repeats // 5)
+    row("the same, 34% ties", auto, tied)
+    row("the same, 34% ties", robust, tied)
+    row("the same, 34% ties", BradleyTerry(intervals="bootstrap"), tied, runs=repeats // 5)
     row("20 items, 200 games", auto, partial(simulate_games, count=200))
     row(
         "a newcomer with 100 games among 2 million",
