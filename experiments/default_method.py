@@ -64,7 +64,7 @@ def others():
 def cars():
     roles = {"user": "User ID", "winner": "Item1 ID", "loser": "Item2 ID"}
     games = pr.read(data_folder() / "cars/prefs1.csv", columns=roles)
-    table = pr.evaluate(games, ["ordinal-factors", "altsvm"], repeats=10).table()
+    table = pr.evaluate(games, ["ordinal-factors", "altsvm"], repeats=50).table()
     print_table(
         "Cars", ["method", "accuracy"], [[n, f"{x:.4f}"] for n, x in table["method", "accuracy"].rows()]
     )

@@ -40,7 +40,7 @@ class OrdinalFactors(PersonalMethod):
     goals = ("like", "next")
     grid: ClassVar = {"factors": (10, 22, 46)}
 
-    factors: int = setting(22, "Dimensions of taste, up to half the items.", at_least=1, at_most=256)
+    factors: int = setting(22, "Dimensions of taste, up to two for every five items.", at_least=1, at_most=256)
     sweeps: int = setting(70, "Sweeps of the sampler; comparisons get six times as many.", at_least=1)
 
     def _train(self, evidence: Ratings | Comparisons) -> Scorer:
@@ -50,6 +50,6 @@ class OrdinalFactors(PersonalMethod):
         sweeps = self.sweeps * (1 if cells.games is None else _SWEEPS_FOR_A_GAME)
         user_features = pattern.user_features(cells.met)
         # With nearly as many factors as items, the factors could hold any noise.
-        factors = min(self.factors, max(2, len(evidence.items) // 2))
+        factors = min(self.factors, max(2, 2 * len(evidence.items) // 5))
         taste = sample_taste(cells, user_features, item_features, neighbourhoods, factors, sweeps, rng)
         return OrdinalFactorsScorer.for_cells(pattern, taste, cells)
