@@ -34,7 +34,7 @@ class LabelCollector:
 
     def add(self, column: pl.Series) -> None:
         """Take the next block."""
-        if column.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null):
+        if isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum | pl.Null):
             column = column.cast(pl.String).cast(pl.Categorical(self._categories))
         self._parts.append(column.fill_nan(None) if column.dtype.is_float() else column)
 
@@ -42,7 +42,7 @@ class LabelCollector:
         """Return the whole column."""
         column = pl.concat(self._parts) if self._parts else pl.Series(dtype=pl.Categorical(self._categories))
         self._parts = []
-        if column.dtype == pl.Categorical:
+        if isinstance(column.dtype, pl.Categorical):
             values, code = tidied(self._categories.to_series(), self._handwritten), column.to_physical()
         else:
             values = column.drop_nulls().unique()
