@@ -43,7 +43,10 @@ class LabelCollector:
         column = pl.concat(self._parts) if self._parts else pl.Series(dtype=pl.Categorical(self._categories))
         self._parts = []
         if isinstance(column.dtype, pl.Categorical):
-            values, code = tidied(self._categories.to_series(), self._handwritten), column.to_physical()
+            values, code = (
+                tidied(self._categories.to_series().cast(pl.String), self._handwritten),
+                column.to_physical(),
+            )
         else:
             values = column.drop_nulls().unique()
             every = pl.int_range(len(values), dtype=pl.Int32, eager=True)

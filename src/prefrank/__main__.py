@@ -1,0 +1,6 @@
+"""``python -m prefrank``."""
+
+from prefrank.cli import main
+
+if __name__ == "__main__":
+    main()

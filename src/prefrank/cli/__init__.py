@@ -1,0 +1,61 @@
+"""The command line: parse, call the library, print. Heavy modules are imported inside the commands."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from prefrank.cli import commands
+from prefrank.cli.terminal import say, talking
+from prefrank.messages import PrefrankError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(commands.recommend)
+app.command()(commands.leaderboard)
+app.command()(commands.compare)
+app.command("next")(commands.next_pairs)
+app.command()(commands.evaluate)
+app.command()(commands.fit)
+app.command()(commands.methods)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"prefrank {version('prefrank')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _prefrank(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Personal rankings and leaderboards from ratings, comparisons and rankings, using order alone."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command and exit: with 0, with 2 for bad input or usage, or with 130 after Ctrl-C."""
+    # All our work runs BLAS on one thread, and starting its pool only costs time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        with talking():
+            app(args=arguments, prog_name="prefrank")
+    except PrefrankError as error:
+        say(f"error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        say(f"error: {error}")
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)

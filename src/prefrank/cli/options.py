@@ -1,0 +1,93 @@
+"""The options that several commands share, declared once and handed to each command as one object."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How evidence is read."""
+
+    column: Annotated[
+        list[str] | None,
+        Option(
+            "--column",
+            "-c",
+            metavar="ROLE=NAME",
+            help="A role's column, by name or number. ROLE= switches one off.",
+        ),
+    ] = None
+    covariate: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A numeric column in favour of side a.")
+    ] = None
+    duplicates: Annotated[
+        Literal["last", "first", "mean"] | None, Option(help="Settle conflicting ratings.")
+    ] = None
+    skip_bad_rows: Annotated[bool, Option("--skip-bad-rows", help="Drop faulty rows, and count them.")] = (
+        False
+    )
+    wide: Annotated[bool, Option("--wide", help="A row for each rater and a column for each item.")] = False
+    dates: Annotated[Literal["day-first", "month-first"] | None, Option(help="How to read 01/02/2024.")] = (
+        None
+    )
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
+    encoding: Annotated[str | None, Option(metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252.")] = (
+        None
+    )
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """Which method is fitted, and how."""
+
+    method: Annotated[list[str] | None, Option(metavar="NAME", help="See: prefrank methods.")] = None
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting of the method.")
+    ] = None
+    seed: Annotated[int | None, Option(min=0, help="Seed of every random choice (default 0).")] = None
+    threads: Annotated[int | None, Option(min=1, max=1024, help="Threads (default: every core).")] = None
+
+
+@dataclass(frozen=True)
+class Writing:
+    """Where the result goes."""
+
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output", "-o", metavar="FILE", readable=False, help="A csv, tsv, json, parquet or xlsx file."
+        ),
+    ] = None
+    format: Annotated[
+        Literal["table", "csv", "tsv", "json"] | None,
+        Option(help="Default: a table on a terminal, else CSV."),
+    ] = None
+    verbatim: Annotated[bool, Option("--verbatim", help="Do not guard text that looks like a formula.")] = (
+        False
+    )
+
+
+def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer each field of a command's Reading, Fitting or Writing parameter as an option."""
+    own = inspect.signature(command).parameters
+    groups = {name: p.annotation for name, p in own.items() if p.annotation in (Reading, Fitting, Writing)}
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    flat = [p for name, p in own.items() if name not in groups]
+    flat += [p for parameters in members.values() for p in parameters.values()]
+
+    @wraps(command)
+    def run(**values: Any) -> None:
+        shared = {
+            name: group(**{key: values.pop(key) for key in members[name]}) for name, group in groups.items()
+        }
+        command(**values, **shared)
+
+    run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in flat}
+    return run

@@ -1,0 +1,58 @@
+"""Notes, warnings and progress on stderr."""
+
+import logging
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from prefrank.messages import LOGGER, Advance, PrefrankWarning, progress_display
+from prefrank.writing.text import inert
+
+
+def say(text: str) -> None:
+    """Print a message, which may quote anything that stood in a file."""
+    print("\n".join(map(inert, text.split("\n"))), file=sys.stderr)
+
+
+class _Once(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.say(f"note: {record.getMessage()}")
+
+    def say(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            say(text)
+
+
+@contextmanager
+def talking() -> Iterator[None]:
+    """Show each note and warning once, and progress if stderr is a terminal."""
+    handler, level = _Once(), LOGGER.level
+    LOGGER.addHandler(handler)
+    LOGGER.setLevel(logging.INFO)
+    token = progress_display.set(_bar if sys.stderr.isatty() else None)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", PrefrankWarning)
+            warnings.showwarning = lambda message, *place, **more: handler.say(f"warning: {message}")
+            yield
+    finally:
+        progress_display.reset(token)
+        LOGGER.setLevel(level)
+        LOGGER.removeHandler(handler)
+
+
+@contextmanager
+def _bar(description: str, total: int) -> Iterator[Advance]:
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+        task = bars.add_task(escape(inert(description)), total=total)
+        yield lambda amount: bars.advance(task, amount)

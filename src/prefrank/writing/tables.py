@@ -1,0 +1,158 @@
+"""Tables in each output format, written block by block."""
+
+import json
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import polars as pl
+from rich.cells import cell_len
+
+from prefrank.messages import PrefrankError, import_extra, note
+from prefrank.writing.files import check_writable, whole_file
+from prefrank.writing.text import inert
+
+_EXTENSIONS = ("csv", "tsv", "json", "parquet", "xlsx")
+_MOST_SHEET_ROWS = 1_048_575
+_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+_NUMBER = r"^[+-]?\d+(\.\d+)?$"
+
+
+@dataclass(frozen=True)
+class Output:
+    """Where a result goes, and in which format."""
+
+    path: Path | None
+    format: str
+    verbatim: bool
+
+    @classmethod
+    def checked(cls, path: Path | None, format: str | None, verbatim: bool) -> "Output":
+        """Settle the format, and refuse now what could not be written later."""
+        if path is None or str(path) == "-":
+            return cls(None, format or ("table" if sys.stdout.isatty() else "csv"), verbatim)
+        check_writable(path)
+        extension = path.suffix.lower()[1:]
+        if extension in _EXTENSIONS and format not in (None, extension):
+            raise PrefrankError(f"{path} and --format {format} disagree. Leave out --format.")
+        if extension not in _EXTENSIONS and format is None:
+            raise PrefrankError(f"End {path} in one of .{', .'.join(_EXTENSIONS)}, or pass --format.")
+        if extension == "xlsx":
+            import_extra("xlsxwriter", "excel", f"Writing {path}")
+        return cls(path, format or extension, verbatim)
+
+    def table(self, blocks: Iterable[pl.DataFrame]) -> None:
+        """Write blocks with the same columns as one table. There must be at least one."""
+        with self._opened() as out:
+            if self.format in ("csv", "tsv"):
+                self._delimited(blocks, out)
+            else:
+                {"table": _aligned, "json": _json, "parquet": _parquet, "xlsx": _workbook}[self.format](
+                    blocks, out
+                )
+
+    def document(self, content: Mapping[str, object]) -> None:
+        """Write one JSON object. Tables in it become lists of rows."""
+        parts = {
+            k: json.loads(v.write_json()) if isinstance(v, pl.DataFrame) else v for k, v in content.items()
+        }
+        with self._opened() as out:
+            out.write(json.dumps(parts, default=str).encode() + b"\n")
+
+    def page(self, *parts: str | pl.DataFrame) -> None:
+        """Write sentences and tables for a person to read."""
+        shown = [part for part in parts if len(part)]
+        with self._opened() as out:
+            for at, part in enumerate(shown):
+                out.write(b"\n" if at else b"")
+                if isinstance(part, str):
+                    out.write(inert(part).encode() + b"\n")
+                else:
+                    _aligned([part], out)
+
+    @contextmanager
+    def _opened(self) -> Iterator[BinaryIO]:
+        if self.path is None:
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+        else:
+            with whole_file(self.path) as draft, draft.open("wb") as out:
+                yield out
+
+    def _delimited(self, blocks: Iterable[pl.DataFrame], out: BinaryIO) -> None:
+        guarded, text = False, pl.col(pl.String)
+        is_formula = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
+        for at, block in enumerate(blocks):
+            if not self.verbatim and any(column.any() for column in block.select(is_formula)):
+                block = block.with_columns(pl.when(is_formula).then("'" + text).otherwise(text).name.keep())
+                guarded = True
+            lines = block.with_columns(text.replace("", None)).write_csv(
+                include_header=at == 0, separator="," if self.format == "csv" else "\t"
+            )
+            out.write(("\n".join(map(inert, lines.split("\n"))) if out.isatty() else lines).encode())
+        if guarded:
+            note(
+                "Text that a spreadsheet would run as a formula now starts with '. --verbatim turns that off."
+            )
+
+
+def _aligned(blocks: Iterable[pl.DataFrame], out: BinaryIO) -> None:
+    columns = []
+    for column in pl.concat(blocks):
+        cells = [column.name]
+        cells += ["" if x is None else _decimal(x) if isinstance(x, float) else inert(str(x)) for x in column]
+        width = max(map(cell_len, cells))
+        gaps = [" " * (width - cell_len(cell)) for cell in cells]
+        right = column.dtype.is_numeric()
+        columns.append([gap + cell if right else cell + gap for cell, gap in zip(cells, gaps, strict=True)])
+    out.writelines(("  ".join(row).rstrip() + "\n").encode() for row in zip(*columns, strict=True))
+
+
+def _decimal(value: float) -> str:
+    return (
+        f"{value:.1f}"
+        if abs(value) >= 100
+        else f"{value:.1e}"
+        if 1e-12 < abs(value) < 1e-3
+        else f"{value:z.4f}"
+    )
+
+
+def _json(blocks: Iterable[pl.DataFrame], out: BinaryIO) -> None:
+    out.write(b"[")
+    for at, block in enumerate(block for block in blocks if block.height):
+        rows = block.write_json()[1:-1]
+        out.write((b",\n" if at else b"") + (inert(rows) if out.isatty() else rows).encode())
+    out.write(b"]\n")
+
+
+def _parquet(blocks: Iterable[pl.DataFrame], out: BinaryIO) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        parts = []
+        for at, block in enumerate(blocks):
+            parts.append(Path(folder, f"{at}.parquet"))
+            block.write_parquet(parts[-1])
+        pl.scan_parquet(parts, glob=False).sink_parquet(out)
+
+
+def _workbook(blocks: Iterable[pl.DataFrame], out: BinaryIO) -> None:
+    kept, rows = [], 0
+    for block in blocks:
+        kept.append(block)
+        if (rows := rows + block.height) > _MOST_SHEET_ROWS:
+            raise PrefrankError(f"A sheet is limited to {_MOST_SHEET_ROWS:,} rows. Write .csv or .parquet.")
+    table = pl.concat(kept)
+    options = {"constant_memory": True, "nan_inf_to_errors": True}
+    with import_extra("xlsxwriter", "excel", "Writing xlsx").Workbook(out, options) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, table.columns)
+        for line, row in enumerate(table.iter_rows(), 1):
+            for at, cell in enumerate(row):
+                if isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < 10**15):
+                    sheet.write_number(line, at, cell)
+                elif cell is not None:
+                    sheet.write_string(line, at, str(cell))

@@ -1,0 +1,10 @@
+"""Users' text, made harmless for a terminal."""
+
+import re
+
+_ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def inert(text: str) -> str:
+    """Spell out the characters that would move the cursor, change colours or reorder a line."""
+    return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text)
