@@ -118,6 +118,7 @@ def test_the_pulls_of_a_users_items_and_their_prior_add_up_to_the_gap(shop):
     codes = history.items.code(a), history.items.code(b)
     difference = scorer.taste.items[codes[0]] - scorer.taste.items[codes[1]]
     from_prior = difference[0] + difference[1:] @ portrait.prior_mean[1:]
+    from_prior -= scorer.taste.caution[codes[0]] - scorer.taste.caution[codes[1]]
     pulls = portrait.pulls(*codes)
     assert from_prior + pulls.sum() == pytest.approx(first - second, abs=1e-4)
     assert abs(ranker.compare(a, b, user="u009").reasons["pull"][0]) == pytest.approx(np.abs(pulls).max())

@@ -126,7 +126,9 @@ class OrdinalFactorsScorer(Scorer):
 
     @cached_property
     def _taste_columns(self) -> Singles:
-        return item_columns(np.pad(self.taste.items, ((0, 0), (0, 1)), constant_values=1))
+        items = np.pad(self.taste.items, ((0, 0), (0, 1)), constant_values=1)
+        items[:, 0] -= self.taste.caution
+        return item_columns(items)
 
     @cached_property
     def _pattern_columns(self) -> Singles:

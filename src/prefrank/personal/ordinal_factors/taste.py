@@ -12,6 +12,7 @@ from prefrank.stored import Stored, require, seal
 
 _NEIGHBOURHOOD_PRECISION = 10.0
 _TRUST = 0.75
+_CAUTION = 2.0
 _CLIMBS = 80
 
 
@@ -43,6 +44,14 @@ class Taste(Stored):
     def cell_precision(self) -> float:
         """The weight of one value. It is below the chain's, since averaged factors leave more unexplained."""
         return _TRUST * self.noise_precision
+
+    @cached_property
+    def caution(self) -> Floats:
+        """What is taken off the scores of an item that is far less well known than most.
+
+        The top of a list picks out whatever was overestimated, so an expected value alone favours luck.
+        """
+        return _CAUTION * np.maximum(self.doubt - 2 * np.median(self.doubt), 0)
 
     @cached_property
     def user_precision(self) -> Floats:
