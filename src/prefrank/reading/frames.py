@@ -131,7 +131,7 @@ def _block(columns: list[pl.Series]) -> Block:
     for column in columns:
         if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
             raise PrefrankError(
-                f"The column {quoted(column.name)} holds values of type {column.dtype}. Make it text or numbers."
+                f"The column {quoted(column.name)} has the type {column.dtype}. Make it text or numbers."
             )
     return Block(columns, np.arange(len(columns[0])))
 

@@ -54,7 +54,7 @@ def _marks(rows: Rows, role: str) -> Floats:
 def _lists_of_one_user(
     rows: Rows, lists: Ids, owner: Codes, users: Ids, maker: Codes
 ) -> tuple[Ids, Codes, Codes]:
-    """Return the lists, each row's list and each list's user. Users who share a list id each made their own."""
+    """Return the lists, each row's list and each list's user. A shared list id is split by user."""
     both, split = np.unique(owner.astype(np.int64) * len(users) + maker, return_inverse=True)
     list_code, user = np.divmod(both, len(users))
     if len(both) == len(lists):

@@ -68,7 +68,7 @@ def json_table(text: TextIO, name: str) -> Table:
         document = _DECODER.decode("".join(opening) + text.read())
     except json.JSONDecodeError as error:
         raise PrefrankError(
-            f"{name} line {error.lineno}, character {error.colno}: not valid JSON ({error.msg}). Fix the file."
+            f"{name} line {error.lineno}, character {error.colno}: not valid JSON ({error.msg}). Fix it."
         ) from error
     except RecursionError as error:
         raise PrefrankError(f"{name} is nested too deeply. Give a list of flat objects.") from error

@@ -197,7 +197,7 @@ def _likeliest_sides(
 
 
 def _one_of_twins(claims: list[int], layout: Layout, form: Form) -> list[int]:
-    """Settle between the id and the name of one thing. A catalogue repeats titles; a board is read by name."""
+    """Choose the id or the name of one thing. A catalogue repeats titles; a board is read by name."""
     names = [layout.names[at] for at in claims]
     stems = {bare(name) for name in names} - {"title", "name"}
     if len(claims) != 2 or len(stems) > 1 or is_id(names[0]) == is_id(names[1]):

@@ -198,7 +198,7 @@ class Rows:
             note(f"Skipped {counted(len(rows), 'row')} with {reason}, the first at {self.where(rows[0])}.")
 
     def settle(self) -> None:
-        """Raise the faults as one error or, if the user said so, skip their rows. Then ``kept`` can be used."""
+        """Raise the faults as one error, or skip their rows if asked. Then ``kept`` can be used."""
         if count := self._unsplit + int(self._bad.sum()):
             first = sorted(self._faults.items())[:_FAULTS_SHOWN]
             lines = [f"{self.name} {self._unit} {place}: {fault}." for place, fault in first]

@@ -117,7 +117,7 @@ def _text_table(text: io.TextIOWrapper, name: str) -> Table:
         text.read(1)
     if opening.count("\0") > len(opening) / 8:
         raise PrefrankError(
-            f"{name} is not text, or is UTF-16 without a byte-order mark. For that, pass --encoding utf-16-le."
+            f"{name} is not text, or is UTF-16 without a byte-order mark. Then pass --encoding utf-16-le."
         )
     suffix = Path(name.lower().removesuffix(".gz")).suffix
     if suffix in (".soc", ".soi", ".toc", ".toi") or _PREFLIB_HEADER.search(opening):

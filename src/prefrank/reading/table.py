@@ -20,7 +20,7 @@ class Layout:
     has_header: bool = True
 
     def shown(self, position: int) -> str:
-        """Return what ``-c ROLE=`` takes for this column: its name if it has one of its own, or its number."""
+        """Return what ``-c ROLE=`` takes for this column: its name if that is unique, or its number."""
         name = self.names[position]
         return name if name and self.names.count(name) == 1 else str(position + 1)
 
