@@ -8,7 +8,7 @@ from dataclasses import fields
 from importlib import import_module
 from pathlib import Path
 from types import UnionType
-from typing import TYPE_CHECKING, Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import TYPE_CHECKING, Any, Literal, Union, cast, get_args, get_origin, get_type_hints
 
 import numpy as np
 import polars as pl
@@ -117,7 +117,9 @@ class _Packer:
             return {"series": self._add(text), "type": kind}
         if Stored.classes.get(type(value).__name__) is not type(value):
             raise PrefrankError(f"A {type(value).__name__} is not part of prefrank, so it cannot be saved.")
-        parts = {item.name: self.pack(getattr(value, item.name)) for item in fields(value) if item.init}
+        parts = {
+            item.name: self.pack(getattr(value, item.name)) for item in fields(cast(Any, value)) if item.init
+        }
         self.objects.append({"class": type(value).__name__, "fields": parts})
         return {"object": len(self.objects) - 1}
 
