@@ -1,42 +1,139 @@
+import datetime
+import json
+import subprocess
+import sys
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
 import numpy as np
+import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
 
 import prefrank as pr
-from prefrank import storage
-from prefrank.methods import METHODS, method_class
+from prefrank.methods import METHODS
+from prefrank.storage import FORMAT_VERSION
+from tests.models.make import models, output
+
+FOLDER = Path(__file__).parent / "models"
+SAVED = sorted(FOLDER.glob("v*/*.prefrank"))
 
 
-@pytest.mark.parametrize("name", METHODS)
-def test_every_method_ranks_the_same_after_a_save_and_load(name, cases, tmp_path):
-    personal = METHODS[name].family == "personal"
-    model = method_class(name)().fit(pr.read(cases / ("signed-scale.csv" if personal else "ties.csv")))
-    pr.save(model, tmp_path / "model")
-    before, after = (
-        one.recommend() if personal else one.table() for one in (model, pr.load(tmp_path / "model"))
+def parts_of(path):
+    with np.load(path) as archive:
+        arrays = dict(archive)
+    return json.loads(arrays.pop("prefrank").tobytes()), arrays
+
+
+def rewrite(path, header, arrays, save=np.savez):
+    with path.open("wb") as out:
+        save(out, prefrank=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
+    return path
+
+
+@pytest.fixture(scope="module")
+def scratch(tmp_path_factory):
+    return tmp_path_factory.mktemp("damaged") / "model.prefrank"
+
+
+def test_every_method_gives_the_same_output_after_a_save_and_load(tmp_path):
+    for model in models().values():
+        pr.save(model, tmp_path / "model")
+        loaded = pr.load(tmp_path / "model")
+        assert loaded.method == model.method
+        assert_frame_equal(output(loaded), output(model), check_exact=True)
+
+
+def test_every_method_has_a_saved_model_in_the_current_format():
+    assert {parts_of(path)[0]["method"] for path in FOLDER.glob(f"v{FORMAT_VERSION}/*.prefrank")} == set(
+        METHODS
     )
-    assert before.height
-    assert after.equals(before)
 
 
-def test_a_damaged_model_is_refused_or_unchanged(cases, tmp_path):
-    board, path = pr.BradleyTerry().fit(pr.read(cases / "ties.csv")), tmp_path / "model"
-    pr.save(board, path)
-    whole = path.read_bytes()
-    for at in np.random.default_rng(0).integers(len(whole), size=60):
-        for damaged in (whole[:at], whole[:at] + bytes([whole[at] ^ 4]) + whole[at + 1 :]):
-            path.write_bytes(damaged)
-            try:
-                loaded = pr.load(path)
-            except pr.PrefrankError:
-                continue
-            assert loaded.table().equals(board.table())
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_the_models_of_every_release_open_and_give_their_recorded_output(path):
+    found = output(pr.load(path))
+    recorded = pl.read_csv(path.with_suffix(".csv"), schema=found.schema)
+    assert_frame_equal(found, recorded, rel_tol=1e-3, abs_tol=1e-4)
 
 
-def test_foreign_and_newer_files_are_named(cases, tmp_path, monkeypatch):
-    with pytest.raises(pr.PrefrankError, match="not a prefrank model"):
-        pr.load(cases / "ties.csv")
-    with monkeypatch.context() as later:
-        later.setattr(storage, "FORMAT_VERSION", 2)
-        pr.save(pr.BradleyTerry().fit(pr.read(cases / "ties.csv")), tmp_path / "model")
-    with pytest.raises(pr.PrefrankError, match="Upgrade"):
-        pr.load(tmp_path / "model")
+@pytest.mark.parametrize(
+    "ids",
+    [
+        pl.Series(["007", "7", "é\n"]),
+        pl.Series([2**63 + 1, 10, 9], dtype=pl.UInt64),
+        pl.Series([datetime.date(2020, 1, day) for day in (1, 2, 3)]),
+    ],
+)
+def test_ids_come_back_in_their_type(ids, tmp_path):
+    ranker = pr.ItemMean().fit(pr.read(pl.DataFrame({"user": ids, "item": ids, "rating": [1, 2, 3]})))
+    pr.save(ranker, tmp_path / "model")
+    assert_frame_equal(pr.load(tmp_path / "model").recommend(), ranker.recommend())
+
+
+def test_missing_foreign_newer_and_repacked_files_each_get_their_own_error(tmp_path):
+    header, arrays = parts_of(SAVED[0])
+    np.savez(tmp_path / "foreign.npz", x=np.arange(3))
+    (tmp_path / "cut").write_bytes(SAVED[0].read_bytes()[:900])
+    for path, message in {
+        tmp_path / "absent": "Cannot open",
+        tmp_path / "foreign.npz": "not a prefrank model",
+        tmp_path / "cut": "is damaged",
+        rewrite(tmp_path / "newer", header | {"version": FORMAT_VERSION + 1}, arrays): "Upgrade prefrank",
+        rewrite(tmp_path / "packed", header, arrays, np.savez_compressed): "repacked",
+        rewrite(tmp_path / "pickled", header, dict.fromkeys(arrays, np.array([{}]))): "is damaged",
+    }.items():
+        with pytest.raises(pr.PrefrankError, match=message):
+            pr.load(path)
+
+
+def test_an_index_out_of_range_is_refused_before_a_kernel_sees_it(scratch):
+    header, arrays = parts_of(FOLDER / "v1/multirank.prefrank")
+    name = next(part for part in header["objects"] if part["class"] == "Ratings")["fields"]["item"]["array"]
+    arrays[name][-1] = 10**6
+    with pytest.raises(pr.PrefrankError, match="item is out of range"):
+        pr.load(rewrite(scratch, header, arrays))
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(SAVED), st.integers(0, 10**6))
+def test_flipped_bits_are_noticed_or_harmless(scratch, path, seed):
+    rng, content = np.random.default_rng(seed), bytearray(path.read_bytes())
+    content[rng.integers(len(content))] ^= 1 << rng.integers(8)
+    scratch.write_bytes(content)
+    with suppress(pr.PrefrankError):
+        assert_frame_equal(output(pr.load(scratch)), output(pr.load(path)), check_exact=True)
+
+
+@settings(max_examples=400)
+@given(st.sampled_from(SAVED), st.integers(0, 10**6))
+def test_parts_that_do_not_fit_together_end_in_a_result_or_one_of_our_errors(scratch, path, seed):
+    rng, (header, arrays) = np.random.default_rng(seed), parts_of(path)
+    if rng.random() < 0.6:
+        name = rng.choice(sorted(arrays))
+        array = arrays[name]
+        arrays[name] = [array[:-1], array[:0], array.ravel()[None], array.astype(np.int8)][rng.integers(4)]
+    else:
+        parts = rng.choice(header["objects"])["fields"]
+        parts[rng.choice(sorted(parts))] = [None, -1, "text", [], {"object": 0}][rng.integers(5)]
+    with suppress(pr.PrefrankError):
+        assert len(output(pr.load(rewrite(scratch, header, arrays))))
+
+
+def test_a_save_that_is_killed_midway_leaves_the_earlier_file_whole(tmp_path):
+    path = tmp_path / "model.prefrank"
+    path.write_bytes(SAVED[0].read_bytes())
+    script = (
+        "import os, sys, zipfile, prefrank as pr\n"
+        "model = pr.load(sys.argv[1])\n"
+        "zipfile.ZipFile._write_end_record = lambda self: (self.fp.flush(), os.kill(os.getpid(), 9))\n"
+        "pr.save(model, sys.argv[2])"
+    )
+    assert subprocess.run([sys.executable, "-c", script, FOLDER / "v1/borda.prefrank", path]).returncode == -9
+    (draft,) = set(tmp_path.iterdir()) - {path}
+    assert draft.stat().st_size > 0
+    assert not zipfile.is_zipfile(draft)
+    assert path.read_bytes() == SAVED[0].read_bytes()

@@ -1,21 +1,22 @@
-"""Model files: one .npz that holds a JSON header and plain arrays, and never a pickle."""
+"""Model files: one ``.npz`` with a JSON header and plain arrays, and no pickle.
 
+The header lists the ``Stored`` objects of a model, each after its parts, so the model itself is the last.
+"""
+
+import io
 import json
-import math
-import os
 import zipfile
 from dataclasses import fields
-from importlib import import_module
+from os import PathLike
 from pathlib import Path
 from types import UnionType
-from typing import TYPE_CHECKING, Any, Literal, Union, cast, get_args, get_origin, get_type_hints
+from typing import TYPE_CHECKING, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from prefrank.messages import PrefrankError
-from prefrank.methods import method_class
+from prefrank.methods import METHODS, method_class
 from prefrank.stored import Stored, require
 from prefrank.writing.files import whole_file
 
@@ -24,169 +25,141 @@ if TYPE_CHECKING:
     from prefrank.personal.ranker import Ranker
 
 FORMAT_VERSION = 1
+
 _HEADER = "prefrank"
-_RESULTS = {"Ranker": "prefrank.personal.ranker", "Leaderboard": "prefrank.leaderboard.board"}
-_INTEGERS = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.Int128, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64)
-_ID_TYPES = {str(kind): kind for kind in (*_INTEGERS, pl.String, pl.Float32, pl.Float64, pl.Date)}
+_MODELS = ("Ranker", "Leaderboard")
 
 
-def save(model: "Ranker | Leaderboard", path: str | os.PathLike[str]) -> None:
-    """Write a fitted model. An earlier file at ``path`` stays whole until the new one is."""
-    if not isinstance(model, Stored) or type(model).__name__ not in _RESULTS:
-        raise PrefrankError(f"save takes what a method's fit returns, not a {type(model).__name__}.")
+def save(model: "Ranker | Leaderboard", path: str | PathLike[str]) -> None:
+    """Write a fitted model to one file. If that is cut short, an earlier file at ``path`` stays whole."""
+    if type(model).__name__ not in _MODELS:
+        raise PrefrankError(f"save takes what a method's fit returned, not a {type(model).__name__}.")
     packer = _Packer()
     packer.pack(model)
-    header = {"format": FORMAT_VERSION, "method": model.method.name, "objects": packer.objects}
-    arrays = {_HEADER: np.frombuffer(json.dumps(header).encode(), np.uint8)} | packer.arrays
-    with whole_file(path) as draft, zipfile.ZipFile(draft, "w") as archive:
-        for name, array in arrays.items():
-            # A bare ZipInfo has a fixed date, so one model always gives the same bytes.
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array, version=(1, 0), allow_pickle=False)
+    header = {"version": FORMAT_VERSION, "method": model.method.name, "objects": packer.objects}
+    arrays = {_HEADER: np.frombuffer(json.dumps(header).encode(), dtype=np.uint8)} | packer.arrays
+    with whole_file(path) as draft, draft.open("wb") as out:
+        np.savez(out, allow_pickle=False, **arrays)
 
 
-def load(path: str | os.PathLike[str]) -> "Ranker | Leaderboard":
-    """Open a saved model. Nothing in the file is run, and every shape and index is checked."""
+def is_model(path: str | PathLike[str]) -> bool:
+    """Say whether a file begins as our model files do, even if the rest is damaged."""
+    if not Path(path).is_file():
+        return False
+    try:
+        with Path(path).open("rb") as file:
+            start = file.read(64)
+    except OSError:
+        return False
+    return start.startswith(b"PK\x03\x04") and start[30:].startswith(f"{_HEADER}.npy".encode())
+
+
+def load(path: str | PathLike[str]) -> "Ranker | Leaderboard":
+    """Open a model that ``save`` or ``prefrank fit`` wrote, in this release or an earlier one."""
     try:
         file = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:
-        raise PrefrankError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+        raise PrefrankError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
     with file:
-        if not _opens_a_model(file.read(64)):
-            raise PrefrankError(
-                f"{path} is not a prefrank model. Make one with: prefrank fit EVIDENCE -o MODEL"
-            )
+        if not is_model(path):
+            raise PrefrankError(f"{path} is not a prefrank model. Make one with `prefrank fit`.")
         try:
-            unpacker = _Unpacker(zipfile.ZipFile(file), os.fstat(file.fileno()).st_size)
-            header = json.loads(unpacker.array(_HEADER).tobytes())
-            if header["format"] <= FORMAT_VERSION:
-                model: Ranker | Leaderboard = unpacker.model(header)
-                return model
-        except Exception as error:
-            # Damage surfaces from zipfile, NumPy, json and the constructors, each in its own way.
-            cause = str(error).partition("\n")[0].rstrip(".")
-            raise PrefrankError(
-                f"{path} is a damaged model ({cause}). Restore it, or fit it again."
-            ) from error
-    raise PrefrankError(
-        f"{path} has model format {header['format']}, which is newer than the {FORMAT_VERSION} that this "
-        "release reads. Upgrade prefrank."
-    )
+            with np.load(file, allow_pickle=False) as archive:
+                return _unpack_model(archive)
+        except _NewerFileError as error:
+            raise PrefrankError(f"{path} {error}. Upgrade prefrank to open it.") from None
+        # Zip, NumPy, JSON, Arrow and our own constructors each fail in many ways on a damaged file.
+        except (Exception, pl.exceptions.PanicException) as error:
+            cause = str(error).rstrip(".") or type(error).__name__
+            raise PrefrankError(f"{path} is damaged ({cause}). Copy it again, or refit the model.") from error
 
 
-def is_model(path: str) -> bool:
-    """Whether a file is meant as a model. A pipe is never looked into, as that would use it up."""
-    try:
-        if not Path(path).is_file():
-            return False
-        with Path(path).open("rb") as file:
-            return _opens_a_model(file.read(64)) or Path(path).suffix.lower() in (".prefrank", ".npz")
-    except (OSError, ValueError):
-        return False
-
-
-def _opens_a_model(opening: bytes) -> bool:
-    return opening.startswith(b"PK\x03\x04") and opening[30:].startswith(f"{_HEADER}.npy".encode())
+class _NewerFileError(Exception):
+    pass
 
 
 class _Packer:
-    """Lists the objects of a tree, parts before wholes, and each only once."""
+    """Turns a tree of ``Stored`` objects into JSON and arrays. What is shared is stored once."""
 
     def __init__(self) -> None:
         self.objects: list[dict[str, Any]] = []
-        self.arrays: dict[str, NDArray[Any]] = {}
-        self._packed: dict[int, object] = {}
+        self.arrays: dict[str, Any] = {}
+        self._seen: dict[int, dict[str, Any]] = {}
 
-    def pack(self, value: Any) -> object:
+    def pack(self, value: Any) -> Any:
         if isinstance(value, np.generic):
             return value.item()
         if value is None or isinstance(value, bool | int | float | str):
             return value
         if isinstance(value, tuple):
             return [self.pack(part) for part in value]
-        if id(value) not in self._packed:
-            self._packed[id(value)] = self._reference(value)
-        return self._packed[id(value)]
+        if id(value) not in self._seen:
+            self._seen[id(value)] = self._pack_once(value)
+        return self._seen[id(value)]
 
-    def _reference(self, value: Any) -> object:
-        if isinstance(value, np.ndarray):
-            return {"array": self._add(value)}
-        if isinstance(value, pl.Series):
-            text = np.frombuffer(json.dumps(value.cast(pl.String).to_list()).encode(), np.uint8)
-            kind = str(value.dtype) if str(value.dtype) in _ID_TYPES else "String"
-            return {"series": self._add(text), "type": kind}
-        if Stored.classes.get(type(value).__name__) is not type(value):
-            raise PrefrankError(f"A {type(value).__name__} is not part of prefrank, so it cannot be saved.")
-        parts = {
-            item.name: self.pack(getattr(value, item.name)) for item in fields(cast(Any, value)) if item.init
-        }
-        self.objects.append({"class": type(value).__name__, "fields": parts})
-        return {"object": len(self.objects) - 1}
-
-    def _add(self, array: NDArray[Any]) -> str:
+    def _pack_once(self, value: Any) -> dict[str, Any]:
+        if isinstance(value, Stored):
+            parts = {item.name: self.pack(getattr(value, item.name)) for item in fields(value)}  # type: ignore[arg-type]
+            self.objects.append({"class": type(value).__name__, "fields": parts})
+            return {"object": len(self.objects) - 1}
         name = f"array{len(self.arrays)}"
-        self.arrays[name] = array
-        return name
+        if isinstance(value, pl.Series):
+            arrow = value.to_frame().write_ipc(None, compat_level=pl.CompatLevel.oldest())
+            self.arrays[name] = np.frombuffer(arrow.getvalue(), dtype=np.uint8)
+            return {"series": name}
+        self.arrays[name] = value
+        return {"array": name}
 
 
-class _Unpacker:
-    """Rebuilds the objects through their constructors, which check them."""
-
-    def __init__(self, archive: zipfile.ZipFile, size: int) -> None:
-        # Members are not compressed, so loading can never claim more memory than the file's size.
-        require(
-            sum(member.file_size for member in archive.infolist()) <= size, "it is compressed or cut short"
+def _unpack_model(archive: Any) -> "Ranker | Leaderboard":
+    # Nothing is compressed, so a model can never unpack to more than its file's size.
+    require(
+        all(part.compress_type == zipfile.ZIP_STORED for part in archive.zip.infolist()), "it is repacked"
+    )
+    header = json.loads(archive[_HEADER].tobytes())
+    if header["version"] > FORMAT_VERSION:
+        raise _NewerFileError(
+            f"has format {header['version']}, and this release reads up to {FORMAT_VERSION}"
         )
-        self._archive = archive
-        self._objects: list[Any] = []
-        self._arrays: dict[str, NDArray[Any]] = {}
+    require(header["version"] == FORMAT_VERSION, "the format version is unknown")
+    if header["method"] not in METHODS:
+        raise _NewerFileError("was made by a method that this release does not have")
+    method = method_class(header["method"])
+    objects: list[Any] = []
 
-    def model(self, header: dict[str, Any]) -> Any:
-        require(header["format"] == FORMAT_VERSION, "an unknown format")
-        method = method_class(header["method"])
-        import_module(_RESULTS[header["objects"][-1]["class"]])
-        for entry in header["objects"]:
-            kind = Stored.classes[entry["class"]]
-            values = {name: self._unpack(value) for name, value in entry["fields"].items()}
-            hints = get_type_hints(kind, localns=Stored.classes)
-            for name, value in values.items():
-                require(_has_type(value, hints[name]), f"{name} has the wrong type")
-            self._objects.append(kind(**values))
-        require(type(self._objects[-1].method) is method, "the settings of another method")
-        return self._objects[-1]
+    def unpack(node: Any) -> Any:
+        match node:
+            case {"object": int(position)}:
+                return objects[position]
+            case {"array": str(name)}:
+                return archive[name]
+            case {"series": str(name)}:
+                return pl.read_ipc(io.BytesIO(archive[name].tobytes())).to_series()
+            case list():
+                return tuple(map(unpack, node))
+        return node
 
-    def array(self, name: str) -> NDArray[Any]:
-        if name not in self._arrays:
-            entry = self._archive.getinfo(f"{name}.npy")
-            with self._archive.open(entry) as member:
-                np.lib.format.read_magic(member)
-                shape, _, dtype = np.lib.format.read_array_header_1_0(member)
-                size = member.tell() + math.prod(shape) * dtype.itemsize
-                require(
-                    dtype.kind in "biuf" and size == entry.file_size, "an array has the wrong size or type"
-                )
-            with self._archive.open(entry) as member:
-                self._arrays[name] = np.lib.format.read_array(member, allow_pickle=False)
-        return self._arrays[name]
-
-    def _unpack(self, value: Any) -> object:
-        if isinstance(value, list):
-            return tuple(map(self._unpack, value))
-        if not isinstance(value, dict):
-            return value
-        if "series" in value:
-            text = pl.Series("id", json.loads(self.array(value["series"]).tobytes()), dtype=pl.String)
-            return text.str.to_date() if value["type"] == "Date" else text.cast(_ID_TYPES[value["type"]])
-        return self.array(value["array"]) if "array" in value else self._objects[value["object"]]
+    for entry in header["objects"]:
+        kind = Stored.classes[entry["class"]]
+        hints = get_type_hints(kind, localns=Stored.classes)
+        parts = {name: unpack(node) for name, node in entry["fields"].items()}
+        for name, part in parts.items():
+            require(_fits(part, hints[name]), f"{name} has the wrong type")
+        objects.append(kind(**parts))
+    model: Ranker | Leaderboard = objects[-1]
+    require(type(model).__name__ in _MODELS and type(model.method) is method, "it holds no model")
+    return model
 
 
-def _has_type(value: Any, hint: Any) -> bool:
-    origin, parts = get_origin(hint), get_args(hint)
+def _fits(value: object, hint: Any) -> bool:
+    """Say whether a value has the type that a field declares. Constructors check arrays more closely."""
+    origin, arguments = get_origin(hint), get_args(hint)
     if origin in (Union, UnionType):
-        return any(_has_type(value, part) for part in parts)
+        return any(_fits(value, option) for option in arguments)
     if origin is Literal:
-        return isinstance(value, str | int) and value in parts
-    if origin is tuple and isinstance(value, tuple):
-        parts = parts[:1] * len(value) if parts[-1] is ... else parts
-        return len(parts) == len(value) and all(map(_has_type, value, parts))
-    return isinstance(value, int | float) if hint is float else isinstance(value, origin or hint)
+        return isinstance(value, str) and value in arguments
+    if origin is tuple:
+        return isinstance(value, tuple) and all(_fits(part, arguments[0]) for part in value)
+    if isinstance(value, np.ndarray):
+        return "ndarray" in str(hint).lower()
+    return origin is None and isinstance(value, int | float if hint is float else hint)
