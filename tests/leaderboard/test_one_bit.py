@@ -120,3 +120,7 @@ def test_a_schedule_that_is_far_from_random_is_said():
         for name, kept in schedules.items()
     }
     assert said == {"third": False, "hubs": True, "ladder": True}
+
+
+def test_too_few_pairs_are_said(cases):
+    assert any("few rivals" in text for text in pr.OneBit().fit(pr.read(cases / "chain.csv")).warnings)

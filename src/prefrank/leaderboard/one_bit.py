@@ -94,10 +94,10 @@ class OneBit(LeaderboardMethod):
             )
         if not graph.bounded:
             warnings.append(f"Only the bound of {bound:.3g} holds some gaps in: {'; '.join(graph.causes())}.")
-        if _is_uneven(pairs, plain[:, 0], ranked):
+        if _is_poorly_sampled(pairs, plain[:, 0], ranked):
             warnings.append(
-                "one-bit assumes that pairs meet at random, but here some items met far fewer rivals than "
-                "others, or mostly their equals. Its order may be far off. Use bradley-terry or low-rank."
+                "one-bit assumes that many pairs meet, at random. Here some items met few rivals, or mostly "
+                "their equals, so its order may be far off. Use bradley-terry or low-rank."
             )
         together = graph.group[:, None] == graph.group
         scores = (found.matrix * together).sum(axis=1) / together.sum(axis=1)
@@ -113,9 +113,11 @@ def _auto_bound(plain_scores: Floats) -> float:
     return bound
 
 
-def _is_uneven(pairs: PairCounts, plain_scores: Floats, ranked: Flags) -> bool:
-    """Whether the counts of rivals vary far more, or the gaps of the pairs far less, than by chance."""
+def _is_poorly_sampled(pairs: PairCounts, plain_scores: Floats, ranked: Flags) -> bool:
+    """Whether under n·log n pairs met, their items' rivals vary too much, or their gaps too little."""
     rivals = np.bincount(np.append(pairs.first, pairs.second), minlength=pairs.item_count)[ranked]
+    if rivals.mean() < min(2 * np.log(len(rivals)), len(rivals) - 1):
+        return True
     variance_by_chance = rivals.mean() * (1 - rivals.mean() / (len(rivals) - 1))
     square_gap = np.mean((plain_scores[pairs.first] - plain_scores[pairs.second]) ** 2)
     return bool(rivals.var() > 4 * variance_by_chance or square_gap < 0.5 * plain_scores[ranked].var())
