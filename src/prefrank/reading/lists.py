@@ -47,7 +47,9 @@ def _opened(path: str, encoding: str | None) -> tuple[Table, Layout]:
     if at is None:
         raise PrefrankError(f"{table.name} is empty. Give at least one item.")
     first = table.top[at]
-    if table.names_first or names_a_role(first[0]) or squashed(first[0]) in ("id", "label"):
+    # One such word past the first cell may be a title, as "Film" is.
+    words = [names_a_role(cell) or squashed(cell) in ("id", "label") for cell in first]
+    if table.names_first or words[0] or sum(words) > 1:
         return table, Layout(first, at + 1)
     return table, Layout([""] * len(first), at, has_header=False)
 

@@ -66,6 +66,19 @@ class Roles:
         """Return the name, or else the number, of a role's column."""
         return self.layout.shown(self.columns[role][0])
 
+    def id_column(self, role: str) -> int | None:
+        """Return the column of ids that was passed over for this role's column of names, if there is one."""
+        if role not in self.guessed or is_id(name := self.layout.names[self.columns[role][0]]):
+            return None
+        names = self.layout.names
+        rivals = columns_for(role, names) if role == "item" else []
+        twins = (at for at, other in enumerate(names) if bare(other) == bare(name) or at in rivals)
+        return next((at for at in twins if is_id(names[at])), None)
+
+    def option(self, role: str, position: int) -> str:
+        """Spell the ``-c`` that gives a column a role."""
+        return _option(role, self.layout, position)
+
     def describe(self) -> str:
         """Spell the roles as ``-c`` takes them."""
         named = (f"{role}={self.layout.shown(at)}" for role, found in self.columns.items() for at in found)

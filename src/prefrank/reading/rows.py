@@ -20,19 +20,8 @@ from prefrank.reading.table import Block, Layout, Table
 Column = TypeVar("Column", bound=NDArray[Any])
 
 _FAULTS_SHOWN = 10
-_NAMING_ROLES = {
-    "user",
-    "item",
-    "list",
-    "a",
-    "b",
-    "winner",
-    "loser",
-    "outcome",
-    "neutral",
-    "cluster",
-    "label",
-}
+_ENTRANTS = {"user", "item", "list", "a", "b", "winner", "loser"}
+_NAMING_ROLES = _ENTRANTS | {"outcome", "neutral", "cluster", "label"}
 
 
 @dataclass(frozen=True)
@@ -53,6 +42,12 @@ class Rows:
         self._faults: dict[int, str] = {}
         self._unsplit = 0
         wanted = [(role in _NAMING_ROLES, at) for role, found in roles.columns.items() for at in found]
+        self._id_columns = {
+            role: at
+            for role in roles.columns
+            if role in _ENTRANTS and (at := roles.id_column(role)) is not None
+        }
+        wanted += [(True, at) for at in self._id_columns.values()]
         collectors = {
             (names, at): LabelCollector(table.handwritten) if names else NumberCollector()
             for names, at in [*wanted, *((False, at) for at in covariates)]
@@ -98,6 +93,8 @@ class Rows:
                 self.flag(
                     overlong[code], f"the {self._cell(role)} is over the limit of {LONGEST_ID:,} characters"
                 )
+        if self._id_columns.keys() >= set(roles):
+            self._warn_of_namesakes(roles, ids, codes)
         return ids, codes
 
     def optional_ids(self, role: str) -> tuple[Ids, Codes] | None:
@@ -220,6 +217,17 @@ class Rows:
     def kept(self, column: Column) -> Column:
         """Return the rows of a column that stand."""
         return column if self._keep is None else column[self._keep]  # type: ignore[return-value]
+
+    def _warn_of_namesakes(self, roles: Sequence[str], names: Ids, codes: list[Codes]) -> None:
+        _, numbers = encode(*(self._columns[True, self._id_columns[role]] for role in roles))
+        both = pl.DataFrame({"name": np.concatenate(codes), "id": np.concatenate(numbers)}).unique()
+        known = both.filter(pl.min_horizontal("name", "id") >= 0)["name"].to_numpy()
+        if (shared := np.flatnonzero(np.bincount(known) > 1)).size:
+            options = " ".join(self.roles.option(role, self._id_columns[role]) for role in roles)
+            warn(
+                f"In {self.name}, several ids share a name and are taken as one: {names.name_some(shared)}. "
+                f"To keep them apart, pass {options}."
+            )
 
     def _cell(self, role: str) -> str:
         name = self.roles.name(role)

@@ -1,0 +1,97 @@
+import polars as pl
+import pytest
+
+import prefrank as pr
+from prefrank.reading.lists import read_candidates, read_labels
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(text):
+        (tmp_path / "in.csv").write_text(text.replace("/", "\n") + "\n", encoding="utf-8")
+        return str(tmp_path / "in.csv")
+
+    return write
+
+
+def games(source, **options):
+    return pr.read(source, **options).table().select("a", "b", "outcome", "weight").rows()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("winner_name,loser_name/x,y/x,y", [("x", "y", 1, 2)]),
+        ("winner,loser,weight/x,y,2.5/y,x,0", [("x", "y", 1, 2.5)]),
+        (
+            "left,right,winner/x,y,right/x,y,x/x,y,Draw",
+            [("x", "y", 0, 1), ("x", "y", 0.5, 1), ("x", "y", 1, 1)],
+        ),
+        ("model_a,model_b,winner/x,y,tie (bothbad)/x,y,both_bad", [("x", "y", 0.5, 2)]),
+        ("a,b,outcome/x,y,0.25/y,x,1", [("x", "y", 0.25, 1), ("y", "x", 1, 1)]),
+        ("a,b,outcome/b,a,b/a,c,c/c,b,c", [("a", "c", 0, 1), ("b", "a", 1, 1), ("c", "b", 1, 1)]),
+        ("HomeTeam,AwayTeam,FTR/x,y,A/y,x,D", [("x", "y", 0, 1), ("y", "x", 0.5, 1)]),
+        ("a,b,score_a,score_b/x,y,10,9", [("x", "y", 1, 1)]),
+        ("a,b,wins_a,wins_b,ties,ties_bothbad/x,y,3,0,1,1", [("x", "y", 0.5, 2), ("x", "y", 1, 3)]),
+    ],
+)
+def test_every_form_of_comparison(file, text, expected):
+    assert games(file(text)) == expected
+
+
+@pytest.mark.parametrize("outcome", ["2", "-1", "maybe", "z", "nan"])
+def test_an_unknown_outcome_is_never_a_tie(file, outcome):
+    with pytest.raises(pr.PrefrankError, match="line 3"):
+        pr.read(file(f"a,b,outcome/x,y,a/x,y,{outcome}"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "userId,movieId,rating,timestamp/1,2,3,964982703",
+        "Stars,Product,Reviewer/3,2,1",
+        "1 2 3",
+        "1::2::3::0",
+    ],
+)
+def test_ordinary_headers_of_ratings_and_none(file, text):
+    assert pr.read(file(text)).table().rows() == [("1", "2", 3)]
+
+
+def test_doubt_shows_the_option_that_settles_it(file):
+    path = file("user,item,stars,grade/u,x,1,2")
+    with pytest.raises(pr.PrefrankError, match="-c rating=stars or -c rating=grade"):
+        pr.read(path)
+    assert pr.read(path, columns={"rating": "GRADE"}).value.tolist() == [2]
+    assert pr.read(path, columns={"rating": 3}).value.tolist() == [1]
+
+
+def test_optional_roles_and_covariates(file):
+    path = file("judge,a,b,outcome,neutral,prompt,length,count/j,x,y,a,TRUE,p,0.5,3")
+    found = pr.read(path, columns={"cluster": "prompt", "weight": None}, covariates=["length"])
+    expected = {"user": "j", "a": "x", "b": "y", "outcome": 1, "neutral": True, "cluster": 0}
+    assert found.table().row(0, named=True) == expected | {"weight": 1, "length": 0.5}
+
+
+def test_entrants_who_share_a_name_are_not_merged_in_silence(file):
+    with pytest.warns(pr.PrefrankWarning, match='"Oak".*-c item=driver_id'):
+        pr.read(file("race,place,driver_id,driver/1,1,7,Oak/1,2,8,Elm/2,1,9,Oak/2,2,8,Elm"))
+    with pytest.warns(pr.PrefrankWarning, match='"Oak".*-c winner=winner_id -c loser=loser_id'):
+        pr.read(file("winner_id,winner_name,loser_id,loser_name/7,Oak,8,Elm/8,Elm,9,Oak"))
+
+
+def test_ids_from_a_frame_keep_their_type():
+    frame = pl.DataFrame(
+        {"winner": [1, 2], "loser": [2, 10]}, schema=dict.fromkeys(["winner", "loser"], pl.UInt8)
+    )
+    assert pr.read(frame).table()["a"].dtype == pl.UInt8
+
+
+def test_labels_and_candidates(file):
+    assert read_labels(file("1::Up, and Away::Drama/02::Down::War")).rows() == [
+        ("1", "Up, and Away"),
+        ("02", "Down"),
+    ]
+    assert read_labels(file("genre,title,movieId/War,Down,2")).rows() == [("2", "Down")]
+    assert read_candidates(file("Item/007/7")).rows() == [("007",), ("7",)]
+    assert read_candidates(file("item,user/x,u")).select("user", "item").rows() == [("u", "x")]
