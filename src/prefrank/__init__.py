@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from prefrank.leaderboard.bradley_terry import BradleyTerry
     from prefrank.leaderboard.constrained import Constrained
     from prefrank.leaderboard.low_rank import LowRank
+    from prefrank.leaderboard.matchup import Matchup
     from prefrank.leaderboard.one_bit import OneBit
     from prefrank.leaderboard.plackett_luce import PlackettLuce
     from prefrank.messages import PrefrankError, PrefrankWarning
@@ -45,6 +46,7 @@ _HOMES = {
     "Ranker": "personal.ranker",
     "Preference": "personal.preference",
     "Leaderboard": "leaderboard.board",
+    "Matchup": "leaderboard.matchup",
     "recommend_on_cluster": "cluster",
 }
 
@@ -60,6 +62,7 @@ __all__ = [
     "ItemMean",
     "Leaderboard",
     "LowRank",
+    "Matchup",
     "MultiRank",
     "OneBit",
     "OrdinalFactors",

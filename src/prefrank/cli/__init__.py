@@ -45,7 +45,7 @@ def _prefrank(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Run a command and exit: with 0, with 2 for bad input or usage, or with 130 after Ctrl-C."""
+    """Run a command and exit: 0, 2 for bad input or usage, 130 after Ctrl-C, or 141 for a closed pipe."""
     # All our work runs BLAS on one thread, and starting its pool only costs time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:

@@ -1,18 +1,15 @@
 """The commands. Each checks what is cheap to check before it reads or fits anything."""
 
-import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from prefrank.cli.arguments import check_apart, check_level, checked_output, parse_anchor, parse_top
 from prefrank.cli.options import Fitting, Reading, Writing, with_shared_options
-from prefrank.messages import PrefrankError, counted, import_extra, note, quoted
+from prefrank.messages import PrefrankError, counted, import_extra, note
 from prefrank.methods import METHODS, method_class
 from prefrank.writing.files import check_writable, whole_file
-
-if TYPE_CHECKING:
-    from prefrank.writing.tables import Output
 
 Source = Annotated[str, Argument(metavar="SOURCE", help="A file of evidence, - for stdin, or a saved model.")]
 EvidenceFile = Annotated[str, Argument(metavar="EVIDENCE", help="A file of evidence, or - for stdin.")]
@@ -55,11 +52,9 @@ def recommend(
     from prefrank.personal.ranker import ranking_job
     from prefrank.reading.lists import read_candidates, read_labels
 
-    if top.lower() != "all" and not (top.isdecimal() and len(top) < 19 and int(top) > 0):
-        raise PrefrankError(f"--top must be a whole number from 1 up, or all, not {quoted(top)}.")
-    count = None if top.lower() == "all" else int(top)
+    count = parse_top(top)
     if scheduler is None:
-        output = _output(writing, source)
+        output = checked_output(writing, source, candidates, new, labels)
     elif writing.output is None or writing.format is not None:
         raise PrefrankError("--scheduler writes a folder of Parquet parts. Pass -o DIR/, and no --format.")
     else:
@@ -112,8 +107,11 @@ def leaderboard(
     """Rank the items once for everybody, with intervals."""
     from prefrank.cli.models import model_in
 
-    output, held = _output(writing, source, report), None if anchor is None else _anchor(anchor)
-    _check_level(level)
+    output, held = (
+        checked_output(writing, source, report=report),
+        None if anchor is None else parse_anchor(anchor),
+    )
+    check_level(level)
     board = model_in(source, "leaderboard", reading, fitting)
     table, effects = board.table(scale=scale, anchor=held, level=level), board.effects(level=level)
     if report is not None:
@@ -153,8 +151,8 @@ def compare(
 
     from prefrank.cli.models import model_in
 
-    output = _output(writing, source)
-    _check_level(level)
+    output = checked_output(writing, source)
+    check_level(level)
     if user is None:
         answer = model_in(source, "leaderboard", reading, fitting).compare(
             a, b, level=level, advantage=advantage
@@ -168,13 +166,14 @@ def compare(
             key: getattr(answer, key)
             for key in ("user", "a", "b", "probability", "preferred", "calibrated", "explanation")
         }
-        sentence, reasons = repr(answer).partition("\nshape:")[0], answer.reasons
+        sentence, reasons = answer.summary, answer.reasons
     if output.format == "json":
         output.document(facts | ({} if user is None else {"reasons": reasons}))
     elif output.format == "table":
         output.page(sentence, reasons)
     else:
-        output.table([pl.DataFrame([facts])])
+        row = pl.DataFrame([facts])
+        output.table([row if reasons.is_empty() else row.join(reasons, how="cross", maintain_order="right")])
 
 
 @with_shared_options
@@ -192,7 +191,7 @@ def next_pairs(
     """List the comparisons that are most worth collecting."""
     from prefrank.cli.models import model_in
 
-    output = _output(writing, source)
+    output = checked_output(writing, source)
     board = model_in(source, "leaderboard", reading, fitting)
     output.table([board.next_pairs(pairs, top=top, new_items=new_item or ())])
 
@@ -225,7 +224,7 @@ def evaluate(
     from prefrank import evaluation
     from prefrank.cli.models import evidence_in, several_configured
 
-    output = _output(writing, source, report)
+    output = checked_output(writing, source, report=report)
     if fitting.settings and not fitting.method:
         raise PrefrankError("--set needs --method here, to say whose setting it is.")
     chosen = several_configured(fitting.method, fitting) if fitting.method else None
@@ -265,7 +264,7 @@ def fit(
     from prefrank.storage import save
 
     check_writable(output)
-    _check_apart(source, output)
+    check_apart([source], [output])
     model = fitted(source, None, reading, fitting)
     save(model, output)
     note(f"Saved a {METHODS[model.method.name].family} model, fitted by {model.method.name}, as {output}.")
@@ -276,7 +275,7 @@ def methods(writing: Writing) -> None:
     """List each method, the evidence it takes, and its settings and defaults."""
     import polars as pl
 
-    output, rows = _output(writing, "-"), []
+    output, rows = checked_output(writing), []
     parts: list[str | pl.DataFrame] = []
     for name, entry in METHODS.items():
         kind = method_class(name)
@@ -291,36 +290,6 @@ def methods(writing: Writing) -> None:
         output.page(*parts)
     else:
         output.table([pl.DataFrame(rows)])
-
-
-def _output(writing: Writing, source: str, report: Path | None = None) -> "Output":
-    from prefrank.writing.tables import Output
-
-    if report is not None:
-        check_writable(report)
-    _check_apart(source, writing.output, report)
-    return Output.checked(writing.output, writing.format, writing.verbatim)
-
-
-def _check_apart(source: str, *outputs: Path | None) -> None:
-    paths = [path.resolve() for path in (Path(source), *outputs) if path is not None and str(path) != "-"]
-    if len(set(paths)) < len(paths):
-        raise PrefrankError("An output would replace the input or another output. Give it a name of its own.")
-
-
-def _check_level(level: float) -> None:
-    if not 0 < level < 1:
-        raise PrefrankError(f"--level must be between 0 and 1, such as 0.95, not {level:g}.")
-
-
-def _anchor(text: str) -> tuple[str, float]:
-    item, _, value = text.rpartition("=")
-    try:
-        if item and math.isfinite(float(value)):
-            return item, float(value)
-    except ValueError:
-        pass
-    raise PrefrankError(f"--anchor takes ITEM=VALUE with a number, not {quoted(text)}.")
 
 
 def _title(kind: str, source: str) -> str:

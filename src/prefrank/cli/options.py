@@ -1,13 +1,15 @@
 """The options that several commands share, declared once and handed to each command as one object."""
 
 import inspect
+import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Option
+from typer import Exit, Option
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,12 @@ def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
         shared = {
             name: group(**{key: values.pop(key) for key in members[name]}) for name, group in groups.items()
         }
-        command(**values, **shared)
+        try:
+            command(**values, **shared)
+        except BrokenPipeError:
+            # Python would flush the rest of the output on exit, and complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise Exit(141) from None
 
     run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])  # type: ignore[attr-defined]
     run.__annotations__ = {p.name: p.annotation for p in flat}

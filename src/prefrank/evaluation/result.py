@@ -14,9 +14,10 @@ from prefrank.evaluation.lineup import changed_settings
 from prefrank.evaluation.protocol import Protocol
 from prefrank.evaluation.trials import Trial
 from prefrank.messages import PrefrankError
+from prefrank.writing.display import aligned, html_table
+from prefrank.writing.text import inert
 
 _FEW = {"users": 30, "games": 100}
-_TEXT_COLUMNS = ("method", "settings")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,27 +58,14 @@ class Evaluation:
         return table if any(table["settings"]) else table.drop("settings")
 
     def __repr__(self) -> str:
-        columns = []
-        for column in self.summary():
-            cells = [column.name, *column]
-            pad = str.ljust if column.name in _TEXT_COLUMNS else str.rjust
-            columns.append([pad(cell, max(map(len, cells))) for cell in cells])
-        lines = ["  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]
-        notes = [self.protocol, *(f"Warning: {text}" for text in self.warnings)]
-        return "\n".join([*lines, "", *(fill(text, 100, break_on_hyphens=False) for text in notes)])
+        notes = (fill(inert(text), 100, break_on_hyphens=False) for text in self._notes())
+        return "\n".join([*aligned(self.summary()), "", *notes])
 
     def _repr_html_(self) -> str:
-        table = self.summary()
-        head = "".join(
-            f'<th title="{escape(self.metrics.get(name, ""))}">{escape(name)}</th>' for name in table.columns
-        )
-        body = "".join(
-            "<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>"
-            for row in table.iter_rows()
-        )
-        notes = "".join(f"<p><strong>Warning:</strong> {escape(text)}</p>" for text in self.warnings)
-        grid = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
-        return f"{grid}<p>{escape(self.protocol)}</p>{notes}"
+        return html_table(self.summary()) + "".join(f"<p>{escape(text)}</p>" for text in self._notes())
+
+    def _notes(self) -> list[str]:
+        return [self.protocol, *(f"Warning: {text}" for text in self.warnings)]
 
 
 def summarise(splits: Sequence[Sequence[Trial]], protocol: Protocol, units: str) -> Evaluation:

@@ -17,8 +17,8 @@ from prefrank.leaderboard.matchup import Matchup, explain
 from prefrank.leaderboard.odds import ADVANTAGE, TIE, Effects, PairOdds
 from prefrank.leaderboard.pairs import PairTotals
 from prefrank.leaderboard.scales import Scale, scaled_columns
-from prefrank.leaderboard.text import aligned, inert
-from prefrank.messages import PrefrankError, counted, quoted
+from prefrank.leaderboard.summary import board_html, board_text
+from prefrank.messages import PrefrankError, quoted
 from prefrank.numerics.threads import computing
 from prefrank.settings import Method
 from prefrank.stored import Stored, require, seal
@@ -26,7 +26,6 @@ from prefrank.stored import Stored, require, seal
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_ROWS_AT_THE_PROMPT = 10
 _MOST_MATRIX_ITEMS = 5_000
 
 
@@ -192,19 +191,10 @@ class Leaderboard(Stored):
         return plot_board(self, top=top, scale=scale, level=level, ax=ax)
 
     def _repr_html_(self) -> str:
-        from prefrank.leaderboard.notebook import board_html
-
         return board_html(self)
 
     def __repr__(self) -> str:
-        table = self.table().head(_ROWS_AT_THE_PROMPT)
-        hidden = len(self._items) - len(table)
-        lines = [f"Leaderboard of {counted(len(self._items), 'item')} by {self.method.name}"]
-        lines += aligned(table if self._group.max() > 0 else table.drop("group"))
-        lines += [f"… and {hidden:,} more in .table()"] if hidden else []
-        lines += aligned(self.effects().rename({"name": "effect"}))
-        lines += [inert(self.verdict)] if self.verdict and self.verdict not in self.warnings else []
-        return "\n".join(lines + [f"Warning: {inert(text)}" for text in self.warnings])
+        return board_text(self)
 
     def _chances(self, games: Comparisons) -> Floats:
         """Return side a's chance in each row, effects included, with a tie as half a win.

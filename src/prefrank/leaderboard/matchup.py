@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from prefrank.leaderboard.text import inert
 from prefrank.messages import quoted
+from prefrank.writing.text import inert
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from prefrank.leaderboard.scales import Scale
-from prefrank.leaderboard.text import inert
 from prefrank.messages import PrefrankError, import_extra, quoted
+from prefrank.writing.text import inert, shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from prefrank.leaderboard.board import Leaderboard
 
 _MOST_ITEMS = 1_000
-_LONGEST_NAME = 40
 _UNITS = {"logit": "Score (log-odds)", "elo": "Score (Elo)", "share": "Share of strength"}
 
 
@@ -47,14 +46,10 @@ def plot_board(
     if len(groups) > 1:
         ax.legend(title="Groups that never meet")
     # Matplotlib would otherwise read a name with dollar signs as a formula.
-    labels = [_label(name) for name in table["item"].cast(pl.String)]
+    labels = [inert(shortened(name)) for name in table["item"].cast(pl.String)]
     ax.set_yticks(range(len(table)), labels, parse_math=False, usetex=False)
     ax.set_ylim(len(table) - 0.5, -0.5)
     ax.set_xlabel(_UNITS[scale] + (f", with {100 * level:g}% intervals" if table["low"].count() else ""))
     ax.set_title(board.method.name + (f": top {top} of {len(ranked):,}" if top < len(ranked) else ""))
     ax.grid(axis="x", alpha=0.3)
     return ax
-
-
-def _label(name: str) -> str:
-    return inert(name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…")

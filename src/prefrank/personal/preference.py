@@ -1,8 +1,13 @@
 """The answer to "does this user prefer A to B, and why?"."""
 
 from dataclasses import dataclass, field
+from html import escape
 
 import polars as pl
+
+from prefrank.messages import quoted
+from prefrank.writing.display import aligned, compact, html_table
+from prefrank.writing.text import inert
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -34,7 +39,15 @@ class Preference(Verdict):
             return None
         return self.a if self.probability > 0.5 else self.b
 
-    def __repr__(self) -> str:
+    @property
+    def summary(self) -> str:
+        """The answer and its explanation, in words."""
         kind = "chance" if self.calibrated else "rough chance"
-        answer = f"The {kind} that {self.user!r} prefers {self.a!r} to {self.b!r} is {self.probability:.1%}."
-        return f"{answer} {self.explanation}" + ("" if self.reasons.is_empty() else f"\n{self.reasons}")
+        question = f"{quoted(self.user)} prefers {quoted(self.a)} to {quoted(self.b)}"
+        return f"The {kind} that {question} is {self.probability:.1%}. {self.explanation}"
+
+    def __repr__(self) -> str:
+        return "\n".join([inert(self.summary), *aligned(compact(self.reasons))])
+
+    def _repr_html_(self) -> str:
+        return f"<p>{escape(self.summary)}</p>{html_table(compact(self.reasons))}"

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 import polars as pl
-from rich.cells import cell_len
 
 from prefrank.messages import PrefrankError, import_extra, note
+from prefrank.writing.display import aligned
 from prefrank.writing.files import check_writable, whole_file
 from prefrank.writing.text import inert
 
@@ -48,12 +48,8 @@ class Output:
     def table(self, blocks: Iterable[pl.DataFrame]) -> None:
         """Write blocks with the same columns as one table. There must be at least one."""
         with self._opened() as out:
-            if self.format in ("csv", "tsv"):
-                self._delimited(blocks, out)
-            else:
-                {"table": _aligned, "json": _json, "parquet": _parquet, "xlsx": _workbook}[self.format](
-                    blocks, out
-                )
+            writers = {"table": _aligned, "json": _json, "parquet": _parquet, "xlsx": _workbook}
+            writers.get(self.format, self._delimited)(blocks, out)
 
     def document(self, content: Mapping[str, object]) -> None:
         """Write one JSON object. Tables in it become lists of rows."""
@@ -101,25 +97,7 @@ class Output:
 
 
 def _aligned(blocks: Iterable[pl.DataFrame], out: BinaryIO) -> None:
-    columns = []
-    for column in pl.concat(blocks):
-        cells = [column.name]
-        cells += ["" if x is None else _decimal(x) if isinstance(x, float) else inert(str(x)) for x in column]
-        width = max(map(cell_len, cells))
-        gaps = [" " * (width - cell_len(cell)) for cell in cells]
-        right = column.dtype.is_numeric()
-        columns.append([gap + cell if right else cell + gap for cell, gap in zip(cells, gaps, strict=True)])
-    out.writelines(("  ".join(row).rstrip() + "\n").encode() for row in zip(*columns, strict=True))
-
-
-def _decimal(value: float) -> str:
-    return (
-        f"{value:.1f}"
-        if abs(value) >= 100
-        else f"{value:.1e}"
-        if 1e-12 < abs(value) < 1e-3
-        else f"{value:z.4f}"
-    )
+    out.writelines(f"{line}\n".encode() for line in aligned(pl.concat(list(blocks))))
 
 
 def _json(blocks: Iterable[pl.DataFrame], out: BinaryIO) -> None:

@@ -2,9 +2,15 @@
 
 import re
 
+_LONGEST_NAME = 40
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
 def inert(text: str) -> str:
     """Spell out the characters that would move the cursor, change colours or reorder a line."""
     return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def shortened(name: str) -> str:
+    """Cut a name to a length that suits a row of a summary or the axis of a plot."""
+    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"

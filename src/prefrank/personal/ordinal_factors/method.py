@@ -40,7 +40,9 @@ class OrdinalFactors(PersonalMethod):
     goals = ("like", "next")
     grid: ClassVar = {"factors": (10, 22, 46)}
 
-    factors: int = setting(22, "Dimensions of taste, up to two for every five items.", at_least=1, at_most=256)
+    factors: int = setting(
+        22, "Dimensions of taste, up to two for every five items.", at_least=1, at_most=256
+    )
     sweeps: int = setting(70, "Sweeps of the sampler; comparisons get six times as many.", at_least=1)
 
     def _train(self, evidence: Ratings | Comparisons) -> Scorer:

@@ -1,0 +1,45 @@
+"""Tables for a person to read: in columns of text, or as HTML for a notebook."""
+
+from html import escape
+
+import polars as pl
+from rich.cells import cell_len
+
+from prefrank.writing.text import inert, shortened
+
+
+def aligned(table: pl.DataFrame) -> list[str]:
+    """Lay a table out in columns, with numbers to the right."""
+    columns = []
+    for column in table:
+        cells = [column.name, *_cells(column)]
+        width = max(map(cell_len, cells))
+        gaps = [" " * (width - cell_len(cell)) for cell in cells]
+        right = column.dtype.is_numeric()
+        columns.append([gap + cell if right else cell + gap for cell, gap in zip(cells, gaps, strict=True)])
+    return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
+
+
+def html_table(table: pl.DataFrame) -> str:
+    """Write a table as HTML, or nothing if it has no columns."""
+    head = "".join(f"<th>{escape(name)}</th>" for name in table.columns)
+    rows = zip(*map(_cells, table), strict=True)
+    body = "".join("<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>" for row in rows)
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>" if head else ""
+
+
+def compact(table: pl.DataFrame) -> pl.DataFrame:
+    """Return a small table without its empty columns, and with long names cut short."""
+    filled = table.select(column.name for column in table if any(_cells(column)))
+    return filled.with_columns(pl.col(pl.String).map_elements(shortened, return_dtype=pl.String))
+
+
+def _cells(column: pl.Series) -> list[str]:
+    number = "{:,.10g}".format if column.name.endswith("games") else _decimal
+    return ["" if x is None else number(x) if isinstance(x, float) else inert(str(x)) for x in column]
+
+
+def _decimal(value: float) -> str:
+    if abs(value) >= 100:
+        return f"{value:.1f}"
+    return f"{value:.1e}" if 1e-12 < abs(value) < 1e-3 else f"{value:z.4f}"
