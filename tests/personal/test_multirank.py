@@ -1,4 +1,5 @@
 from statistics import NormalDist, fmean
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -8,8 +9,9 @@ from hypothesis import strategies as st
 
 import prefrank as pr
 from prefrank.evidence import Ids
-from prefrank.personal.multirank import ballot
+from prefrank.personal.multirank import agreement, ballot, tournament
 from prefrank.personal.multirank.chance_kernels import scramble, wins_toss
+from prefrank.simulate.shop import simulate_shop
 from tests.oracles import multirank as oracle
 
 
@@ -128,6 +130,28 @@ def test_large_shapes_equal_the_literal_algorithms(users, items, levels, method)
     short_list = catalogue[::7]
     table = ranker.recommend(["u1"], top="all", candidates=short_list, include_rated=True)
     assert found_ranking(table, "u1") == expected_ranking(ratings, "u1", ratings["u1"], short_list, method)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("include_rated", [False, True])
+def test_a_short_list_is_the_head_of_the_full_tournament(weighted, include_rated, monkeypatch):
+    ranker = pr.MultiRank(neighbors=4, min_overlap=3, weighted=weighted).fit(simulate_shop(150, 1300, 30_000))
+    users = ranker.users[:12]
+    full = ranker.recommend(users, top="all", include_rated=include_rated)
+    monkeypatch.setattr(tournament, "_FEW_CONTENDERS", 2)
+    for top in (1, 10, 200):
+        short = ranker.recommend(users, top=top, include_rated=include_rated)
+        assert short.equals(full.filter(pl.col("rank") <= top))
+
+
+@given(st.integers(0, 10**6), st.sampled_from([2, 5, 40]))
+def test_both_counts_of_clashes_agree(seed, levels):
+    ratings = evidence(draw_ratings(seed, users=15, items=90, levels=levels, density=0.6))
+    index, own, found = agreement.RaterIndex(ratings), slice(*ratings.starts[:2]), []
+    for threshold in (0, 10**9):
+        with patch.object(agreement, "_CELLS_FOR_A_RATING", threshold):
+            found.append(index.neighbours(ratings.item[own], ratings.levels[own], self_code=0, min_overlap=1))
+    np.testing.assert_equal(vars(found[0]), vars(found[1]))
 
 
 def test_a_unanimous_vote_at_the_largest_count_of_a_counter_does_not_overflow():

@@ -26,6 +26,11 @@ def kernel(function: Function) -> Function:
     return _compile(function)
 
 
+def inner_kernel(function: Function) -> Function:
+    """Compile a helper that makes no array, without the atomic reference counts that would slow each call."""
+    return _compile(function, _nrt=False)
+
+
 def summing_kernel(function: Function) -> Function:
     """Compile like ``kernel``, but let sums be regrouped and fused so that they use vector instructions.
 

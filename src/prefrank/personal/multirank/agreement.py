@@ -10,6 +10,8 @@ from prefrank.evidence import Ratings
 from prefrank.numerics.groups import group_starts
 from prefrank.personal.multirank import agreement_kernels as kernels
 
+_CELLS_FOR_A_RATING = 16
+
 
 @dataclass(frozen=True)
 class Neighbours:
@@ -26,6 +28,7 @@ class RaterIndex:
     def __init__(self, ratings: Ratings) -> None:
         self.ratings = ratings
         self.starts = group_starts(ratings.item, len(ratings.items))
+        self._most_levels = int(ratings.level_counts.max(initial=0))
         self.rater, self.level, self._slot, self._slot_above = kernels.index_raters(
             ratings.starts, ratings.item, ratings.levels, self.starts
         )
@@ -46,10 +49,7 @@ class RaterIndex:
         """
         if pairs == "all":
             rising = np.argsort(levels)
-            slots = self.rater, self._slot, self._slot_above
-            overlap, clashes = kernels.clashes_over_all_pairs(
-                items[rising], levels[rising], self.ratings.starts, self.starts, *slots
-            )
+            overlap, clashes = self._clashes(items[rising], levels[rising])
         else:
             overlap, clashes = kernels.clashes_over_disjoint_pairs(
                 items, levels, len(self.ratings.users), self.starts, self.rater, self.level
@@ -67,3 +67,15 @@ class RaterIndex:
         """Flag those of these users of ``asking`` who have no neighbour."""
         raters = len(self.ratings.users), self.starts, self.rater
         return kernels.without_neighbours(users, asking.starts, asking.item, self_codes, *raters, min_overlap)
+
+    def _clashes(self, items: Codes, levels: Codes) -> tuple[Offsets, Offsets]:
+        """Count by the quicker kernel. One pays for levels × levels × users, the other more for a rating."""
+        shape = 2, self._most_levels, len(self.ratings.users)
+        walked = int((self.starts[items + 1] - self.starts[items]).sum())
+        if (int(levels.max(initial=0)) + 1) * shape[1] * shape[2] < _CELLS_FOR_A_RATING * walked:
+            tables = np.zeros(shape, dtype=np.int32)
+            return kernels.clashes_among_few_levels(
+                items, levels, self.starts, self.rater, self.level, tables
+            )
+        slots = self.rater, self._slot, self._slot_above
+        return kernels.clashes_over_all_pairs(items, levels, self.ratings.starts, self.starts, *slots)

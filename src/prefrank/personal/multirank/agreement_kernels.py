@@ -84,6 +84,35 @@ def clashes_over_all_pairs(
 
 
 @kernel
+def clashes_among_few_levels(
+    own_items: Codes, own_levels: Codes, item_starts: Offsets, rater: Codes, level: Codes, tables: Codes
+) -> tuple[Offsets, Offsets]:
+    """Count as above, in two zeroed tables of levels by users: for the current own level and lower ones."""
+    current, lower = tables[0], tables[1]
+    overlap, clashes = np.zeros(current.shape[1], np.int64), np.zeros(current.shape[1], np.int64)
+    for position in range(len(own_items)):
+        item = own_items[position]
+        for at in range(np.uint64(item_starts[item]), np.uint64(item_starts[item + 1])):
+            current[np.uint64(level[at]), np.uint64(rater[at])] += 1
+        if position + 1 == len(own_items) or own_levels[position + 1] != own_levels[position]:
+            for user in range(len(overlap)):
+                overlap[user] = 0
+            for rung in range(len(current) - 1, -1, -1):
+                # On the way down, ``overlap`` holds the lower items that the other user put above this rung.
+                now, before = current[rung], lower[rung]
+                for user in range(len(overlap)):
+                    clashes[user] += now[user] * overlap[user]
+                    overlap[user] += before[user]
+                    before[user] += now[user]
+                    now[user] = 0
+    for user in range(len(overlap)):
+        overlap[user] = 0
+        for rung in range(len(lower)):
+            overlap[user] += lower[rung, user]
+    return overlap, clashes
+
+
+@kernel
 def clashes_over_disjoint_pairs(
     own_items: Codes, own_levels: Codes, user_count: int, item_starts: Offsets, rater: Codes, level: Codes
 ) -> tuple[Offsets, Offsets]:

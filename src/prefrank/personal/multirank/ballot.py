@@ -11,7 +11,7 @@ from prefrank.arrays import Codes, Offsets, Words
 from prefrank.messages import PrefrankError
 from prefrank.personal.multirank import ballot_kernels as kernels
 from prefrank.personal.multirank.agreement import RaterIndex
-from prefrank.personal.multirank.copeland_kernels import TILE, WORDS
+from prefrank.personal.multirank.copeland_kernels import LOOK_AHEAD, TILE, WORDS
 
 MOST_ITEMS = 50_000
 MOST_BYTES = 4 * 10**9
@@ -19,11 +19,10 @@ MOST_BYTES = 4 * 10**9
 
 @dataclass(frozen=True)
 class Queues:
-    """Lane ``l``'s raters in one user's order of neighbours are ``voters[starts[l]:ends[l]]``."""
+    """Lane ``l``'s raters in one user's order of neighbours are ``voters[starts[l]:starts[l + 1]]``."""
 
     voters: NDArray[Any]
     starts: Offsets
-    ends: Offsets
 
 
 class Ballot:
@@ -36,13 +35,13 @@ class Ballot:
         self.items: Codes = items[order].astype(np.int32)
         self.user_count = len(index.ratings.users)
         self.digits = max(1, int(index.ratings.level_counts.max(initial=0)).bit_length())
-        self._voter_starts = np.concatenate(([0], np.cumsum(raters[order])))
-        fits_32_bits = max(self.user_count, len(items)) << self.digits <= 2**32
-        self._marks = np.empty(self._voter_starts[-1], dtype=np.uint32 if fits_32_bits else np.uint64)
-        rated = self.items[: np.count_nonzero(raters)]
-        self._mark_starts = kernels.regroup_by_user(
-            rated, index.starts, index.rater, index.level, self.user_count, self.digits, self._marks
+        self._starts = np.concatenate(([0], np.cumsum(raters[order])))
+        # A mark is a user and their level + 1 in one number.
+        self._marks = np.empty(
+            self._starts[-1], np.uint32 if self.user_count << self.digits <= 2**32 else np.uint64
         )
+        rated = self.items[: np.count_nonzero(raters)]
+        kernels.gather_marks(rated, index.starts, index.rater, index.level, self.digits, self._marks)
 
     @cached_property
     def planes(self) -> Words:
@@ -57,13 +56,16 @@ class Ballot:
         # A plane that straddled two cache lines would cost two loads.
         spare = np.zeros(shape[0] * shape[1] + WORDS, dtype=np.uint64)
         planes = spare[-spare.ctypes.data % 64 // 8 :][: shape[0] * shape[1]].reshape(shape)
-        kernels.fill_planes(self._mark_starts, self._marks, self.digits, TILE, planes)
+        kernels.fill_planes(self._starts, self._marks, self.digits, TILE, planes)
         return planes
 
-    def queues(self, neighbours: Codes) -> Queues:
-        """Line up each item's raters in this order of neighbours, leaving out everybody else."""
-        voters = np.empty_like(self._marks)
-        ends = kernels.queue_voters(
-            neighbours, self._mark_starts, self._marks, self.digits, self._voter_starts, voters
-        )
-        return Queues(voters, self._voter_starts, ends)
+    def queues(self, neighbours: Codes, lanes: Codes) -> Queues:
+        """Line up the raters of these lanes in this order of neighbours, leaving out everybody else."""
+        seats = -(-len(neighbours) // 64) * 64
+        # The others get seats of their own, since writing to one place again and again is slow.
+        seat = seats + np.arange(self.user_count, dtype=np.int32) % kernels.SPARE_SEATS
+        seat[neighbours] = np.arange(len(neighbours))
+        voters = np.empty(len(self._marks) + LOOK_AHEAD, self._marks.dtype)
+        starts = kernels.queue_voters(seat, seats, lanes, self._starts, self._marks, self.digits, voters)
+        voters[starts[-1] :][:LOOK_AHEAD] = 0
+        return Queues(voters, starts)

@@ -3,70 +3,72 @@
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from prefrank.arrays import Codes, Offsets, Words
 from prefrank.numerics.kernel import kernel
 
+SPARE_SEATS = 1024
+
 
 @kernel
-def regroup_by_user(
-    items: Codes,
-    item_starts: Offsets,
-    rater: Codes,
-    level: Codes,
-    user_count: int,
-    digits: int,
-    out: NDArray[Any],
-) -> Offsets:
-    """Fill ``out`` with each user's marks, as lane and level + 1 in one number, and return their starts."""
-    starts = np.zeros(user_count + 2, np.int64)
+def gather_marks(
+    items: Codes, item_starts: Offsets, rater: Codes, level: Codes, digits: int, out: NDArray[Any]
+) -> None:
+    """Fill ``out`` with the ratings of one item after another, as user and level + 1 in one number."""
+    end = 0
     for item in items:
         for at in range(item_starts[item], item_starts[item + 1]):
-            starts[rater[at] + 2] += 1
-    for user in range(user_count):
-        starts[user + 2] += starts[user + 1]
-    for lane, item in enumerate(items):
-        for at in range(item_starts[item], item_starts[item + 1]):
-            out[starts[rater[at] + 1]] = (lane << digits) | (level[at] + 1)
-            starts[rater[at] + 1] += 1
-    return starts[:-1]
+            out[end] = (np.int64(rater[at]) << digits) | (level[at] + 1)
+            end += 1
 
 
 @kernel
-def fill_planes(mark_starts: Offsets, marks: NDArray[Any], digits: int, tile: int, planes: Words) -> None:
+def fill_planes(starts: Offsets, marks: NDArray[Any], digits: int, tile: int, planes: Words) -> None:
     """Set the bits of ``planes``, which is indexed by tile and then by user, digit and word."""
-    for user in range(len(mark_starts) - 1):
-        for at in range(mark_starts[user], mark_starts[user + 1]):
+    for position in range(len(starts) - 1):
+        which, lane = divmod(position, tile)
+        for at in range(starts[position], starts[position + 1]):
             mark = np.int64(marks[at])
-            which, lane = divmod(mark >> digits, tile)
             for place in range(digits):
-                word = (user * digits + place) * (tile // 64) + (lane >> 6)
+                word = ((mark >> digits) * digits + place) * (tile // 64) + (lane >> 6)
                 planes[which, word] |= np.uint64((mark >> place) & 1) << np.uint64(lane & 63)
 
 
 @kernel
 def queue_voters(
-    neighbours: Codes,
-    mark_starts: Offsets,
+    seat: Codes,
+    seats: int,
+    lanes: Codes,
+    starts: Offsets,
     marks: NDArray[Any],
     digits: int,
-    voter_starts: Offsets,
     out: NDArray[Any],
 ) -> Offsets:
-    """Fill ``out`` with each lane's raters in the neighbours' order, as user and level + 1 in one number.
+    """Fill ``out`` with each of these lanes' marks in order of their users' seats, and return the starts.
 
-    Return where each lane's queue ends.
+    A user in one of the spare seats, from ``seats`` on, is left out. Marks are sorted by setting a bit for
+    each seat and reading the bits back, which stays within the fastest cache.
     """
-    ends = voter_starts.copy()
-    # Unsigned indices spare the hottest loop Numba's test for negative ones.
-    shift = np.uint64(digits)
-    level_bits = (np.uint64(1) << shift) - np.uint64(1)
-    for user in neighbours:
-        tagged = np.uint64(user) << shift
-        for at in range(np.uint64(mark_starts[user]), np.uint64(mark_starts[user + 1])):
-            mark = np.uint64(marks[at])
-            end = ends[mark >> shift]
-            out[np.uint64(end)] = tagged | (mark & level_bits)
-            ends[mark >> shift] = end + 1
-    return ends
+    queue_starts = np.zeros(len(starts), np.int64)
+    taken, seated = (
+        np.zeros((seats + SPARE_SEATS) // 64, np.uint64),
+        np.empty(seats + SPARE_SEATS, marks.dtype),
+    )
+    # Unsigned indices spare the hottest loops Numba's test for negative ones.
+    one, six, shift, end = np.uint64(1), np.uint64(6), np.uint64(digits), np.uint64(0)
+    for position, lane in enumerate(lanes):
+        for at in range(np.uint64(starts[lane]), np.uint64(starts[lane + 1])):
+            place = np.uint64(seat[np.uint64(marks[at]) >> shift])
+            seated[place] = marks[at]
+            taken[place >> six] |= one << (place & np.uint64(63))
+        for word in range(np.uint64(seats // 64)):
+            bits, taken[word] = taken[word], 0
+            while bits:
+                out[end] = seated[(word << six) + np.uint64(trailing_zeros(bits))]
+                bits &= bits - one
+                end += one
+        for later in range(lane + 1, lanes[position + 1] + 1 if position + 1 < len(lanes) else len(starts)):
+            queue_starts[later] = end
+    return queue_starts

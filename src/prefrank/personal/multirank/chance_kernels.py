@@ -56,7 +56,6 @@ def _vote(voters: NDArray[Any], digits: int, rival_level: Codes, weights: Offset
 def order_by_pivots(
     voters: NDArray[Any],
     voter_starts: Offsets,
-    voter_ends: Offsets,
     digits: int,
     weights: Offsets,
     slack: int,
@@ -83,7 +82,7 @@ def order_by_pivots(
                     chosen = end
                 end += 1
             pivot, order[chosen] = order[chosen], order[end - 1]
-            pivot_voters = voters[voter_starts[pivot] : voter_ends[pivot]]
+            pivot_voters = voters[voter_starts[pivot] : voter_starts[pivot + 1]]
             for entry in pivot_voters:
                 pivot_level[np.int64(entry) >> digits] = np.int64(entry) & ((1 << digits) - 1)
             ahead = first
@@ -92,7 +91,7 @@ def order_by_pivots(
                 if min(own_level[lane], own_level[pivot]) >= 0 and own_level[lane] != own_level[pivot]:
                     wins = own_level[lane] > own_level[pivot]
                 else:
-                    queue = voters[voter_starts[lane] : voter_ends[lane]]
+                    queue = voters[voter_starts[lane] : voter_starts[lane + 1]]
                     total = _vote(queue, digits, pivot_level, weights, neighbors) + slack // 2
                     if not 0 <= total < slack:
                         wins = total > 0

@@ -12,7 +12,7 @@ LLVM unrolls the loops over digits and keeps the counters in registers.
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -22,10 +22,11 @@ from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import NDArray
 
 from prefrank.arrays import Codes, Offsets, Words
-from prefrank.numerics.kernel import kernel
+from prefrank.numerics.kernel import inner_kernel, kernel
 
 TILE = 512
 WORDS = TILE // 64
+LOOK_AHEAD = 6
 Digits = tuple[int, ...]
 Plane = Any
 
@@ -33,6 +34,25 @@ _MOST_DIGITS = 72
 _TALLY_DIGITS = 20
 _WORD = ir.IntType(64)
 _VECTOR = ir.VectorType(_WORD, WORDS)
+
+
+class Field(NamedTuple):
+    """One user's tournament among ``lanes``, which are in rising order.
+
+    Lane ``l``'s raters are ``voters[starts[l]:starts[l + 1]]``, and LOOK_AHEAD more entries follow the last.
+    """
+
+    planes: Words
+    voters: NDArray[Any]
+    starts: Offsets
+    weights: Offsets
+    lanes: Codes
+    own_level: Codes
+    neighbors: int
+    level_digits: Digits
+    left_digits: Digits
+    sum_digits: Digits
+    slack_digits: int
 
 
 class _PlaneType(types.Type):  # type: ignore[misc]
@@ -86,6 +106,17 @@ def _load(builder: Any, words: Any, plane: Any) -> Any:
 @_instruction(types.none)
 def _store(builder: Any, words: Any, plane: Any, value: Any) -> Any:
     builder.store(value, _address(builder, words, plane), align=8)
+    return cgutils.voidptr_t(None)
+
+
+@_instruction(types.none)
+def _prefetch(builder: Any, words: Any, plane: Any) -> Any:
+    number = ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
+    address = builder.bitcast(_address(builder, words, plane), cgutils.voidptr_t)
+    to_read, into_the_nearest_cache, as_data = number(0), number(3), number(1)
+    prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(prefetch, [address, to_read, into_the_nearest_cache, as_data])
     return cgutils.voidptr_t(None)
 
 
@@ -148,31 +179,26 @@ def _add(counter: Plane, digits: int, moving: Plane, down: Plane, amount: int) -
         carry = (addend & carry) | ((before ^ down) & (addend | carry))
 
 
-@kernel
-def _poll(
-    planes: Words,
-    voters: NDArray[Any],
-    weights: Offsets,
-    open_lanes: Plane,
-    neighbors: int,
-    level_digits: Digits,
-    left_digits: Digits,
-    sum_digits: Digits,
-    slack_digits: int,
-) -> tuple[Plane, Plane]:
-    """Return the open lanes of a tile that the voters' item beats, and those that beat it."""
+@inner_kernel
+def _poll(field: Field, lane: int, tile: int, open_lanes: Plane) -> tuple[Plane, Plane]:
+    """Return the open lanes of a tile that this lane beats by its raters' votes, and those that beat it."""
+    planes, voters, weights, slack_digits = field.planes, field.voters, field.weights, field.slack_digits
+    level_digits, left_digits, sum_digits = field.level_digits, field.left_digits, field.sum_digits
+    tile_start = tile * (planes.shape[1] // WORDS)
     left, total, none = _new_counter(), _new_counter(), _spread(0)
     for place in range(len(left_digits)):
-        left[place] = _digit(neighbors - 1, place)
+        left[place] = _digit(field.neighbors - 1, place)
     for place in range(len(sum_digits)):
         total[place] = _digit((1 << slack_digits) >> 1, min(place, 63))
     polling, is_unweighted = open_lanes, len(sum_digits) == len(left_digits) + 2
-    for position in range(len(voters)):
+    for position in range(np.uint64(field.starts[lane]), np.uint64(field.starts[lane + 1])):
         entry = np.int64(voters[position])
         voter = entry >> len(level_digits)
+        coming = np.int64(voters[position + np.uint64(LOOK_AHEAD)]) >> len(level_digits)
         rated, differs, higher = none, none, none
         for place in range(len(level_digits)):
-            theirs = _load(planes, voter * len(level_digits) + place)
+            _prefetch(planes, tile_start + coming * len(level_digits) + place)
+            theirs = _load(planes, tile_start + voter * len(level_digits) + place)
             unequal = theirs ^ _digit(entry, place)
             rated, differs = rated | theirs, differs | unequal
             higher = (unequal & theirs) | (_not(unequal) & higher)
@@ -194,68 +220,51 @@ def _poll(
     return beyond_slack & _not(lost), lost
 
 
-@kernel
+@inner_kernel
 def _set_bit(words: Words, lane: int) -> None:
     words[lane >> 6] |= np.uint64(1) << np.uint64(lane & 63)
 
 
-@kernel
+@inner_kernel
 def _settled_by_the_user(own_level: Codes, lane: int, tile: int, scratch: Words) -> tuple[Plane, Plane]:
     """Return the lanes of a tile that the user rated below this one, and those rated above it."""
     _store(scratch, 0, _spread(0))
     _store(scratch, 1, _spread(0))
-    for other in range(tile * TILE, min((tile + 1) * TILE, lane)):
+    for other in range(tile * TILE, min((tile + 1) * TILE, len(own_level))):
         if own_level[other] >= 0 and own_level[other] != own_level[lane]:
             _set_bit(scratch, other % TILE + TILE * (own_level[other] > own_level[lane]))
     return _load(scratch, 0), _load(scratch, 1)
 
 
-@kernel
-def play_all_pairs(
-    planes: Words,
-    voters: NDArray[Any],
-    voter_starts: Offsets,
-    voter_ends: Offsets,
-    weights: Offsets,
-    lanes: Codes,
-    own_level: Codes,
-    undecided: Words,
-    neighbors: int,
-    level_digits: Digits,
-    left_digits: Digits,
-    sum_digits: Digits,
-    slack_digits: int,
-) -> Offsets:
-    """Return wins less losses for each lane, in a tournament among ``lanes``, which are in rising order.
+@inner_kernel
+def _play(field: Field, lane: int, tile: int, rivals: Plane, scratch: Words) -> tuple[Plane, Plane]:
+    """Return the rivals in a tile that this lane beats, and those that beat it."""
+    won, lost = _spread(0), _spread(0)
+    if field.own_level[lane] >= 0:
+        won, lost = _settled_by_the_user(field.own_level, lane, tile, scratch)
+    polled_won, polled_lost = _poll(field, lane, tile, rivals & _not(won | lost))
+    return (won & rivals) | polled_won, (lost & rivals) | polled_lost
 
-    If ``undecided`` is not empty, its row for each of ``lanes`` gets a bit for each earlier lane that
+
+@kernel
+def play_tiles(field: Field, first_tile: int, end_tile: int, margin: Offsets, undecided: Words) -> None:
+    """Add to each lane's wins less losses the pairs whose earlier lane is in one of these tiles.
+
+    If ``undecided`` is not empty, its row for each of the lanes gets a bit for each earlier lane that
     neither the user nor the vote could tell from it.
     """
-    margin = np.zeros(len(planes) * TILE, np.int64)
     scratch, earlier = np.zeros(2 * WORDS, np.uint64), np.zeros(WORDS, np.uint64)
-    tally, none, first = _new_counter(), _spread(0), 0
-    for tile in range(len(planes)):
-        tile_planes, joined = planes[tile], first
+    lanes, tally, none, first = field.lanes, _new_counter(), _spread(0), 0
+    while first < len(lanes) and lanes[first] < first_tile * TILE:
+        first += 1
+    for tile in range(first_tile, end_tile):
+        joined = first
         _store(earlier, 0, none)
         for place in range(_TALLY_DIGITS):
             tally[place] = none
         for position in range(first, len(lanes)):
             lane, rivals = lanes[position], _load(earlier, 0)
-            won, lost = none, none
-            if own_level[lane] >= 0:
-                won, lost = _settled_by_the_user(own_level, lane, tile, scratch)
-            polled_won, polled_lost = _poll(
-                tile_planes,
-                voters[voter_starts[lane] : voter_ends[lane]],
-                weights,
-                rivals & _not(won | lost),
-                neighbors,
-                level_digits,
-                left_digits,
-                sum_digits,
-                slack_digits,
-            )
-            won, lost = (won & rivals) | polled_won, (lost & rivals) | polled_lost
+            won, lost = _play(field, lane, tile, rivals, scratch)
             margin[lane] += _count(won) - _count(lost)
             _step(tally, _TALLY_DIGITS, won | lost, won)
             if len(undecided):
@@ -269,4 +278,23 @@ def play_all_pairs(
             for lane in lanes[first:joined]:
                 margin[lane] += worth * ((np.int64(scratch[lane % TILE >> 6]) >> (lane & 63)) & 1)
         first = joined
-    return margin
+
+
+@kernel
+def play_out_contenders(field: Field, floor: int, best_margin: Offsets) -> None:
+    """Play each lane past the first tile against the others, until it can no longer reach ``floor``.
+
+    ``best_margin`` counts each of those pairs as a win until it is played, so it ends exact or below floor.
+    """
+    scratch, entered = np.zeros(2 * WORDS, np.uint64), np.zeros(len(field.planes) * WORDS, np.uint64)
+    for lane in field.lanes:
+        _set_bit(entered, lane)
+    for tile in range(1, len(field.planes)):
+        for lane in field.lanes:
+            if lane >= TILE and best_margin[lane] >= floor:
+                _store(scratch, 0, _spread(0))
+                if lane // TILE == tile:
+                    _set_bit(scratch, lane % TILE)
+                rivals = _load(entered, tile) & _not(_load(scratch, 0))
+                won, lost = _play(field, lane, tile, rivals, scratch)
+                best_margin[lane] += _count(won) - _count(lost) - _count(rivals)

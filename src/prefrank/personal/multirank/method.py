@@ -90,7 +90,7 @@ class MultiRankScorer(Scorer):
                 self.method.undecided == "coin",
             )
             scores[row, ballot.items[tournament.lanes]] = (
-                tournament.copeland()
+                tournament.copeland(query.top)
                 if self.method.aggregate == "copeland"
                 else tournament.pivot(query.top, query.crowd_place[ballot.items])
             )

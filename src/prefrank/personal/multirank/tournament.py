@@ -8,9 +8,10 @@ from prefrank.arrays import Codes, Floats, Offsets, Words
 from prefrank.personal.multirank.agreement import Neighbours
 from prefrank.personal.multirank.ballot import Ballot
 from prefrank.personal.multirank.chance_kernels import order_by_pivots, toss_coins
-from prefrank.personal.multirank.copeland_kernels import WORDS, play_all_pairs
+from prefrank.personal.multirank.copeland_kernels import TILE, WORDS, Field, play_out_contenders, play_tiles
 
 _WEIGHT_DIGITS = 40
+_FEW_CONTENDERS = 0.4
 
 
 @dataclass(frozen=True)
@@ -63,38 +64,35 @@ class Tournament:
     user_key: np.uint64
     uses_coin: bool
 
-    def copeland(self) -> Floats:
-        """Return the wins of each wanted lane, an undecided pair being half of one."""
-        planes, rule = self.ballot.planes, self.rule
-        queues = self.ballot.queues(self.neighbours.user)
-        undecided = np.zeros((len(self.lanes) * self.uses_coin, len(planes) * WORDS), dtype=np.uint64)
-        margin = play_all_pairs(
-            planes,
-            queues.voters,
-            queues.starts,
-            queues.ends,
-            self._weights(),
-            self.lanes,
-            self.own_level,
-            undecided,
-            rule.neighbors,
-            (0,) * self.ballot.digits,
-            (0,) * rule.left_digits,
-            (0,) * rule.sum_digits,
-            rule.slack_digits,
-        )
+    def copeland(self, top: int) -> Floats:
+        """Return the wins of each wanted lane, an undecided pair being half of one.
+
+        A lane that is sure to be outside the best ``top`` may get only an upper bound that is also outside.
+        """
+        field, lanes, tiles = self._field(), self.lanes, len(self.ballot.planes)
+        margin = np.zeros(tiles * TILE, dtype=np.int64)
+        undecided = np.zeros((len(lanes) * self.uses_coin, tiles * WORDS), dtype=np.uint64)
+        play_tiles(field, 0, 1, margin, undecided)
+        finished, others = lanes[lanes < TILE], lanes[lanes >= TILE]
+        # The most-rated items have now played everybody, and their results set a bar for the rest.
+        has_a_bar = top <= len(finished) and not self.uses_coin
+        floor = int(np.sort(margin[finished])[-top]) if has_a_bar else -len(lanes)
+        if np.count_nonzero(margin[others] + len(others) - 1 >= floor) < _FEW_CONTENDERS * len(others):
+            margin[others] += len(others) - 1
+            play_out_contenders(field, floor, margin)
+        else:
+            play_tiles(field, 1, tiles, margin, undecided)
         if self.uses_coin:
-            toss_coins(undecided, self.lanes, self.keys, self.user_key, margin)
-        wins: Floats = (margin[self.lanes] + len(self.lanes) - 1) / 2
+            toss_coins(undecided, lanes, self.keys, self.user_key, margin)
+        wins: Floats = (margin[lanes] + len(lanes) - 1) / 2
         return wins
 
     def pivot(self, top: int, crowd_place: Codes) -> Floats:
         """Return how many lanes come after each wanted lane, which is final for the best ``top``."""
-        queues = self.ballot.queues(self.neighbours.user)
+        queues = self.ballot.queues(self.neighbours.user, self.lanes)
         order = order_by_pivots(
             queues.voters,
             queues.starts,
-            queues.ends,
             self.ballot.digits,
             self._weights(),
             1 << self.rule.slack_digits,
@@ -108,6 +106,22 @@ class Tournament:
             top,
         )
         return (len(order) - 1 - np.argsort(order)).astype(np.float64)
+
+    def _field(self) -> Field:
+        queues, rule = self.ballot.queues(self.neighbours.user, self.lanes), self.rule
+        return Field(
+            self.ballot.planes,
+            queues.voters,
+            queues.starts,
+            self._weights(),
+            self.lanes,
+            self.own_level,
+            rule.neighbors,
+            (0,) * self.ballot.digits,
+            (0,) * rule.left_digits,
+            (0,) * rule.sum_digits,
+            rule.slack_digits,
+        )
 
     def _weights(self) -> Offsets:
         weights = np.zeros(self.ballot.user_count, dtype=np.int64)
