@@ -1,6 +1,6 @@
 """How often the 95% intervals of a leaderboard hold the true score (all on simulated evidence).
 
-Usage: python experiments/coverage.py [--repeats 200] [games] [juries]
+Usage: python -m experiments.coverage [--repeats 200] [games] [juries]
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """How many comparisons chosen by ``next_pairs`` match the accuracy of 1,000 random ones (simulated).
 
-Usage: python experiments/next_pairs.py [--repeats 30]
+Usage: python -m experiments.next_pairs [--repeats 30]
 """
 
 import argparse

@@ -77,6 +77,7 @@ def figure_5_1(repeats, path):
         panel.set(title=f"{share:.0%} of pairs seen", xlabel="ρ (larger is less noisy)")
         panel.set_xticks(BUDGETS, map(str, BUDGETS))
         panel.set_yticks(ticks := (0.01, 0.03, 0.1, 0.3), map(str, ticks))
+        panel.minorticks_off()
         panel.grid(alpha=0.3)
     panels[SHARES[0]].set_ylabel("Kendall distance")
     panels[SHARES[0]].legend()
@@ -92,7 +93,7 @@ def squared_errors(count, budget, games, repeats):
 
 
 def error_rates(repeats, path):
-    figure = Figure(figsize=(11, 3.4), layout="constrained")
+    figure = Figure(figsize=(11, 3.7), layout="constrained")
     print("\n| fixed | varied | method | first error | last error | fitted power | power in the bound |")
     print("|---|---|---|--:|--:|--:|--:|")
     for panel, (title, (axis, cells, powers)) in zip(figure.subplots(1, 3), SWEEPS.items(), strict=True):
@@ -113,7 +114,7 @@ def error_rates(repeats, path):
         panel.set_xticks([], minor=True)
         panel.grid(alpha=0.3)
     figure.axes[0].set_ylabel("mean squared error")
-    figure.axes[0].legend(fontsize=8)
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     figure.savefig(path, dpi=100)
 
 

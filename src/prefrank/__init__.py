@@ -1,6 +1,6 @@
 """Personal rankings and leaderboards from ratings, comparisons and rankings, using order alone.
 
-The names in ``__all__`` are the public interface; every submodule is private. Each name is imported on
+The names in ``__all__`` and ``report`` are public; other submodules are private. Each name is imported on
 first use, so that the command line starts quickly and a leaderboard never loads Numba.
 """
 

@@ -1,5 +1,7 @@
 """The command line: parse, call the library, print. Heavy modules are imported inside the commands."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -44,10 +46,19 @@ def _prefrank(
     """Personal rankings and leaderboards from ratings, comparisons and rankings, using order alone."""
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
-    """Run a command and exit: 0, 2 for bad input or usage, 130 after Ctrl-C, or 141 for a closed pipe."""
+def _start_quickly() -> None:
+    """Tune a process that is ours alone."""
     # All our work runs BLAS on one thread, and starting its pool only costs time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects that last. Searching them for cycles would take a fifth of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command and exit: 0, 2 for bad input or usage, 130 after Ctrl-C, or 141 for a closed pipe."""
+    if arguments is None:
+        _start_quickly()
     try:
         with talking():
             app(args=arguments, prog_name="prefrank")

@@ -25,7 +25,7 @@ _ROW_TYPES = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparisons(Stored):
-    """Comparisons, as ``read`` returns them.
+    """Comparisons, as ``read`` returns them. Only ``table`` and ``kind`` are public.
 
     A row stands for ``weight`` identical games, and rows are sorted by user, side a and side b. ``outcome``
     is side a's share of the win, and exactly ½ is a tie. ``sided`` is false when the source named a winner

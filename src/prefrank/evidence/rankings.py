@@ -20,7 +20,7 @@ MOST_PAIRS = 30_000_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Rankings(Stored):
-    """Rankings, as ``read`` returns them. They may be partial and have ties.
+    """Rankings, as ``read`` returns them, perhaps partial or tied. Only ``table`` and ``kind`` are public.
 
     ``orders`` holds each list as one rater, whose rating of an item is minus its place. An item that a
     list leaves out is unknown to it, not last. When the source also names who made each list, ``user``

@@ -21,7 +21,7 @@ class RepeatedItemError(PrefrankError):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ratings(Stored):
-    """Ratings, as ``read`` returns them.
+    """Ratings, as ``read`` returns them. Only ``table`` and ``kind`` are public.
 
     Rows are sorted by user and then item; those of user ``u`` are ``starts[u]:starts[u + 1]``. A user or
     an item may have no rows. ``time`` is in days since 1970.
