@@ -80,6 +80,19 @@ def test_entrants_who_share_a_name_are_not_merged_in_silence(file):
         pr.read(file("winner_id,winner_name,loser_id,loser_name/7,Oak,8,Elm/8,Elm,9,Oak"))
 
 
+@pytest.mark.parametrize("other", ["de l'orme-oak", "De l’Orme-Oak", "De  l'Orme-Oak", "De l'Orme–Oak\u200b"])
+def test_names_that_look_alike_are_not_kept_apart_in_silence(file, other):
+    with pytest.warns(pr.PrefrankWarning, match="De l'Orme-Oak.*spell them alike"):
+        games = pr.read(file(f"winner,loser/De l'Orme-Oak,Elm/Elm,{other}"))
+    assert len(games.items) == 3
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_no_break_space_in_a_file_is_a_space(file):
+    games = pr.read(file("winner,loser/Red Oak,Elm/Elm,Red\xa0Oak"))
+    assert games.items.values.to_list() == ["Elm", "Red Oak"]
+
+
 def test_ids_from_a_frame_keep_their_type():
     frame = pl.DataFrame(
         {"winner": [1, 2], "loser": [2, 10]}, schema=dict.fromkeys(["winner", "loser"], pl.UInt8)

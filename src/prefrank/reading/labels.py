@@ -56,10 +56,22 @@ class LabelCollector:
 
 
 def tidied(names: pl.Series, handwritten: bool) -> pl.Series:
-    """Make blanks null. In a file, padding and the way an accent is stored are no part of a name."""
+    """Make blanks null. In a file, padding and how an accent or a space is stored are no part of a name."""
     stripped = names.str.strip_chars().str.strip_chars("\0\ufeff")
-    kept = stripped.str.normalize("NFC") if handwritten else names
+    kept = stripped.str.normalize("NFC").str.replace_all("[\xa0\u202f]", " ") if handwritten else names
     return pl.select(pl.when(stripped != "").then(kept)).to_series()
+
+
+def lookalikes(names: pl.Series) -> pl.Series:
+    """Return the names that differ from another only in case, spacing, quotes or dashes, side by side."""
+    plain = (
+        names.str.to_lowercase()
+        .str.replace_all('[‘’ʼ`´“”"]', "'")
+        .str.replace_all("[‐-―−]", "-")
+        .str.replace_all(r"[\s\p{Cf}]+", "")
+    )
+    both = pl.DataFrame({"name": names, "plain": plain})
+    return both.filter(plain.is_duplicated()).sort("plain", "name")["name"]
 
 
 def encode(*columns: Labels) -> tuple[Ids, list[Codes]]:

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from prefrank.arrays import Codes, Flags, Floats
 from prefrank.evidence import Ids
-from prefrank.messages import PrefrankError, counted, note, quoted, warn
+from prefrank.messages import PrefrankError, counted, note, quoted, some_of, warn
 from prefrank.reading.dates import AmbiguousDateError, DateOrder, days_since_1970
-from prefrank.reading.labels import LONGEST_ID, LabelCollector, Labels, encode
+from prefrank.reading.labels import LONGEST_ID, LabelCollector, Labels, encode, lookalikes
 from prefrank.reading.numbers import NumberCollector, Numbers
 from prefrank.reading.roles import Roles
 from prefrank.reading.table import Block, Layout, Table
@@ -95,6 +95,11 @@ class Rows:
                 )
         if self._id_columns.keys() >= set(roles):
             self._warn_of_namesakes(roles, ids, codes)
+        if roles[0] in _ENTRANTS and ids.values.dtype == pl.String and len(alike := lookalikes(ids.values)):
+            warn(
+                f"In {self.name}, names that differ only in case, spacing or punctuation are kept apart: "
+                f"{some_of(alike[:6], len(alike), 6)}. If two mean the same, spell them alike."
+            )
         return ids, codes
 
     def optional_ids(self, role: str) -> tuple[Ids, Codes] | None:
