@@ -22,6 +22,7 @@ bench: $(VENV)/has-bench
 	$(BIN)/python benchmarks/personal.py
 	$(BIN)/python benchmarks/leaderboards.py
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/waits.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

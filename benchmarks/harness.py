@@ -91,9 +91,15 @@ def measure(
     return Measurement(**json.loads(child.stdout.rsplit(_RESULT_MARK, 1)[1].splitlines()[0]))
 
 
-def peer_python() -> str:
-    """Return the interpreter that has the peers: PREFRANK_PEERS, or else this one."""
-    return os.environ.get("PREFRANK_PEERS", sys.executable)
+def python_with(*packages: str) -> str:
+    """Return an interpreter for peers whose pins conflict with ours. It is made once, in PREFRANK_PEERS."""
+    folder = Path(os.environ.get("PREFRANK_PEERS", Path.home() / ".cache" / "prefrank-peers"), packages[0])
+    python, ready = folder / "bin" / "python", folder / "ready"
+    if not ready.exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", *packages], check=True)
+        ready.touch()
+    return str(python)
 
 
 def data_folder() -> Path:

@@ -2,19 +2,17 @@
 
 Usage: python benchmarks/leaderboards.py [--sizes 200x2000000 ...] [--limit 60] [--all-peers]
 
-evalica and choix run in PREFRANK_PEERS. arena-rank pins its own versions, so it gets an environment of its
-own, which is made once and reused. With PREFRANK_DATA set, a leaderboard of MovieLens-1M is timed too.
+evalica and choix share our environment, since the version of pandas decides how a frame holds its names.
+arena-rank pins its own versions. With PREFRANK_DATA set, a leaderboard of MovieLens-1M is timed too.
 """
 
 import argparse
 import os
-import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import data_folder, hardware, measure, peer_python, print_table, serve, timed
+from harness import data_folder, hardware, measure, print_table, python_with, serve, timed
 
 SIZES = ["200x2000000", "10000x500000", "1000000x10000000"]
 MOST_ITEMS_FOR = {"evalica": 2_000, "choix": 2_000, "arena-rank": 20_000}
@@ -93,15 +91,6 @@ def run_movielens():
         BradleyTerry().fit(read(data_folder() / "ml-1m" / "ratings.dat")).table()
 
 
-def arena_python(folder):
-    python, ready = folder / "bin" / "python", folder / "ready"
-    if not ready.exists():
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([python, "-m", "pip", "install", "-q", "arena-rank", "pandas", "pyarrow"], check=True)
-        ready.touch()
-    return str(python)
-
-
 def cells(found):
     return (
         [found.failure, "", ""]
@@ -115,14 +104,13 @@ def main():
     parser.add_argument("--sizes", nargs="+", default=SIZES, metavar="ITEMSxROWS")
     parser.add_argument("--limit", type=float, default=60, help="seconds that a peer may take")
     parser.add_argument("--all-peers", action="store_true", help="also try peers on sizes beyond their reach")
-    parser.add_argument("--arena-env", type=Path, default=Path.home() / ".cache" / "prefrank-arena-rank")
     options = parser.parse_args()
     peers = {
-        "evalica": (run_evalica, peer_python()),
-        "choix": (run_choix, peer_python()),
-        "arena-rank": (run_arena_rank, arena_python(options.arena_env)),
+        "evalica": (run_evalica, sys.executable),
+        "choix": (run_choix, sys.executable),
+        "arena-rank": (run_arena_rank, python_with("arena-rank", "pandas", "pyarrow")),
     }
-    print(hardware())
+    print(f"{hardware()}, pandas {pd.__version__}")
     for size in options.sizes:
         items, rows = map(int, size.split("x"))
         ours = measure(run_prefrank, items, rows)

@@ -10,13 +10,17 @@ from pathlib import Path
 import numpy as np
 import personal_contenders as run
 import polars as pl
-from harness import data_folder, measure, peer_python, print_table
+from harness import data_folder, measure, print_table, python_with
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from experiments.completion_protocol import metrics_of_scores, paper_split, read_movielens, rescaled
 from prefrank.evaluation.metrics import list_metrics
 
 COSTS = ["CPU s", "wall s", "peak MB"]
+
+
+def peer_python():
+    return python_with("lenskit", "implicit", "scikit-surprise")
 
 
 def costs(result):

@@ -37,6 +37,17 @@ def test_derivatives_match_differences(model):
         assert here.times(unit) == pytest.approx(here.matrix()[k], abs=1e-9)
 
 
+@pytest.mark.parametrize("ties", ["half", "davidson"])
+def test_blocks_of_games_give_the_whole_on_any_number_of_threads(ties, monkeypatch):
+    method = pr.BradleyTerry(ties=ties, advantage=True)
+    whole = method.fit(GAMES).table()["score", "se"].to_numpy()
+    monkeypatch.setattr("prefrank.leaderboard.game_likelihood._BLOCK_ROWS", 7)
+    monkeypatch.setattr("prefrank.leaderboard.game_likelihood._MOST_UNTHREADED", 0)
+    one, three = (method.fit(GAMES, threads=threads).table() for threads in (1, 3))
+    assert one.equals(three)
+    assert one["score", "se"].to_numpy() == pytest.approx(whole)
+
+
 @pytest.mark.parametrize("ties", ["half", "drop"])
 def test_ratings_equal_their_listed_pairs(ties):
     rows = np.array([pair for user in range(15) for pair in combinations(range(5 * user, 5 * user + 5), 2)]).T

@@ -1,3 +1,4 @@
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -108,3 +109,14 @@ def test_labels_and_candidates(file):
     assert read_labels(file("genre,title,movieId/War,Down,2")).rows() == [("2", "Down")]
     assert read_candidates(file("Item/007/7")).rows() == [("007",), ("7",)]
     assert read_candidates(file("item,user/x,u")).select("user", "item").rows() == [("u", "x")]
+
+
+def test_a_frame_reads_the_same_in_any_size_of_block(monkeypatch):
+    names = pd.Series(["oak"] * 100 + [7, 8, None, None], dtype=object)
+    frame = pd.DataFrame({"winner": names, "loser": "elm"})
+    whole = pr.read(frame, skip_bad_rows=True).table()
+    monkeypatch.setattr("prefrank.reading.frames._BLOCK_ROWS", 2)
+    assert pr.read(frame, skip_bad_rows=True).table().equals(whole)
+    assert whole["a"].to_list() == ["7", "8", "oak"]
+    with pytest.raises(pr.PrefrankError, match="row index 102"):
+        pr.read(frame)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from prefrank.arrays import Codes, Flags, Floats
+from prefrank.arrays import Codes, Flags, Floats, Offsets
 from prefrank.evidence.ids import Ids
 from prefrank.messages import counted
 from prefrank.stored import Stored, require, seal
@@ -143,23 +143,34 @@ class Comparisons(Stored):
 
 def _count_plain_games(columns: dict[str, Any], item_count: int) -> tuple[dict[str, Any], Floats]:
     """Merge rows that are only two sides and a win, tie or loss: these pack into one sortable integer."""
-    pair = columns["a"].astype(np.int64) * item_count + columns["b"]
-    packed, counts = np.unique(pair * 3 + (2 * columns["outcome"]).astype(np.int8), return_counts=True)
-    pair, halves = np.divmod(packed, 3)
-    a, b = np.divmod(pair, item_count)
-    return {"a": a.astype(np.int32), "b": b.astype(np.int32), "outcome": halves / 2}, counts.astype(
-        np.float64
-    )
+    kinds = 3 * item_count**2
+    # In place and in the narrowest type, since fresh memory costs more than the arithmetic does.
+    packed = columns["a"].astype(np.int32 if kinds < 2**31 else np.int64)
+    packed *= item_count
+    packed += columns["b"]
+    packed *= 3
+    packed += columns["outcome"] > 0
+    packed += columns["outcome"] == 1
+    packed.sort()
+    firsts = _run_starts([packed])
+    pair, halves = np.divmod(packed[firsts], 3)
+    a, b = (side.astype(np.int32, copy=False) for side in np.divmod(pair, item_count))
+    return {"a": a, "b": b, "outcome": halves / 2}, np.diff(firsts, append=len(packed)).astype(np.float64)
 
 
 def _merge_identical_rows(columns: dict[str, Any], weight: Floats) -> tuple[dict[str, Any], Floats]:
     # Sorting by weight as well fixes the order of the sums, and so their rounding.
     rows = pl.DataFrame(columns | {"weight": weight}).filter(pl.col("weight") != 0).sort(*columns, "weight")
     ordered = {name: rows[name].to_numpy() for name in columns}
-    opens_a_run = np.zeros(len(rows), dtype=np.bool_)
-    opens_a_run[:1] = True
-    for column in ordered.values():
-        opens_a_run[1:] |= column[1:] != column[:-1]
-    firsts = np.flatnonzero(opens_a_run)
+    firsts = _run_starts(list(ordered.values()))
     merged = {name: column[firsts] for name, column in ordered.items()}
     return merged, np.add.reduceat(rows["weight"].to_numpy(), firsts)
+
+
+def _run_starts(columns: list[NDArray[Any]]) -> Offsets:
+    """Return the first row of each run of identical rows."""
+    opens_a_run = np.zeros(len(columns[0]), dtype=np.bool_)
+    opens_a_run[:1] = True
+    for column in columns:
+        opens_a_run[1:] |= column[1:] != column[:-1]
+    return np.flatnonzero(opens_a_run)

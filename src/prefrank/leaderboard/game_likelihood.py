@@ -1,19 +1,26 @@
 """The Bradley-Terry likelihood of comparisons, with effects and with Davidson's ties."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 
-from prefrank.arrays import Floats
+from prefrank.arrays import Codes, Floats
 from prefrank.evidence import Comparisons
 from prefrank.leaderboard.likelihood import Expansion, Likelihood, Spread, spread_of_clusters
 from prefrank.leaderboard.odds import TIE, effect_column, outcome_chances
 from prefrank.messages import PrefrankError
+from prefrank.numerics.threads import map_blocks, spans
 
 _LARGEST_WEIGHT = 1e30
+_BLOCK_ROWS = 32_768
+_MOST_UNTHREADED = 300_000
+
+_Part = TypeVar("_Part")
+_Result = TypeVar("_Result")
 
 
 @dataclass(eq=False)
@@ -65,45 +72,59 @@ class GameLikelihood(Likelihood):
 
     def by_item(self, values: Floats, sign: int = -1) -> Floats:
         """Add each row's value to side a, and ``sign`` times it to side b."""
-        a, b = (np.bincount(side, values, self.item_count) for side in (self.games.a, self.games.b))
-        return (a + sign * b).astype(np.float64, copy=False)
+        a, b = self.for_each(lambda side: _sums(side, values, self.item_count), (self.games.a, self.games.b))
+        return a + sign * b
+
+    def for_each(self, work: Callable[[_Part], _Result], parts: Sequence[_Part]) -> list[_Result]:
+        """Do the parts of one pass over the games, in threads if there are enough games to repay them."""
+        return list(map_blocks(work, parts, None if len(self.games) > _MOST_UNTHREADED else 1))
 
 
 class _GameExpansion(Expansion):
     def __init__(self, model: GameLikelihood, parameters: Floats) -> None:
-        games, weight, count = model.games, model.weight, model.item_count
-        log_odds = parameters.take(games.a) - parameters.take(games.b)
-        if len(model.columns):
-            log_odds += parameters[count : count + len(model.columns)] @ model.columns
+        size, count = len(model.games), model.item_count
         self._model = model
+        self._residual, self._bend = np.empty(size), np.empty(size)
         self._tie_residual: Floats | None = None
         if TIE in model.effect_names:
-            win, loss, self._tie, normaliser = outcome_chances(log_odds, parameters[-1])
-            tied = games.outcome == 0.5
-            self.loss = float(
-                weight @ (normaliser - (games.outcome - 0.5) * log_odds - tied * parameters[-1])
-            )
-            self._lean = (win - loss) / 2
-            self._residual = self._lean - (games.outcome - 0.5)
-            self._tie_residual = np.where(tied, -(win + loss), self._tie)
-            self._bend = weight * (win * loss + self._tie * (win + loss) / 4)
-        else:
-            # All from the underdog's side, whose small chance would be lost in 1 − p.
-            distance = np.abs(log_odds)
-            odds = np.exp(-distance)
-            upset = np.abs((log_odds >= 0) - games.outcome)
-            self.loss = float(weight @ (np.log1p(odds) + upset * distance))
-            chance = odds / (1 + odds)
-            self._residual = (upset - chance) * np.copysign(1.0, log_odds + 0.0)
-            self._bend = weight * chance * (1 - chance)
-        self.gradient = self._gather(weight * self._residual, self._tie_residual)
+            self._tie_residual, self._tie, self._lean = np.empty(size), np.empty(size), np.empty(size)
+        # Blocks keep the temporary arrays in the cache.
+        self.loss = sum(
+            model.for_each(lambda rows: self._fill(parameters, rows), spans(size, _BLOCK_ROWS)), 0.0
+        )
+        self.gradient = self._gather(model.weight * self._residual, self._tie_residual)
         self._own = model.by_item(self._bend, 1)
         self.diagonal = np.concatenate((self._own, self._border[:, count:].diagonal()))
 
+    def _fill(self, parameters: Floats, rows: slice) -> float:
+        """Store the derivatives of these rows, and return their loss."""
+        model, games = self._model, self._model.games
+        outcome, weight = games.outcome[rows], model.weight[rows]
+        log_odds = parameters.take(games.a[rows]) - parameters.take(games.b[rows])
+        if len(model.columns):
+            log_odds += parameters[model.item_count :][: len(model.columns)] @ model.columns[:, rows]
+        if self._tie_residual is not None:
+            win, loss, tie, normaliser = outcome_chances(log_odds, parameters[-1])
+            tied = outcome == 0.5
+            self._tie[rows], self._lean[rows] = tie, (win - loss) / 2
+            self._residual[rows] = self._lean[rows] - (outcome - 0.5)
+            self._tie_residual[rows] = np.where(tied, -(win + loss), tie)
+            self._bend[rows] = weight * (win * loss + tie * (win + loss) / 4)
+            return float(weight @ (normaliser - (outcome - 0.5) * log_odds - tied * parameters[-1]))
+        # All from the underdog's side, whose small chance would be lost in 1 − p.
+        distance = np.abs(log_odds)
+        odds = np.exp(-distance)
+        upset = np.abs((log_odds >= 0) - outcome)
+        chance = odds / (1 + odds)
+        self._residual[rows] = (upset - chance) * np.copysign(1.0, log_odds + 0.0)
+        self._bend[rows] = weight * chance * (1 - chance)
+        return float(weight @ (np.log1p(odds) + upset * distance))
+
     def times(self, vector: Floats) -> Floats:
-        count, (links, reverse) = self._model.item_count, self._links
+        count = self._model.item_count
         scores = vector[:count]
-        image = self._own * scores - links @ scores - reverse @ scores
+        forward, reverse = self._model.for_each(lambda links: links @ scores, self._links)
+        image = self._own * scores - forward - reverse
         if count == len(vector):
             return np.asarray(image)
         return np.concatenate((image + vector[count:] @ self._border[:, :count], self._border @ vector))
@@ -179,6 +200,13 @@ class _GameExpansion(Expansion):
         if mixed is not None:
             rows.append(self._gather(model.weight * mixed, self._tie * (1 - self._tie)))
         return np.array(rows).reshape(len(rows), len(self.gradient))
+
+
+def _sums(item: Codes, values: Floats, count: int) -> Floats:
+    # np.bincount would first copy the codes into a wider type.
+    sums = np.zeros(count)
+    np.add.at(sums, item, values)
+    return sums
 
 
 def check_weights(games: Comparisons) -> None:

@@ -9,9 +9,12 @@ import numpy as np
 import polars as pl
 
 from prefrank.messages import PrefrankError, quoted
+from prefrank.numerics.threads import spans
 from prefrank.reading.table import TOP_ROWS, Block, Layout, Table
 
 MOST_PARQUET_ROWS = 500_000_000
+
+_BLOCK_ROWS = 250_000
 
 _POLARS_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
@@ -57,7 +60,17 @@ class ForeignTable(Table):
         self.top = _top(self.labels, (head.get_column(label).to_list() for label in self.labels))
 
     def blocks(self, layout: Layout, positions: Sequence[int]) -> Iterator[Block]:
-        yield _block([_converted(self._frame.get_column(self.labels[at])) for at in positions])
+        import narwhals as nw
+
+        columns = [self._frame.get_column(self.labels[at]) for at in positions]
+        # Converted text is bulky, so it comes a block at a time. Other types are settled by the whole column.
+        whole = [None if column.dtype == nw.String else _converted(column) for column in columns]
+        for rows in spans(len(self._frame), _BLOCK_ROWS) or [slice(0, 0)]:
+            parts = [
+                _converted(column[rows]).cast(pl.String) if ready is None else ready[rows]
+                for column, ready in zip(columns, whole, strict=True)
+            ]
+            yield _block(parts, rows.start)
 
 
 def parquet_table(content: bytes, name: str) -> Table:
@@ -127,13 +140,13 @@ def _converted(column: Any) -> pl.Series:
     return converted
 
 
-def _block(columns: list[pl.Series]) -> Block:
+def _block(columns: list[pl.Series], first_row: int = 0) -> Block:
     for column in columns:
         if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
             raise PrefrankError(
                 f"The column {quoted(column.name)} has the type {column.dtype}. Make it text or numbers."
             )
-    return Block(columns, np.arange(len(columns[0])))
+    return Block(columns, np.arange(first_row, first_row + len(columns[0])))
 
 
 def _top(labels: list[Any], columns: Any) -> list[list[str]]:
