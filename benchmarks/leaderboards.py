@@ -15,7 +15,7 @@ import pandas as pd
 from harness import data_folder, hardware, measure, print_table, python_with, serve, timed
 
 SIZES = ["200x2000000", "10000x500000", "1000000x10000000"]
-MOST_ITEMS_FOR = {"evalica": 2_000, "choix": 2_000, "arena-rank": 20_000}
+MOST_ITEMS_FOR = {"evalica": 10_000, "choix": 2_000, "arena-rank": 20_000}
 """Beyond these sizes a peer's items × items matrices take minutes, or more memory than there is."""
 
 
@@ -91,12 +91,27 @@ def run_movielens():
         BradleyTerry().fit(read(data_folder() / "ml-1m" / "ratings.dat")).table()
 
 
+def typical(run, items, rows, **options):
+    """Return the median of three runs, since one short run is noisy. A failure is not tried again."""
+    first = measure(run, items, rows, **options)
+    if first.failure:
+        return first
+    runs = [first, *(measure(run, items, rows, **options) for _ in range(2))]
+    return sorted(runs, key=lambda it: np.inf if it.failure else it.wall)[1]
+
+
 def cells(found):
     return (
         [found.failure, "", ""]
         if found.failure
         else [f"{found.wall:.2f}", f"{found.cpu:.2f}", f"{found.megabytes:,.0f}"]
     )
+
+
+def comparison(found, ours):
+    if found.failure:
+        return ["", "", ""]
+    return [f"{found.wall / ours.wall:.1f}", f"{found.cpu / ours.cpu:.1f}", f"{found.extra['error']:.3f}"]
 
 
 def main():
@@ -113,22 +128,13 @@ def main():
     print(f"{hardware()}, pandas {pd.__version__}")
     for size in options.sizes:
         items, rows = map(int, size.split("x"))
-        ours = measure(run_prefrank, items, rows)
+        ours = typical(run_prefrank, items, rows)
         results = {"prefrank": ours} | {
-            name: measure(run, items, rows, python=python, limit=options.limit)
+            name: typical(run, items, rows, python=python, limit=options.limit)
             for name, (run, python) in peers.items()
             if options.all_peers or items <= MOST_ITEMS_FOR[name]
         }
-        lines = [
-            [
-                name,
-                *cells(it),
-                f"{it.wall / ours.wall:.1f}",
-                f"{it.cpu / ours.cpu:.1f}",
-                f"{it.extra.get('error', np.nan):.3f}",
-            ]
-            for name, it in results.items()
-        ]
+        lines = [[name, *cells(it), *comparison(it, ours)] for name, it in results.items()]
         header = ["", "wall s", "CPU s", "peak MB", "wall ratio", "CPU ratio", "RMS error"]
         print_table(f"{items:,} items, {rows:,} games", header, lines)
     if "PREFRANK_DATA" in os.environ:

@@ -17,7 +17,7 @@ from prefrank.numerics.threads import map_blocks, spans
 
 _LARGEST_WEIGHT = 1e30
 _BLOCK_ROWS = 32_768
-_MOST_UNTHREADED = 300_000
+_MOST_UNTHREADED = 1_500_000
 
 _Part = TypeVar("_Part")
 _Result = TypeVar("_Result")
