@@ -104,3 +104,10 @@ def test_one_huge_interval_does_not_squash_the_rest():
     scores, reach = np.arange(5.0), np.array([0.1, 0.1, 0.1, 0.1, 500])
     axis = Axis.around(scores, scores - reach, scores + reach)
     assert float(axis.place(4)) - float(axis.place(0)) > 70
+
+
+def test_todays_scores_are_not_judged_on_old_games():
+    league = pr.read(EXAMPLES / "league.csv")
+    plain, faded = (words(pr.BradleyTerry(half_life=days).fit(league)) for days in (None, 200))
+    assert ("Calibration" in plain, "predictions are for today" in plain) == (True, False)
+    assert ("Calibration" in faded, "predictions are for today" in faded) == (False, True)

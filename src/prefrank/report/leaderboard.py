@@ -59,6 +59,7 @@ def leaderboard_page(
         game_count=pairs["games"].sum(),
         has_every_pair=board._pairs.complete,
         calibration=calibration(pairs),
+        fades=getattr(board.method, "half_life", None) is not None,
     )
 
 
