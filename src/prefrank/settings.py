@@ -51,7 +51,7 @@ class Setting:
     @property
     def allowed(self) -> str:
         """The allowed values, in words."""
-        limits = " and ".join(f"{word} {bound:,}" for word, bound in self.bounds.items())
+        limits = " and ".join(f"{word} {bound:,.13g}" for word, bound in self.bounds.items())
         words = [
             (_TYPE_WORDS[option] if isinstance(option, type) else str(option))
             + (f" ({limits})" if limits and option in (int, float) else "")

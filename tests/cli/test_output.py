@@ -95,3 +95,13 @@ def test_heavy_modules_are_not_imported_without_need(run, line, heavy):
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
     assert "typer" in imported
     assert heavy not in imported
+
+
+@pytest.mark.parametrize(("width", "column"), [(80, " ranks "), (120, " worst_rank ")])
+def test_a_leaderboard_and_its_notes_fit_the_terminal(run, monkeypatch, width, column):
+    monkeypatch.setenv("COLUMNS", str(width))
+    for stream in (sys.stdout, sys.stderr):
+        monkeypatch.setattr(stream, "isatty", lambda: True)
+    shown = run("leaderboard league.csv")
+    assert column in shown.out
+    assert max(map(len, (shown.out + shown.err).splitlines())) <= width

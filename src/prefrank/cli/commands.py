@@ -106,6 +106,8 @@ def leaderboard(
 ) -> None:
     """Rank the items once for everybody, with intervals."""
     from prefrank.cli.models import model_in
+    from prefrank.leaderboard.summary import narrowed
+    from prefrank.writing.display import fits_terminal
 
     output, held = (
         checked_output(writing, source, report=report),
@@ -127,7 +129,8 @@ def leaderboard(
         circles = {"circles": board.circles()} if board.verdict else {}
         output.document({"items": table, "effects": effects, "warnings": board.warnings} | circles)
     elif output.format == "table":
-        output.page(table, effects, board.circles())
+        cramped = output.is_terminal and not fits_terminal(table)
+        output.page(narrowed(table) if cramped else table, effects, board.circles())
     else:
         for name, estimate, se, low, high in effects.iter_rows():
             note(f"Effect {name}: {estimate:.4f}, se {se:.4f}, interval {low:.4f} to {high:.4f}.")
@@ -276,7 +279,7 @@ def methods(writing: Writing) -> None:
     import polars as pl
 
     output, rows = checked_output(writing), []
-    parts: list[str | pl.DataFrame] = []
+    parts = []
     for name, entry in METHODS.items():
         kind = method_class(name)
         takes = ", ".join(evidence.kind for evidence in kind.takes)
@@ -284,7 +287,8 @@ def methods(writing: Writing) -> None:
             {"setting": s.name, "default": str(s.default).lower(), "allowed": s.allowed, "meaning": s.meaning}
             for s in kind.settings().values()
         ]
-        parts += [f"{name} ({entry.family}) takes {takes}", pl.DataFrame(settings)]
+        lines = ["  {setting}={default}: {meaning} Takes {allowed}.".format(**each) for each in settings]
+        parts.append([f"{name} ({entry.family}) takes {takes}", *lines])
         rows += [{"method": name, "family": entry.family, "takes": takes} | setting for setting in settings]
     if output.format == "table":
         output.page(*parts)

@@ -12,7 +12,12 @@ from prefrank.writing.text import inert
 
 def say(text: str) -> None:
     """Print a message, which may quote anything that stood in a file."""
-    print("\n".join(map(inert, text.split("\n"))), file=sys.stderr)
+    lines = [inert(line) for line in text.split("\n")]
+    if sys.stderr.isatty():
+        from prefrank.writing.display import wrapped
+
+        lines = [wrapped(line) for line in lines]
+    print("\n".join(lines), file=sys.stderr)
 
 
 class _Once(logging.Handler):

@@ -30,6 +30,13 @@ def board_html(board: "Leaderboard") -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
 
+def narrowed(table: pl.DataFrame) -> pl.DataFrame:
+    """Return a leaderboard's table with its range of ranks in one column, and no idle columns."""
+    ranks = pl.format("{}–{}", "best_rank", "worst_rank")
+    table = table.with_columns(best_rank=ranks).rename({"best_rank": "ranks"}).drop("worst_rank")
+    return compact(table.drop("group") if table["group"].max() == 1 else table)
+
+
 def _parts(board: "Leaderboard", rows: int) -> list[str | pl.DataFrame]:
     """Return the leading rows, the effects, any circles and the warnings."""
     table = board.table()

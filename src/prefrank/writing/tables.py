@@ -12,7 +12,7 @@ from typing import BinaryIO
 import polars as pl
 
 from prefrank.messages import PrefrankError, import_extra, note
-from prefrank.writing.display import aligned
+from prefrank.writing.display import aligned, wrapped
 from prefrank.writing.files import check_writable, whole_file
 from prefrank.writing.text import inert
 
@@ -45,6 +45,11 @@ class Output:
             import_extra("xlsxwriter", "excel", f"Writing {path}")
         return cls(path, format or extension, verbatim)
 
+    @property
+    def is_terminal(self) -> bool:
+        """Whether a person is reading as it is written."""
+        return self.path is None and sys.stdout.isatty()
+
     def table(self, blocks: Iterable[pl.DataFrame]) -> None:
         """Write blocks with the same columns as one table. There must be at least one."""
         with self._opened() as out:
@@ -59,16 +64,17 @@ class Output:
         with self._opened() as out:
             out.write(json.dumps(parts, default=str).encode() + b"\n")
 
-    def page(self, *parts: str | pl.DataFrame) -> None:
-        """Write sentences and tables for a person to read."""
+    def page(self, *parts: str | list[str] | pl.DataFrame) -> None:
+        """Write sentences, lists of lines and tables for a person to read."""
         shown = [part for part in parts if len(part)]
         with self._opened() as out:
             for at, part in enumerate(shown):
                 out.write(b"\n" if at else b"")
-                if isinstance(part, str):
-                    out.write(inert(part).encode() + b"\n")
-                else:
+                if isinstance(part, pl.DataFrame):
                     _aligned([part], out)
+                else:
+                    for line in map(inert, [part] if isinstance(part, str) else part):
+                        out.write((wrapped(line) if out.isatty() else line).encode() + b"\n")
 
     @contextmanager
     def _opened(self) -> Iterator[BinaryIO]:
