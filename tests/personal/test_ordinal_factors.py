@@ -100,6 +100,12 @@ def test_an_item_with_two_lucky_ratings_does_not_lead_the_lists(shop):
     assert (ranker.recommend(top=1)["item"] == "lucky").mean() < 0.01
 
 
+def test_an_unknown_candidate_stands_above_what_a_user_dislikes(shop):
+    ranker = shop[2]
+    lists = ranker.recommend(top="all", candidates=[*ranker.items, "unknown"], include_rated=True)
+    assert 0.5 < lists.filter(item="unknown")["rank"].mean() / len(ranker.items) < 0.85
+
+
 def test_chances_are_calibrated_on_held_out_pairs(shop):
     _, test, ranker = shop
     pairs = ordered_pairs(ranker, test).sort("user", "item", "item_right").sample(1200, seed=0)

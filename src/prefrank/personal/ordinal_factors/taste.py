@@ -13,6 +13,7 @@ from prefrank.stored import Stored, require, seal
 _NEIGHBOURHOOD_PRECISION = 10.0
 _TRUST = 0.75
 _CAUTION = 2.0
+_MOST_CAUTION = 0.5
 _CLIMBS = 80
 
 
@@ -50,8 +51,9 @@ class Taste(Stored):
         """What is taken off the scores of an item that is far less well known than most.
 
         The top of a list picks out whatever was overestimated, so an expected value alone favours luck.
+        The cap keeps an unknown item above those that a user is known to dislike.
         """
-        return _CAUTION * np.maximum(self.doubt - 2 * np.median(self.doubt), 0)
+        return np.clip(_CAUTION * (self.doubt - 2 * np.median(self.doubt)), 0, _MOST_CAUTION)
 
     @cached_property
     def user_precision(self) -> Floats:
