@@ -113,3 +113,23 @@ def test_no_input_is_ever_overwritten(run, option):
     before = Path(option).read_bytes()
     assert run("recommend ratings.csv --labels titles.csv --new new-users.csv -o", option).status == 2
     assert Path(option).read_bytes() == before
+
+
+def test_new_users_may_have_ordinary_headers_where_the_source_has_not(run):
+    Path("odd.csv").write_text(Path("ratings.csv").read_text().replace("user,item,rating", "who,what,much"))
+    rest = "--method item-mean --new new-users.csv"
+    odd = run(f"recommend odd.csv -c user=who -c item=what -c rating=much {rest}")
+    assert odd.table().equals(run(f"recommend ratings.csv {rest}").table())
+
+
+def test_blank_labels_and_empty_lists_are_explained(run):
+    Path("all.csv").write_text("user,item,rating\nu,x,1\nu,y,2\n")
+    said = run("recommend all.csv --method item-mean --labels titles.csv").err
+    assert "labels are blank" in said
+    assert "--include-rated" in said
+
+
+def test_a_model_is_never_written_over_a_table(run):
+    before = Path("jury.csv").read_bytes()
+    assert run("fit league.csv -o jury.csv").status == 2
+    assert Path("jury.csv").read_bytes() == before

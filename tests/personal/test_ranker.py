@@ -85,7 +85,7 @@ def test_an_unseen_candidate_that_is_no_number_turns_the_items_to_text(numbered)
         ({"threads": 0}, "threads must be"),
         ({"candidates": []}, "empty"),
         ({"candidates": "file.csv"}, "must be a list"),
-        ({"candidates": pl.DataFrame({"film": [1]})}, '"item" column'),
+        ({"candidates": pl.DataFrame({"thing": [1]})}, "no item column"),
         ({"candidates": pl.DataFrame({"user": [9], "item": [10]})}, 'no user "9"'),
     ],
 )
@@ -107,3 +107,16 @@ def test_a_long_run_says_once_how_long_it_expects_to_take(monkeypatch, caplog):
         for _ in range(5):
             forecast.advance(10)
     assert caplog.messages == ["Ranking the other 1,000 users is expected to take about 10 minutes."]
+
+
+def test_whole_numbers_are_the_same_ids_as_floats():
+    frame = pl.DataFrame({"user": [1, 1, 2, 2], "item": [5, 6, 5, 7], "rating": [1, 2, 3, 4]})
+    for fitted, asked in ((pl.Int64, pl.Float64), (pl.Float64, pl.Int64)):
+        ranker = pr.ItemMean().fit(pr.read(frame.cast(fitted)))
+        wanted = pl.DataFrame({"userId": [1], "movieId": [7]}).cast(asked)
+        assert ranker.recommend(candidates=wanted).rows() == [(1, 1, 7, 4)]
+        assert ranker.recommend(1.0).rows() == [(1, 1, 7, 4)]
+    with pytest.raises(pr.PrefrankError, match="no user"):
+        ranker.recommend(1.5)
+    with pytest.raises(pr.PrefrankError, match="one text or number"):
+        ranker.compare([5], 6, user=1)

@@ -1,18 +1,10 @@
+from datetime import datetime
+
 import pandas as pd
 import polars as pl
 import pytest
 
 import prefrank as pr
-from prefrank.reading.lists import read_candidates, read_labels
-
-
-@pytest.fixture
-def file(tmp_path):
-    def write(text):
-        (tmp_path / "in.csv").write_text(text.replace("/", "\n") + "\n", encoding="utf-8")
-        return str(tmp_path / "in.csv")
-
-    return write
 
 
 def games(source, **options):
@@ -32,6 +24,9 @@ def games(source, **options):
         ("a,b,outcome/x,y,0.25/y,x,1", [("x", "y", 0.25, 1), ("y", "x", 1, 1)]),
         ("a,b,outcome/b,a,b/a,c,c/c,b,c", [("a", "c", 0, 1), ("b", "a", 1, 1), ("c", "b", 1, 1)]),
         ("HomeTeam,AwayTeam,FTR/x,y,A/y,x,D", [("x", "y", 0, 1), ("y", "x", 0.5, 1)]),
+        ("visitor,home,result/x,y,A/y,x,H", [("x", "y", 1, 1), ("y", "x", 0, 1)]),
+        ("White,Black,Result/x,y,0–1", [("x", "y", 0, 1)]),
+        ("winner,loser,wins/x,y,3", [("x", "y", 1, 3)]),
         ("a,b,score_a,score_b/x,y,10,9", [("x", "y", 1, 1)]),
         ("a,b,wins_a,wins_b,ties,ties_bothbad/x,y,3,0,1,1", [("x", "y", 0.5, 2), ("x", "y", 1, 3)]),
     ],
@@ -101,16 +96,6 @@ def test_ids_from_a_frame_keep_their_type():
     assert pr.read(frame).table()["a"].dtype == pl.UInt8
 
 
-def test_labels_and_candidates(file):
-    assert read_labels(file("1::Up, and Away::Drama/02::Down::War")).rows() == [
-        ("1", "Up, and Away"),
-        ("02", "Down"),
-    ]
-    assert read_labels(file("genre,title,movieId/War,Down,2")).rows() == [("2", "Down")]
-    assert read_candidates(file("Item/007/7")).rows() == [("007",), ("7",)]
-    assert read_candidates(file("item,user/x,u")).select("user", "item").rows() == [("u", "x")]
-
-
 def test_a_frame_reads_the_same_in_any_size_of_block(monkeypatch):
     names = pd.Series(["oak"] * 100 + [7, 8, None, None], dtype=object)
     frame = pd.DataFrame({"winner": names, "loser": "elm"})
@@ -119,4 +104,57 @@ def test_a_frame_reads_the_same_in_any_size_of_block(monkeypatch):
     assert pr.read(frame, skip_bad_rows=True).table().equals(whole)
     assert whole["a"].to_list() == ["7", "8", "oak"]
     with pytest.raises(pr.PrefrankError, match="row index 102"):
+        pr.read(frame)
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("item_0,item_1,choice/x,y,1/y,x,0", "swap the sides"),
+        ("judge,entry,order,total/j,x,1,5/j,y,2,7", "running order"),
+        ("race,driver,position/1,x,1/1,y,0", "line 3: a place below 1"),
+        ("ballot,candidate,rank,count/1,x,1,90/1,y,2,90", "Each list counts once"),
+        ("0,1,2/5,6,3/5,7,4", "If it is a header"),
+        ("# ALTERNATIVE NAME 1: x/# ALTERNATIVE NAME 2: y/# ALTERNATIVE NAME 3: z/1: 1,2", 'has "z"'),
+    ],
+)
+def test_a_reading_that_may_not_be_meant_is_a_warning(file, text, warning):
+    with pytest.warns(pr.PrefrankWarning, match=warning):
+        pr.read(file(text), columns={"a": 1, "b": 2} if text.startswith("item_0") else None)
+
+
+def test_an_unknown_spelling_of_many_outcomes_is_no_typo(file):
+    with pytest.raises(pr.PrefrankError, match="would bias the scores"):
+        pr.read(file("home,away,result/x,y,1-0" + "/x,y,2-1" * 4))
+
+
+def test_the_numbers_that_pandas_gives_columns_are_no_rating(file):
+    for source in (file("0,1,2/u,x,5"), pd.DataFrame([["u", "x", 5]])):
+        assert pr.read(source).table().rows() == [("u", "x", 5)]
+
+
+@pytest.mark.parametrize(
+    ("cell", "dates", "hour"),
+    [
+        ("20210804", None, 0),
+        ("4082021", "day-first", 0),
+        ("08042021", "month-first", 0),
+        ("2021080415", None, 15),
+        ("202108041500", None, 15),
+        ("20210804150000", None, 15),
+        ("1628089200", None, 15),
+        ("21-08-04", "year-first", 0),
+    ],
+)
+def test_dates_in_few_characters(file, cell, dates, hour):
+    path = file(f"winner,loser,date/x,y,{cell}")
+    assert pr.read(path, dates=dates).table()["time"].to_list() == [datetime(2021, 8, 4, hour)]
+    if dates:
+        with pytest.raises(pr.PrefrankError, match=f"--dates {dates}"):
+            pr.read(path, columns={"time": "date"})
+
+
+def test_a_column_of_an_unusable_type_is_named():
+    frame = pd.DataFrame({"winner": ["x"], "loser": ["y"], "date": [pd.Period("2020-01")]})
+    with pytest.raises(pr.PrefrankError, match='column "date"'):
         pr.read(frame)

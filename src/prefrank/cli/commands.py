@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from prefrank.cli.arguments import check_apart, check_level, checked_output, parse_anchor, parse_top
 from prefrank.cli.options import Fitting, Reading, Writing, with_shared_options
-from prefrank.messages import PrefrankError, counted, import_extra, note
+from prefrank.messages import PrefrankError, counted, import_extra, note, warn
 from prefrank.methods import METHODS, method_class
 from prefrank.writing.files import check_writable, whole_file
 
@@ -47,7 +47,7 @@ def recommend(
     """Rank the items for each user."""
     import polars as pl
 
-    from prefrank.cli.models import evidence_in, model_in
+    from prefrank.cli.models import model_in, newcomers_in
     from prefrank.numerics.threads import computing
     from prefrank.personal.ranker import ranking_job
     from prefrank.reading.lists import read_candidates, read_labels
@@ -59,10 +59,14 @@ def recommend(
         raise PrefrankError("--scheduler writes a folder of Parquet parts. Pass -o DIR/, and no --format.")
     else:
         import_extra("distributed", "cluster", "--scheduler")
-    items = None if candidates is None else read_candidates(candidates, reading.encoding)
-    titles = None if labels is None else read_labels(labels, reading.encoding)
-    newcomers = None if new is None else evidence_in(new, reading)
+    items = (
+        None if candidates is None else read_candidates(candidates, reading.encoding, reading.skip_bad_rows)
+    )
+    titles = None if labels is None else read_labels(labels, reading.encoding, reading.skip_bad_rows)
+    newcomers = None if new is None else newcomers_in(new, reading)
     ranker = model_in(source, "personal", reading, fitting, reads_more=new is not None)
+    if titles is not None and not ranker.items.cast(pl.String).is_in(titles["item"].implode()).any():
+        warn(f"No id in {labels} is that of an item, so the labels are blank. Check its item column.")
     if newcomers is not None:
         ranker = ranker.for_new_users(newcomers, threads=fitting.threads)
     if scheduler is not None and writing.output is not None:
@@ -265,9 +269,12 @@ def fit(
     """Fit a model and save it. Without --method, ratings get a personal model and the rest a leaderboard."""
     from prefrank.cli.models import fitted
     from prefrank.storage import save
+    from prefrank.writing.tables import EXTENSIONS
 
     check_writable(output)
     check_apart([source], [output])
+    if output.suffix.lower()[1:] in EXTENSIONS:
+        raise PrefrankError(f"fit writes a model, not a table. Name it {output.with_suffix('.prefrank')}.")
     model = fitted(source, None, reading, fitting)
     save(model, output)
     note(f"Saved a {METHODS[model.method.name].family} model, fitted by {model.method.name}, as {output}.")

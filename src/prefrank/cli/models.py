@@ -1,5 +1,6 @@
 """From a command's SOURCE and options to evidence, methods and fitted models."""
 
+from dataclasses import replace
 from typing import Any
 
 from prefrank.cli.options import Fitting, Reading
@@ -7,8 +8,10 @@ from prefrank.evidence import Evidence
 from prefrank.messages import PrefrankError, note, quoted, warn
 from prefrank.methods import METHODS, Family, default_method, method_class
 from prefrank.reading import read
+from prefrank.reading.roles import UnrecognisedError
 from prefrank.storage import is_model, load
 
+_OF_ANY_FILE = ("encoding", "skip_bad_rows")
 _COMMANDS = {
     "personal": "recommend, or compare with --user",
     "leaderboard": "leaderboard, next, or compare without --user",
@@ -30,6 +33,16 @@ def evidence_in(source: str, reading: Reading) -> Evidence:
         columns.setdefault(role, []).append(name)
     passed = {key: value for key, value in vars(reading).items() if key not in ("column", "covariate")}
     return read(source, columns=columns, covariates=reading.covariate or (), **passed)
+
+
+def newcomers_in(source: str, reading: Reading) -> Evidence:
+    """Read the file of ``--new``, which may have the columns that ``-c`` names or ordinary ones."""
+    try:
+        return evidence_in(source, reading)
+    except UnrecognisedError:
+        if source == "-" or not reading.column:
+            raise
+    return evidence_in(source, replace(reading, column=None))
 
 
 def configured(name: str, fitting: Fitting, without: frozenset[str] = frozenset()) -> Any:
@@ -73,22 +86,22 @@ def model_in(
         return fitted(source, family, reading, fitting)
     if fitting.settings or fitting.seed is not None:
         raise PrefrankError(f"{source} is a saved model, so --set and --seed cannot change it. Fit it again.")
-    if not reads_more and any(value for key, value in vars(reading).items() if key != "encoding"):
+    if not reads_more and any(value for key, value in vars(reading).items() if key not in _OF_ANY_FILE):
         raise PrefrankError(f"{source} is a saved model, so leave out the options for reading evidence.")
     model = load(source)
     if fitting.method and fitting.method != [model.method.name]:
         raise PrefrankError(
             f"{source} was fitted by {model.method.name}. Leave out --method, or fit it again."
         )
-    _check_family(model.method.name, family)
+    _check_family(model.method.name, family, "Fit the evidence again, with --method")
     note(f"Opened a model fitted by {model.method.name}.")
     for text in getattr(model, "warnings", ()):
         warn(text)
     return model
 
 
-def _check_family(name: str, wanted: Family | None) -> None:
+def _check_family(name: str, wanted: Family | None, remedy: str = "Here use") -> None:
     family = METHODS[name].family
     if wanted not in (None, family):
         able = ", ".join(other for other, entry in METHODS.items() if entry.family == wanted)
-        raise PrefrankError(f"{name} is a {family} method, for {_COMMANDS[family]}. Here use one of: {able}.")
+        raise PrefrankError(f"{name} is a {family} method, for {_COMMANDS[family]}. {remedy} one of: {able}.")

@@ -34,10 +34,12 @@ class Reading:
     skip_bad_rows: Annotated[bool, Option("--skip-bad-rows", help="Drop faulty rows, and count them.")] = (
         False
     )
-    wide: Annotated[bool, Option("--wide", help="A row for each rater and a column for each item.")] = False
-    dates: Annotated[Literal["day-first", "month-first"] | None, Option(help="How to read 01/02/2024.")] = (
-        None
-    )
+    wide: Annotated[
+        bool, Option("--wide", help="A row for each rater, a column for each item; higher is better.")
+    ] = False
+    dates: Annotated[
+        Literal["day-first", "month-first", "year-first"] | None, Option(help="How to read 01/02/2024.")
+    ] = None
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
     encoding: Annotated[str | None, Option(metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252.")] = (
         None

@@ -52,8 +52,17 @@ class Ids(Stored):
         return np.frombuffer(digests, dtype="<u8")
 
     def find(self, wanted: Iterable[object]) -> Codes:
-        """Return the code of each id, or -1 where it is unknown. The number 7 finds the text "7"."""
+        """Return the code of each id, or -1 where it is unknown. The numbers 7 and 7.0 find "7" too."""
         column = as_column(wanted)
+        codes = self._find_exactly(column)
+        if column.dtype.is_numeric() and column.dtype.is_float() != self.values.dtype.is_float():
+            # pandas turns whole numbers into floats in a column that has a gap.
+            twin = column.cast(pl.Int64 if column.dtype.is_float() else self.values.dtype, strict=False)
+            is_same = (twin.cast(column.dtype, strict=False) == column).fill_null(False).to_numpy()
+            codes = np.where((codes < 0) & is_same, self._find_exactly(twin), codes)
+        return codes
+
+    def _find_exactly(self, column: pl.Series) -> Codes:
         if column.dtype == self.values.dtype and column.dtype.is_integer():
             every = pl.int_range(len(self), dtype=pl.Int32, eager=True)
             codes = column.replace_strict(self.values, every, default=None, return_dtype=pl.Int32)
@@ -82,6 +91,8 @@ def as_column(values: Iterable[object]) -> pl.Series:
     if isinstance(values, pl.Series):
         return values
     plain = [value.item() if isinstance(value, np.generic) else value for value in values]
+    if collection := next((value for value in plain if isinstance(value, list | tuple | set | dict)), None):
+        raise PrefrankError(f"An id is one text or number, not {quoted(collection)}.")
     if len({type(value) for value in plain}) == 1:
         return pl.Series("id", plain)
     return pl.Series("id", [str(value) for value in plain], dtype=pl.String)

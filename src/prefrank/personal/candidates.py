@@ -13,6 +13,7 @@ from prefrank.evidence import Ids
 from prefrank.evidence.ids import as_column
 from prefrank.messages import PrefrankError, counted, warn
 from prefrank.numerics.groups import group_starts, rows_of_groups
+from prefrank.reading.lists import candidate_roles
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,9 +61,8 @@ def candidate_columns(candidates: Any) -> tuple[pl.Series | None, pl.Series]:
     """Return the users, if there are any, and the items of a table or a collection of candidates."""
     table = nw.from_native(candidates, eager_only=True, pass_through=True)
     if isinstance(table, nw.DataFrame):
-        if "item" not in table.columns:
-            raise PrefrankError('A table of candidates needs an "item" column, and may have a "user" column.')
-        columns = {name: table[name] for name in ("user", "item") if name in table.columns}
+        roles = candidate_roles([str(name) for name in table.columns], "The table of candidates")
+        columns = {role: table.get_column(table.columns[at]) for role, at in roles.items()}
         if any(column.is_null().any() for column in columns.values()):
             raise PrefrankError("A row of the candidates has no id. Remove the row.")
         ids = {

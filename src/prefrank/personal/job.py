@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral
+from numbers import Integral, Real
 from time import monotonic
 from typing import Any, Self
 
@@ -66,12 +66,15 @@ class RankingJob:
     def stream(self) -> Iterator[pl.DataFrame]:
         """Yield the output block by block, in order of user. There is always at least one table."""
         blocks = self.blocks(self.users) or [self.users]
-        forecast = _Forecast(len(self.users))
+        forecast, total = _Forecast(len(self.users)), 0
         with progress("Ranking", len(self.users)) as advance:
             for block, rows in zip(blocks, map_blocks(self.rank, blocks), strict=True):
                 advance(len(block))
                 forecast.advance(len(block))
+                total += len(rows)
                 yield rows
+        if len(self.users) and not total:
+            warn("Nothing is left that these users have not judged. To rank it all, pass --include-rated.")
 
     def _rows(self, user: Codes, place: Codes, item: Codes, score: Any) -> pl.DataFrame:
         ids = {"user": self.history.users.take(user), "item": self._items.gather(item)}
@@ -130,7 +133,7 @@ def find_users(history: History, wanted: Iterable[object]) -> Codes:
         strangers = column.filter(codes < 0).unique(maintain_order=True)
         raise PrefrankError(
             f"The evidence has no user {some_of(strangers, len(strangers))}. Check the id, or give a new "
-            "user's evidence with --new FILE (recommend_new in Python)."
+            "user's evidence with recommend --new FILE (recommend_new in Python)."
         )
     return codes
 
@@ -151,7 +154,7 @@ def plan_job(
     if users is None:
         chosen = np.arange(len(history.users), dtype=np.int32)
     else:
-        asked = find_users(history, [users] if isinstance(users, str | Integral) else users)
+        asked = find_users(history, [users] if isinstance(users, str | Real) else users)
         chosen = asked[np.sort(np.unique(asked, return_index=True)[1])]
 
     if candidates is None:

@@ -9,7 +9,7 @@ from prefrank.messages import PrefrankError, counted, note, quoted, some_of, war
 from prefrank.reading.dates import DateOrder
 from prefrank.reading.frames import memory_table
 from prefrank.reading.games import comparisons_from
-from prefrank.reading.header import EmptyError, find_layout, sample_rows, wide_layout
+from prefrank.reading.header import EmptyError, find_layout, is_numbering, sample_rows, wide_layout
 from prefrank.reading.marks import rankings_from, ratings_from
 from prefrank.reading.roles import (
     Columns,
@@ -23,7 +23,9 @@ from prefrank.reading.roles import (
 from prefrank.reading.rows import Options, Rows
 from prefrank.reading.sources import decoding, file_tables
 from prefrank.reading.table import Layout, Table
+from prefrank.reading.vocabulary import columns_for, squashed
 from prefrank.reading.wide import WideTable
+from prefrank.reading.wide_roles import wide_roles
 
 __all__ = ["read"]
 
@@ -48,13 +50,14 @@ def read(
 
     ``covariates`` names numeric columns that count in favour of side a. ``duplicates`` settles two different
     ratings of one item by one user. ``skip_bad_rows`` drops faulty rows with a warning. ``wide`` reads a
-    sheet with a row for each rater and a column for each item. ``dates`` says how to read 01/02/2024,
+    sheet with a row for each rater and a column for each item (the other way round, if ``columns`` names the
+    item). ``dates`` says how to read 01/02/2024,
     ``sheet`` picks a sheet of a workbook, and ``encoding`` is for text that is not UTF-8, UTF-16 or
     Windows-1252.
     """
     given = given_roles(columns)
     _check_choice("duplicates", duplicates, ("last", "first", "mean"))
-    _check_choice("dates", dates, ("day-first", "month-first"))
+    _check_choice("dates", dates, ("day-first", "month-first", "year-first"))
     names = [covariates] if isinstance(covariates, str) else [str(name) for name in covariates]
     with decoding(source):
         is_file = isinstance(source, str | os.PathLike)
@@ -71,7 +74,8 @@ def read(
         evidence: Evidence = comparisons_from(rows, effects)
     else:
         evidence = ratings_from(rows) if roles.form.kind == "ratings" else rankings_from(rows)
-    note(f"Read {repr(evidence).strip('<>')} from {table.name} ({'wide' if wide else roles.describe()}).")
+    understood = table.description if isinstance(table, WideTable) else roles.describe()
+    note(f"Read {repr(evidence).strip('<>')} from {table.name} ({understood}).")
     return evidence
 
 
@@ -111,21 +115,27 @@ def _roles(table: Table, given: Given) -> Roles:
 
 
 def _lengthened(table: Table, given: Given) -> tuple[Table, Roles]:
-    if set(given) - {"user"}:
-        raise PrefrankError("In a wide sheet the only role is user, for the column that names the raters.")
     layout = wide_layout(table)
-    first_filled = next(
-        at for at in range(len(layout.names)) if any(row[at:][:1] != [""] for row in table.top if any(row))
-    )
-    rater = find_column(given["user"][0], layout, table.name) if given.get("user") else first_filled
-    long = WideTable(table, layout, rater)
+    long = WideTable(table, layout, wide_roles(layout, sample_rows(table, layout), given, table.name))
     return long, _roles(long, {})
 
 
 def _tell_what_was_passed_over(table: Table, roles: Roles) -> None:
     layout = roles.layout
-    if titles := sum(map(any, table.top[: layout.start - layout.has_header])):
+    titles = sum(map(any, table.top[: layout.start - layout.has_header]))
+    if titles and not table.names_first:
         note(f"Skipped {counted(titles, table.unit)} above the table in {table.name}.")
+    if not layout.has_header and is_numbering(table.top[layout.start] if table.top[layout.start :] else []):
+        warn(
+            f"{table.name} opens with 0, 1, 2, which is read as data. If it is a header, remove or rename it."
+        )
+    if "place" in roles.guessed and squashed(roles.name("place")) == "order":
+        warn('"order" is taken as the result, with 1 as the best. For a running order, pass -c rating=NAME.')
+    if roles.form.kind == "rankings" and (counts := columns_for("weight", layout.names)):
+        warn(
+            f"Each list counts once, whatever its {quoted(layout.names[counts[0]])} says. To count a ballot "
+            "several times, repeat it under other list ids, or give a PrefLib file."
+        )
     for role, rivals in roles.rivals.items():
         names = some_of(map(layout.shown, rivals), len(rivals))
         warn(f"Each of {names} could be the {role}, so none is used. Choose with -c {role}=NAME.")

@@ -6,11 +6,11 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from prefrank.arrays import Floats
+from prefrank.arrays import Floats, Offsets
 from prefrank.messages import note
 from prefrank.reading.numbers import Numbers
 
-DateOrder = Literal["day-first", "month-first"]
+DateOrder = Literal["day-first", "month-first", "year-first"]
 
 _EITHER_ORDER = (
     "%Y-%m-%d",
@@ -26,6 +26,17 @@ _NUMERIC = {
     order: tuple(mark.join((*parts, year)) for mark in "/.-" for year in ("%Y", "%y"))
     for order, parts in (("day-first", ("%d", "%m")), ("month-first", ("%m", "%d")))
 }
+_NUMERIC["year-first"] = tuple(mark.join(("%y", "%m", "%d")) for mark in "-/.")
+# Only with hyphens is a short year often written first. Doubting 14/08/21 too would refuse most league files.
+_UNASKED = _NUMERIC | {"year-first": ("%y-%m-%d",)}
+_YEAR, _MONTH, _DAY = r"((?:1[89]|20)\d\d)", "(0[1-9]|1[0-2])", r"([0-2]\d|3[01])"
+_PACKED = (
+    (rf"^{_YEAR}{_MONTH}{_DAY}$", "${1}-${2}-${3}"),
+    (rf"^{_DAY}{_DAY}{_YEAR}$", "${1}/${2}/${3}"),
+    (rf"^{_YEAR}{_MONTH}{_DAY}([0-2]\d)$", "${1}-${2}-${3} ${4}:00"),
+    (rf"^{_YEAR}{_MONTH}{_DAY}([0-2]\d)([0-5]\d)$", "${1}-${2}-${3} ${4}:${5}"),
+    (rf"^{_YEAR}{_MONTH}{_DAY}([0-2]\d)([0-5]\d)([0-5]\d)$", "${1}-${2}-${3} ${4}:${5}:${6}"),
+)
 _CLOCKS = (
     "",
     *(f"{gap}%H:%M{rest}" for gap in " T" for rest in (":%S%.f", ":%S%.f%#z", "", "%#z")),
@@ -39,10 +50,10 @@ _EARLIEST_DAY = -354_285
 
 
 class AmbiguousDateError(ValueError):
-    """Every date in a column makes sense with the day first and with the month first."""
+    """Every date in a column makes sense in each of several ``orders``, which differ on this ``row``."""
 
-    def __init__(self, row: int) -> None:
-        self.row = row
+    def __init__(self, row: int, orders: list[str]) -> None:
+        self.row, self.orders = row, orders
 
 
 def days_since_1970(column: Numbers, order: DateOrder | None, describe: Callable[[str], str]) -> Floats:
@@ -51,32 +62,48 @@ def days_since_1970(column: Numbers, order: DateOrder | None, describe: Callable
         return column.plain
     values = column.plain
     if len(column.odd_rows):
-        distinct = column.odd_text.unique(maintain_order=True)
-        code = column.odd_text.cast(pl.Enum(distinct)).to_physical().to_numpy()
-        days, other = _written_dates(distinct.str.strip_chars(), order)
-        if other is not None:
-            raise AmbiguousDateError(int(column.odd_rows[(days != other)[code].argmax()]))
+        days = _written_dates(column.odd_text, column.odd_rows, len(values), order)
         if not np.isnan(days).all():
-            values = np.full(len(values), np.nan)
-            values[column.odd_rows] = days[code]
-            return values
+            return days
         values = column.parsed()[0]
-    return _counted_time(
-        np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values, describe
-    )
+    values = np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values
+    packed = _packed_dates(values, order)
+    return _counted_time(values, describe) if packed is None else packed
 
 
-def _written_dates(text: pl.Series, order: DateOrder | None) -> tuple[Floats, Floats | None]:
-    """Return the reading that explains most dates, and another if it differs and explains as many."""
-    days = _parsed(text, _EITHER_ORDER, np.full(len(text), np.nan))
-    readings = [_parsed(text, formats, days) for name, formats in _NUMERIC.items() if order in (None, name)]
-    best, *others = sorted(readings, key=lambda reading: int(np.isnan(reading).sum()))
-    for other in others:
-        if np.array_equal(np.isnan(best), np.isnan(other)) and not np.array_equal(
-            best, other, equal_nan=True
-        ):
-            return np.nan_to_num(best), np.nan_to_num(other)
-    return best, None
+def _written_dates(cells: pl.Series, rows: Offsets, length: int, order: DateOrder | None) -> Floats:
+    """Return a column with these cells in these rows, by the reading that explains most of them."""
+    distinct = cells.unique(maintain_order=True)
+    code = cells.cast(pl.Enum(distinct)).to_physical().to_numpy()
+    text = distinct.str.strip_chars()
+    sure = _parsed(text, _EITHER_ORDER, np.full(len(text), np.nan))
+    choices = _UNASKED if order is None else {order: _NUMERIC[order]}
+    readings = {name: _parsed(text, formats, sure) for name, formats in choices.items()}
+    best = min(readings.values(), key=lambda days: int(np.isnan(days).sum()))
+    rivals = {name: days for name, days in readings.items() if np.array_equal(np.isnan(days), np.isnan(best))}
+    for days in rivals.values():
+        if (differs := (days != best) & ~np.isnan(best)).any():
+            raise AmbiguousDateError(int(rows[differs[code].argmax()]), list(rivals))
+    column = np.full(length, np.nan)
+    column[rows] = best[code]
+    return column
+
+
+def _packed_dates(values: Floats, order: DateOrder | None) -> Floats | None:
+    """Read digits such as 202108141500 or 14082021 as dates, if every one of them is a date."""
+    rows = np.flatnonzero(~np.isnan(values))
+    if not rows.size or not 1e6 < values[rows[0]] < 1e14:
+        return None
+    width = max(len(str(int(values[rows[0]]))), 8)
+    for pattern, spelled in _PACKED:
+        # The first few rows rule out nearly every column of seconds, before all of it is turned into text.
+        for part in (rows[:100], rows):
+            digits = pl.Series(values[part]).cast(pl.Int64, strict=False).cast(pl.String).str.zfill(width)
+            if not digits.str.contains(pattern).fill_null(False).all():
+                break
+        else:
+            return _written_dates(digits.str.replace(pattern, spelled), rows, len(values), order)
+    return None
 
 
 def _parsed(text: pl.Series, dates: tuple[str, ...], known: Floats) -> Floats:

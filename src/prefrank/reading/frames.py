@@ -11,6 +11,7 @@ import polars as pl
 from prefrank.messages import PrefrankError, quoted
 from prefrank.numerics.threads import spans
 from prefrank.reading.table import TOP_ROWS, Block, Layout, Table
+from prefrank.reading.vocabulary import columns_for, squashed
 
 MOST_PARQUET_ROWS = 500_000_000
 
@@ -111,7 +112,7 @@ def memory_table(source: Any, wide: bool) -> Table:
     try:
         frame = nw.from_native(source, eager_only=True, pass_through=True)
         index = nw.maybe_get_index(frame) if isinstance(frame, nw.DataFrame) else None
-        if index is not None and _holds_ids(index, frame.columns, wide):
+        if index is not None and _holds_ids(index, frame, wide):
             frame = nw.from_native(source.reset_index(), eager_only=True)
     except (ValueError, nw.exceptions.NarwhalsError) as error:
         raise PrefrankError(f"The table cannot be used ({error}). Give each column its own name.") from error
@@ -123,11 +124,17 @@ def memory_table(source: Any, wide: bool) -> Table:
     return ForeignTable(frame)
 
 
-def _holds_ids(index: Any, columns: list[str], wide: bool) -> bool:
+def _holds_ids(index: Any, frame: Any, wide: bool) -> bool:
     """A pandas index is a column if it has a name, or if it labels the raters of a wide sheet."""
     if any(name is not None for name in index.names):
-        return not set(index.names) & set(columns)
-    return wide and index.dtype.kind not in "iu"
+        return not set(index.names) & set(frame.columns)
+    if not wide or index.dtype.kind not in "iu":
+        return wide
+    # Whole numbers may be only what filtering left of the row numbers, so a column of raters comes first.
+    names = [str(name) for name in frame.columns]
+    has_raters = columns_for("user", names) or "id" in map(squashed, names)
+    only_numbers = all(dtype.is_numeric() for dtype in frame.schema.values())
+    return only_numbers and not has_raters and type(index).__name__ != "RangeIndex"
 
 
 def _converted(column: Any) -> pl.Series:
@@ -142,9 +149,9 @@ def _converted(column: Any) -> pl.Series:
 
 def _block(columns: list[pl.Series], first_row: int = 0) -> Block:
     for column in columns:
-        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
+        if column.dtype.is_nested() or isinstance(column.dtype, pl.Binary | pl.Object | pl.BaseExtension):
             raise PrefrankError(
-                f"The column {quoted(column.name)} has the type {column.dtype}. Make it text or numbers."
+                f"The column {quoted(column.name)} has the type {column.dtype}. Use text, numbers or dates."
             )
     return Block(columns, np.arange(first_row, first_row + len(columns[0])))
 

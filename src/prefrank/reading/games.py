@@ -16,6 +16,7 @@ from prefrank.reading.vocabulary import squashed
 
 MOST_WEIGHT = 1e15
 
+_FEW_TYPOS = 3
 _TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "x", "1", "1.0", "neutral"), 1.0)
 _TRUTHS |= dict.fromkeys(("false", "f", "no", "n", "", "0", "0.0"), 0.0)
 
@@ -71,7 +72,11 @@ def _outcome(rows: Rows, items: Ids, a: Codes, b: Codes) -> Floats:
         text = labels.text(row)
         return f"outcome {quoted(text)} is neither side nor a tie" if text else "the outcome is empty"
 
-    rows.flag(np.isnan(outcome), fault)
+    if rows.flag(np.isnan(outcome), fault) and np.isnan(outcome).sum() > max(_FEW_TYPOS, len(a) / 10):
+        rows.advise(
+            "Skipping every row of one result would bias the scores. An outcome is a, b, tie, the winner's "
+            "name or side a's share from 0 to 1. Give a score such as 2-1 as the columns score_a and score_b."
+        )
     if undecided is not None:
         rows.flag(
             undecided,

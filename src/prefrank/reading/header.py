@@ -23,6 +23,10 @@ def find_layout(table: Table, is_header: Callable[[Layout], bool], *, numbered: 
     top = table.top
     if not any(any(row) for row in top):
         raise EmptyError(f"{table.name} is empty. Check the export or the command that made it.")
+    # pandas numbers the columns that have no names. Among numeric ids, such a row could be a rating.
+    has_text = any(row and not looks_numeric(row[0]) for row in top)
+    if is_numbering(top[0]) and not numbered and (table.names_first or has_text):
+        return Layout([""] * len(top[0]), 1, has_header=False)
     if table.names_first:
         return Layout(top[0], 1)
     widths = Counter(width for row in top if (width := _width(row)))
@@ -37,6 +41,11 @@ def find_layout(table: Table, is_header: Callable[[Layout], bool], *, numbered: 
     if _is_rating(row) or _is_data(row, below, numbered):
         return Layout([""] * max(len(row), usual), at, has_header=False)
     return Layout(row, at + 1)
+
+
+def is_numbering(row: list[str]) -> bool:
+    """Whether a row counts 0, 1, 2 and so on."""
+    return len(row) > 2 and row == [str(at) for at in range(len(row))]
 
 
 def wide_layout(table: Table) -> Layout:

@@ -5,7 +5,7 @@ import polars as pl
 
 from prefrank.arrays import Codes, Floats
 from prefrank.evidence import Ids, Rankings, Ratings, RepeatedItemError
-from prefrank.messages import PrefrankError, counted, note, quoted
+from prefrank.messages import PrefrankError, counted, note, quoted, warn
 from prefrank.reading.labels import only_used
 from prefrank.reading.rows import Rows
 
@@ -30,6 +30,11 @@ def rankings_from(rows: Rows) -> Rankings:
     lists, (owner,) = rows.ids("list" if rows.has("list") else "user")
     items, (item,) = rows.ids("item")
     place = _marks(rows, "place")
+    if (place < 1).any():
+        warn(
+            f"{rows.where(int((place < 1).argmax()))}: a place below 1 counts as better than first. If it "
+            'means "did not finish", leave it blank or give the last place.'
+        )
     makers = rows.optional_ids("user") if rows.has("list") else None
     time = rows.time()
     rows.settle()

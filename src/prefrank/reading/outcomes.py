@@ -8,6 +8,7 @@ import polars as pl
 
 from prefrank.arrays import Codes, Flags, Floats
 from prefrank.evidence import Ids
+from prefrank.messages import quoted, warn
 from prefrank.reading.labels import Labels, as_whole_numbers
 from prefrank.reading.vocabulary import pairs, squashed
 
@@ -26,6 +27,11 @@ def shares(
     if values.dtype.is_float():
         item = np.maximum(item, items.find(as_whole_numbers(values).cast(pl.String).fill_null("")))
     meaning = _meanings(labels, name_a, name_b)
+    if name_a.endswith("0") and name_b.endswith("1") and "1" in labels:
+        warn(
+            f"The outcome 1 is read as a win for side a, {quoted(name_a)}. If it names the winner's column, "
+            "swap the sides with -c a=NAME -c b=NAME."
+        )
     by_word = meaning[outcomes.code]
     if (item < 0).all():
         return by_word, None
@@ -55,7 +61,7 @@ def _meanings(labels: pl.Series, name_a: str, name_b: str) -> Floats:
     key = labels.str.to_lowercase().str.replace_all(r"[\W_]+", "")
     marks = _marks(name_a, name_b)
     words = _words(name_a, name_b, marks, key.filter(key.str.len_chars() == 1).to_list())
-    for spelling, known in ((key, words), (labels, _CHESS)):
+    for spelling, known in ((key, words), (labels.str.replace("–", "-"), _CHESS)):
         share = spelling.replace_strict(known, default=None, return_dtype=pl.Float64).to_numpy()
         meaning = np.where(is_text & ~np.isnan(share), share, meaning)
     if set(marks) == {"1", "2"} and (number == 2).any() and not ((number > 2) | (number % 1 > 0)).any():
@@ -73,7 +79,7 @@ def _marks(name_a: str, name_b: str) -> tuple[str, ...]:
 
 def _words(name_a: str, name_b: str, marks: tuple[str, ...], letters: Collection[str]) -> dict[str, float]:
     words = _ANY_SIDES | dict.fromkeys(_TIES, 0.5) | dict(zip(marks, (1.0, 0.0), strict=False))
-    if set(marks) == {"home", "away"} and "b" not in letters:
+    if "home" in marks and "b" not in letters:
         # In a league's H, D and A, the A is the away side and not side a.
-        words |= {"h": words["home"], "d": 0.5, "a": words["away"]}
+        words |= {"h": words["home"], "d": 0.5, "a": 1 - words["home"]}
     return words | {key: share for name, share in ((name_a, 1.0), (name_b, 0.0)) if (key := squashed(name))}

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from prefrank.evidence import Ids
-from prefrank.messages import PrefrankError, warn
+from prefrank.messages import PrefrankError, some_of, warn
 from prefrank.numerics.groups import rows_of_groups
 from prefrank.reading.table import Block, Layout, Table
 
@@ -58,6 +58,8 @@ class PreflibTable(Table):
         order_of_voter = np.repeat(np.arange(len(counts)), counts)
         voter, rows = rows_of_groups(np.array(starts), order_of_voter)
         names = self._distinct_names()
+        if absent := [names[code] for code in sorted(names.keys() - set(alternatives))]:
+            warn(f"No order in {self.name} has {some_of(absent, len(absent))}, so they are not ranked.")
         columns = [
             Ids.numbered(len(order_of_voter), "voter").take(voter),
             pl.Series([names.get(code, str(code)) for code in alternatives], dtype=pl.String).gather(rows),

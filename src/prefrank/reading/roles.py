@@ -77,7 +77,7 @@ class Roles:
 
     def option(self, role: str, position: int) -> str:
         """Spell the ``-c`` that gives a column a role."""
-        return _option(role, self.layout, position)
+        return option_for(role, self.layout, position)
 
     def describe(self) -> str:
         """Spell the roles as ``-c`` takes them."""
@@ -138,7 +138,7 @@ def assign_roles(layout: Layout, sample: list[list[str]], given: Given, where: s
     rivals = {role: found[role] for role in found if len(found[role]) > 1 and role != "ties"}
     for role in form.needed:
         if role in rivals:
-            options = " or ".join(_option(role, layout, at) for at in rivals[role])
+            options = " or ".join(option_for(role, layout, at) for at in rivals[role])
             raise PrefrankError(f"{where}: more than one column could be {role}. Add {options}.")
     columns = {role: found[role] for role in found if found[role] and role not in rivals}
     return Roles(form, layout, columns, frozenset(columns) - frozenset(given), rivals)
@@ -251,7 +251,7 @@ def _choose(
     first = complete[0]
     if other := next((form for form in complete if form.kind != first.kind), None):
         options = [
-            f"{_option(form.needed[-1], layout, claims[form][form.needed[-1]][0])} for {form.kind}"
+            f"{option_for(form.needed[-1], layout, claims[form][form.needed[-1]][0])} for {form.kind}"
             for form in (first, other)
         ]
         raise PrefrankError(f"{where} could hold {first.kind} or {other.kind}. Add {', or '.join(options)}.")
@@ -278,14 +278,16 @@ def _what_is_missing(claims: dict[Form, dict[str, list[int]]], layout: Layout) -
         )
     remedy = "Add " + " ".join(f"-c {role}={blank}" for role in missing)
     if missing == ["outcome"]:
-        sides = f"{_option('winner', layout, found['a'])} {_option('loser', layout, found['b'])}"
+        sides = f"{option_for('winner', layout, found['a'])} {option_for('loser', layout, found['b'])}"
         remedy += f" or, if the first side is always the preferred one, {sides}"
+        remedy += ". For a sheet of marks with a column for each rater or item, pass --wide"
     elif list(found) == ["user"]:
         remedy += ", or --wide if each other column is an item"
     return f"no column is recognised as {' or '.join(missing)}. {_listing(layout)} {remedy}."
 
 
-def _option(role: str, layout: Layout, position: int) -> str:
+def option_for(role: str, layout: Layout, position: int) -> str:
+    """Spell the ``-c`` that gives a column a role."""
     return f"-c {role}={shlex.quote(layout.shown(position))}"
 
 

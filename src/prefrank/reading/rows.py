@@ -150,8 +150,9 @@ class Rows:
                 lambda unit: f"The numbers in the {self._cell('time')} are taken as {unit}.",
             )
         except AmbiguousDateError as doubt:
-            cause = f"{quoted(column.text(doubt.row))} could have the day or the month first"
-            remedy = "Pass --dates day-first or --dates month-first"
+            parts = " or the ".join(order.removesuffix("-first") for order in doubt.orders)
+            cause = f"{quoted(column.text(doubt.row))} could have the {parts} first"
+            remedy = "Pass " + " or ".join(f"--dates {order}" for order in doubt.orders)
             if not guessed:
                 raise PrefrankError(f"{self.where(doubt.row)}: the date {cause}. {remedy}.") from None
             self.give_up("time", doubt.row, cause, remedy)
@@ -177,7 +178,11 @@ class Rows:
     def offer_to_switch_off(self, role: str) -> None:
         """Add to the remedies, for a guessed column that has faults."""
         if role in self.roles.guessed:
-            self._remedies.append(f" If {quoted(self.roles.name(role))} is no {role}, pass -c {role}=.")
+            self.advise(f"If {quoted(self.roles.name(role))} is no {role}, pass -c {role}=.")
+
+    def advise(self, remedy: str) -> None:
+        """Add a sentence to the report of the faults."""
+        self._remedies.append(f" {remedy}")
 
     def standing(self) -> Flags:
         """Flag the rows that are neither faulty nor left out so far."""
@@ -207,7 +212,7 @@ class Rows:
             if count > len(lines):
                 lines.append(f"That is {len(lines)} of {count:,} bad rows.")
             if self.options.skip_bad_rows:
-                warn("\n".join([f"Skipped {counted(count, 'bad row')}:", *lines]))
+                warn("\n".join([f"Skipped {counted(count, 'bad row')}:", *lines]) + "".join(self._remedies))
             else:
                 fix = " Fix the row" if count == 1 else "\nFix the rows"
                 raise PrefrankError(

@@ -22,7 +22,7 @@ NAMES = {
     "loser": "loser losingteam loserteam losermodel lost defeated rejected worse",
     "outcome": "outcome winner result preference preferred choice chosen verdict vote label ftr",
     "ties": "ties tie tied draws draw drawn tij tiesbothbad tiebothbad bothbad winnertie",
-    "weight": "weight count weights counts frequency freq",
+    "weight": "weight count weights counts frequency freq wins",
     "neutral": "neutral isneutral neutralvenue neutralsite neutralground",
     "time": "date timestamp tstamp datetime time createdat matchdate gamedate tourneydate ratedat day",
     "cluster": "cluster",

@@ -1,4 +1,4 @@
-"""The sheet with a row for each rater and a column for each item, as a long table."""
+"""The sheet with a row for each rater and a column for each item, or the other way round, as a long table."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,11 +7,9 @@ import polars as pl
 
 from prefrank.arrays import Offsets
 from prefrank.evidence.ids import as_column
-from prefrank.messages import PrefrankError, quoted, some_of, warn
+from prefrank.messages import PrefrankError, quoted
 from prefrank.reading.table import Block, Layout, Table
-from prefrank.reading.vocabulary import squashed
-
-_SUMMARIES = {"total", "totals", "sum", "mean", "average", "avg", "median"}
+from prefrank.reading.wide_roles import WideRoles
 
 
 class WideTable(Table):
@@ -19,31 +17,24 @@ class WideTable(Table):
 
     names_first = True
 
-    def __init__(self, sheet: Table, layout: Layout, rater: int) -> None:
+    def __init__(self, sheet: Table, layout: Layout, roles: WideRoles) -> None:
         self.name, self.unit, self.handwritten = sheet.name, sheet.unit, sheet.handwritten
-        self.top = [["user", "item", "rating"]]
-        self._sheet, self._layout, self._rater = sheet, layout, rater
-        self._items = [at for at in range(len(layout.names)) if at != rater]
-        if not self._items:
-            raise PrefrankError(f"{self.name} has one column. A wide sheet needs a column for each item too.")
-        raters = [row[rater] for row in sheet.top[layout.start :] if len(row) > rater]
-        if summaries := [name for name in layout.names + raters if squashed(name) in _SUMMARIES]:
-            warn(
-                f"{self.name}: {some_of(summaries, len(summaries))} is read as an item or a rater. If it is "
-                "a summary of the others, remove it."
-            )
+        self.top = [["item", "user", "rating"] if roles.rows_are_items else ["user", "item", "rating"]]
+        self.description = roles.describe(layout)
+        self._sheet, self._layout, self._roles = sheet, layout, roles
 
     def blocks(self, layout: Layout, positions: Sequence[int]) -> Iterator[Block]:
-        labels = getattr(self._sheet, "labels", self._layout.names)
-        items = as_column(labels[at] for at in self._items)
-        for block in self._sheet.blocks(self._layout, [self._rater, *self._items]):
-            raters, *marks = block.columns
+        labels, key = getattr(self._sheet, "labels", self._layout.names), self._roles.key
+        headers = as_column(labels[at] for at in self._roles.marks)
+        for block in self._sheet.blocks(self._layout, [*self._roles.marks, *([] if key is None else [key])]):
+            marks = block.columns[: len(headers)]
+            keys = pl.Series(block.places) if key is None else block.columns[-1]
             kind = pl.Float64 if all(column.dtype.is_numeric() for column in marks) else pl.String
             filled = [self._filled(column) for column in marks]
             row = np.concatenate(filled)
             columns = [
-                raters.gather(row),
-                items.gather(np.repeat(np.arange(len(items)), [len(rows) for rows in filled])),
+                keys.cast(pl.String).gather(row) if self.handwritten else keys.gather(row),
+                headers.gather(np.repeat(np.arange(len(headers)), [len(rows) for rows in filled])),
                 pl.concat([mark.gather(rows).cast(kind) for mark, rows in zip(marks, filled, strict=True)]),
             ]
             yield Block([columns[at] for at in positions], block.places[row], block.faults)

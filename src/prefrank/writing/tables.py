@@ -16,7 +16,7 @@ from prefrank.writing.display import aligned, wrapped
 from prefrank.writing.files import check_writable, whole_file
 from prefrank.writing.text import inert
 
-_EXTENSIONS = ("csv", "tsv", "json", "parquet", "xlsx")
+EXTENSIONS = ("csv", "tsv", "json", "parquet", "xlsx")
 _MOST_SHEET_ROWS = 1_048_575
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _NUMBER = r"^[+-]?\d+(\.\d+)?$"
@@ -37,10 +37,10 @@ class Output:
             return cls(None, format or ("table" if sys.stdout.isatty() else "csv"), verbatim)
         check_writable(path)
         extension = path.suffix.lower()[1:]
-        if extension in _EXTENSIONS and format not in (None, extension):
+        if extension in EXTENSIONS and format not in (None, extension):
             raise PrefrankError(f"{path} and --format {format} disagree. Leave out --format.")
-        if extension not in _EXTENSIONS and format is None:
-            raise PrefrankError(f"End {path} in one of .{', .'.join(_EXTENSIONS)}, or pass --format.")
+        if extension not in EXTENSIONS and format is None:
+            raise PrefrankError(f"End {path} in one of .{', .'.join(EXTENSIONS)}, or pass --format.")
         if extension == "xlsx":
             import_extra("xlsxwriter", "excel", f"Writing {path}")
         return cls(path, format or extension, verbatim)
