@@ -53,3 +53,9 @@ def test_a_sheet_with_a_row_for_each_item(file):
 def test_places_are_not_turned_round_in_silence(file):
     with pytest.warns(pr.PrefrankWarning, match="If 1 is the best"):
         marks(file("judge,oak,elm,ash/u,1,2,3/v,2,3,1"))
+
+
+@pytest.mark.parametrize("text", ["/7", ",/,/7", "judge,id/ann,7"])
+def test_a_sheet_without_marks_is_refused(file, text):
+    with pytest.raises(pr.PrefrankError):
+        marks(file(text))

@@ -36,6 +36,8 @@ def wide_roles(layout: Layout, sample: list[list[str]], given: Given, where: str
             "A wide sheet takes one role: user for the column that names the raters, or item if each row "
             "is an item. Give places, with 1 as the best, as a long table of list, item, place."
         )
+    if len(layout.names) < 2:
+        raise PrefrankError(f"{where} has one column. A wide sheet needs a column for each item.")
     columns = [[row[at] for row in sample if row[at]] for at in range(len(layout.names))]
     if given:
         (names,) = given.values()
@@ -64,7 +66,7 @@ def wide_roles(layout: Layout, sample: list[list[str]], given: Given, where: str
 
 def _guessed_key(layout: Layout, columns: list[list[str]], where: str) -> int:
     names = layout.names
-    filled = [at for at, cells in enumerate(columns) if cells or names[at]]
+    filled = [at for at, cells in enumerate(columns) if cells or names[at]] or [0]
     # A form's export opens with a timestamp.
     key = next((at for at in filled if not columns_for("time", [names[at]])), filled[0])
     raters = columns_for("user", names)
