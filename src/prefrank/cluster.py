@@ -18,7 +18,7 @@ import polars as pl
 
 from prefrank.messages import PrefrankError, counted, import_extra, note, progress, quoted
 from prefrank.numerics.threads import computing, spans
-from prefrank.personal.job import RankingJob
+from prefrank.personal.job import RankingJob, labelled
 from prefrank.personal.ranker import Ranker, ranking_job
 from prefrank.personal.scorer import Goal
 from prefrank.writing.files import whole_file
@@ -82,7 +82,7 @@ def recommend_on_cluster(
         with progress("Ranking", len(missing)) as advance:
             for path, rows in _ranked_parts(dask_client, job, missing):
                 with whole_file(path) as temporary:
-                    (rows if labels is None else _labelled(rows, labels)).write_parquet(temporary)
+                    labelled(rows, labels).write_parquet(temporary)
                 advance(1)
     return list(parts)
 
@@ -121,13 +121,6 @@ def _rank_part(job: RankingJob, first: int, end: int) -> pl.DataFrame:
     users = job.users[first:end]
     with computing(1):
         return pl.concat(map(job.rank, job.blocks(users) or [users]))
-
-
-def _labelled(rows: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
-    text = pl.col("item").cast(pl.String)
-    return rows.with_columns(
-        label=text.replace_strict(labels["item"].cast(pl.String), labels["label"], default=None)
-    )
 
 
 def _claim(folder: Path, manifest: dict[str, object]) -> None:

@@ -146,8 +146,13 @@ class Method(Stored):
         known = cls.settings()
         values: dict[str, Any] = {}
         for typed, text in texts.items():
-            name = typed.strip().lower().replace("-", "_")
+            name = setting_name(typed)
             if name not in known:
                 raise PrefrankError(f"{cls.name} has no setting {quoted(typed)}. It has: {', '.join(known)}.")
             values[name] = known[name].parsed(text)
         return cls(**values)
+
+
+def setting_name(typed: str) -> str:
+    """Return the field that a name on the command line stands for, as min_overlap for Min-Overlap."""
+    return typed.strip().lower().replace("-", "_")

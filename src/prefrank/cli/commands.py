@@ -49,6 +49,7 @@ def recommend(
 
     from prefrank.cli.models import model_in, newcomers_in
     from prefrank.numerics.threads import computing
+    from prefrank.personal.job import labelled
     from prefrank.personal.ranker import ranking_job
     from prefrank.reading.lists import read_candidates, read_labels
 
@@ -88,11 +89,8 @@ def recommend(
     blocks = ranking_job(
         ranker, user or None, count, candidates=items, include_rated=include_rated, goal=goal
     ).stream()
-    if titles is not None:
-        label = pl.col("item").cast(pl.String).replace_strict(titles["item"], titles["label"], default=None)
-        blocks = (block.with_columns(label=label) for block in blocks)
     with computing(fitting.threads):
-        output.table(blocks)
+        output.table(labelled(block, titles) for block in blocks)
 
 
 @with_shared_options
@@ -113,10 +111,8 @@ def leaderboard(
     from prefrank.leaderboard.summary import narrowed
     from prefrank.writing.display import fits_terminal
 
-    output, held = (
-        checked_output(writing, source, report=report),
-        None if anchor is None else parse_anchor(anchor),
-    )
+    output = checked_output(writing, source, report=report)
+    held = None if anchor is None else parse_anchor(anchor)
     check_level(level)
     board = model_in(source, "leaderboard", reading, fitting)
     table, effects = board.table(scale=scale, anchor=held, level=level), board.effects(level=level)

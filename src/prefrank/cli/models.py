@@ -9,6 +9,7 @@ from prefrank.messages import PrefrankError, note, quoted, warn
 from prefrank.methods import METHODS, Family, default_method, method_class
 from prefrank.reading import read
 from prefrank.reading.roles import UnrecognisedError
+from prefrank.settings import setting_name
 from prefrank.storage import is_model, load
 
 _OF_ANY_FILE = ("encoding", "skip_bad_rows")
@@ -54,9 +55,7 @@ def configured(name: str, fitting: Fitting, without: frozenset[str] = frozenset(
 def several_configured(names: list[str], fitting: Fitting) -> list[Any]:
     """Make each method with the settings that it has. One that none of them has is an error."""
     keys = frozenset(key for key, _ in assignments(fitting.settings, "--set"))
-    own = [
-        {k for k in keys if k.strip().lower().replace("-", "_") in method_class(n).settings()} for n in names
-    ]
+    own = [{k for k in keys if setting_name(k) in method_class(n).settings()} for n in names]
     known = frozenset[str]().union(*own)
     return [configured(name, fitting, known - mine) for name, mine in zip(names, own, strict=True)]
 

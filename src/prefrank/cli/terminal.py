@@ -7,15 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from prefrank.messages import LOGGER, Advance, PrefrankWarning, progress_display
-from prefrank.writing.text import inert
+from prefrank.writing.text import inert, wrapped
 
 
 def say(text: str) -> None:
     """Print a message, which may quote anything that stood in a file."""
     lines = [inert(line) for line in text.split("\n")]
     if sys.stderr.isatty():
-        from prefrank.writing.display import wrapped
-
         lines = [wrapped(line) for line in lines]
     print("\n".join(lines), file=sys.stderr)
 

@@ -34,7 +34,11 @@ def narrowed(table: pl.DataFrame) -> pl.DataFrame:
     """Return a leaderboard's table with its range of ranks in one column, and no idle columns."""
     ranks = pl.format("{}–{}", "best_rank", "worst_rank")
     table = table.with_columns(best_rank=ranks).rename({"best_rank": "ranks"}).drop("worst_rank")
-    return compact(table.drop("group") if table["group"].max() == 1 else table)
+    return compact(_without_a_lone_group(table))
+
+
+def _without_a_lone_group(table: pl.DataFrame) -> pl.DataFrame:
+    return table.drop("group") if table["group"].max() == 1 else table
 
 
 def _parts(board: "Leaderboard", rows: int) -> list[str | pl.DataFrame]:
@@ -42,7 +46,7 @@ def _parts(board: "Leaderboard", rows: int) -> list[str | pl.DataFrame]:
     table = board.table()
     parts: list[str | pl.DataFrame] = [
         f"Leaderboard of {counted(len(table), 'item')} by {board.method.name}",
-        compact((table.drop("group") if table["group"].max() == 1 else table).head(rows)),
+        compact(_without_a_lone_group(table).head(rows)),
         f"… and {len(table) - rows:,} more in .table()" if len(table) > rows else "",
         compact(board.effects().rename({"name": "effect"})),
         compact(board.circles()),

@@ -125,6 +125,16 @@ class _Forecast:
             note(f"Ranking the other {counted(self._left, 'user')} is expected to take about {wait}.")
 
 
+def labelled(rows: pl.DataFrame, labels: pl.DataFrame | None) -> pl.DataFrame:
+    """Add each item's label to rows of output, if there is a table of ``item, label``."""
+    if labels is None:
+        return rows
+    text = pl.col("item").cast(pl.String)
+    return rows.with_columns(
+        label=text.replace_strict(labels["item"].cast(pl.String), labels["label"], default=None)
+    )
+
+
 def find_users(history: History, wanted: Iterable[object]) -> Codes:
     """Return the code of each user, all of whom must be known."""
     column = as_column(wanted)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from prefrank.evidence import Evidence
 from prefrank.messages import PrefrankError, counted, note, quoted, some_of, warn
@@ -51,13 +51,12 @@ def read(
     ``covariates`` names numeric columns that count in favour of side a. ``duplicates`` settles two different
     ratings of one item by one user. ``skip_bad_rows`` drops faulty rows with a warning. ``wide`` reads a
     sheet with a row for each rater and a column for each item (the other way round, if ``columns`` names the
-    item). ``dates`` says how to read 01/02/2024,
-    ``sheet`` picks a sheet of a workbook, and ``encoding`` is for text that is not UTF-8, UTF-16 or
-    Windows-1252.
+    item). ``dates`` says how to read 01/02/2024, ``sheet`` picks a sheet of a workbook, and ``encoding`` is
+    for text that is not UTF-8, UTF-16 or Windows-1252.
     """
     given = given_roles(columns)
     _check_choice("duplicates", duplicates, ("last", "first", "mean"))
-    _check_choice("dates", dates, ("day-first", "month-first", "year-first"))
+    _check_choice("dates", dates, get_args(DateOrder))
     names = [covariates] if isinstance(covariates, str) else [str(name) for name in covariates]
     with decoding(source):
         is_file = isinstance(source, str | os.PathLike)
@@ -69,7 +68,7 @@ def read(
                 f"{table.name} holds {roles.form.kind}, and only comparisons can have covariates."
             )
         rows = Rows(table, roles, Options(duplicates, skip_bad_rows, dates), list(effects.values()))
-    _tell_what_was_passed_over(table, roles)
+    _remark_on_the_layout(table, roles)
     if roles.form.kind == "comparisons":
         evidence: Evidence = comparisons_from(rows, effects)
     else:
@@ -120,7 +119,8 @@ def _lengthened(table: Table, given: Given) -> tuple[Table, Roles]:
     return long, _roles(long, {})
 
 
-def _tell_what_was_passed_over(table: Table, roles: Roles) -> None:
+def _remark_on_the_layout(table: Table, roles: Roles) -> None:
+    """Say which rows and columns were passed over, and which may not mean what they were taken for."""
     layout = roles.layout
     titles = sum(map(any, table.top[: layout.start - layout.has_header]))
     if titles and not table.names_first:

@@ -75,10 +75,6 @@ class Roles:
         twins = (at for at, other in enumerate(names) if bare(other) == bare(name) or at in rivals)
         return next((at for at in twins if is_id(names[at])), None)
 
-    def option(self, role: str, position: int) -> str:
-        """Spell the ``-c`` that gives a column a role."""
-        return option_for(role, self.layout, position)
-
     def describe(self) -> str:
         """Spell the roles as ``-c`` takes them."""
         named = (f"{role}={self.layout.shown(at)}" for role, found in self.columns.items() for at in found)

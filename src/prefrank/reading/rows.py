@@ -14,7 +14,7 @@ from prefrank.messages import PrefrankError, counted, note, quoted, some_of, war
 from prefrank.reading.dates import AmbiguousDateError, DateOrder, days_since_1970
 from prefrank.reading.labels import LONGEST_ID, LabelCollector, Labels, encode, lookalikes
 from prefrank.reading.numbers import NumberCollector, Numbers
-from prefrank.reading.roles import Roles
+from prefrank.reading.roles import Roles, option_for
 from prefrank.reading.table import Block, Layout, Table
 
 Column = TypeVar("Column", bound=NDArray[Any])
@@ -233,7 +233,7 @@ class Rows:
         both = pl.DataFrame({"name": np.concatenate(codes), "id": np.concatenate(numbers)}).unique()
         known = both.filter(pl.min_horizontal("name", "id") >= 0)["name"].to_numpy()
         if (shared := np.flatnonzero(np.bincount(known) > 1)).size:
-            options = " ".join(self.roles.option(role, self._id_columns[role]) for role in roles)
+            options = " ".join(option_for(role, self.roles.layout, self._id_columns[role]) for role in roles)
             warn(
                 f"In {self.name}, several ids share a name and are taken as one: {names.name_some(shared)}. "
                 f"To keep them apart, pass {options}."

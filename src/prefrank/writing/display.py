@@ -1,7 +1,6 @@
 """Tables for a person to read: in columns of text, or as HTML for a notebook."""
 
 import shutil
-import textwrap
 from html import escape
 
 import polars as pl
@@ -20,14 +19,6 @@ def aligned(table: pl.DataFrame) -> list[str]:
         right = column.dtype.is_numeric()
         columns.append([gap + cell if right else cell + gap for cell, gap in zip(cells, gaps, strict=True)])
     return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
-
-
-def wrapped(line: str) -> str:
-    """Break a line between words to fit the terminal. Paths and options stay whole."""
-    width, indent = shutil.get_terminal_size().columns, "    " if line.startswith(" ") else ""
-    return textwrap.fill(
-        line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
-    )
 
 
 def fits_terminal(table: pl.DataFrame) -> bool:

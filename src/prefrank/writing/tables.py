@@ -12,9 +12,9 @@ from typing import BinaryIO
 import polars as pl
 
 from prefrank.messages import PrefrankError, import_extra, note
-from prefrank.writing.display import aligned, wrapped
+from prefrank.writing.display import aligned
 from prefrank.writing.files import check_writable, whole_file
-from prefrank.writing.text import inert
+from prefrank.writing.text import inert, wrapped
 
 EXTENSIONS = ("csv", "tsv", "json", "parquet", "xlsx")
 _MOST_SHEET_ROWS = 1_048_575
