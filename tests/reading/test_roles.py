@@ -115,6 +115,7 @@ def test_a_frame_reads_the_same_in_any_size_of_block(monkeypatch):
         ("race,driver,position/1,x,1/1,y,0", "line 3: a place below 1"),
         ("ballot,candidate,rank,count/1,x,1,90/1,y,2,90", "Each list counts once"),
         ("0,1,2/5,6,3/5,7,4", "If it is a header"),
+        ("0,1,2/5,6,3/,,/5,7,4", "If it is a header"),
         ("# ALTERNATIVE NAME 1: x/# ALTERNATIVE NAME 2: y/# ALTERNATIVE NAME 3: z/1: 1,2", 'has "z"'),
     ],
 )

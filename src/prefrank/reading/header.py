@@ -24,7 +24,7 @@ def find_layout(table: Table, is_header: Callable[[Layout], bool], *, numbered: 
     if not any(any(row) for row in top):
         raise EmptyError(f"{table.name} is empty. Check the export or the command that made it.")
     # pandas numbers the columns that have no names. Among numeric ids, such a row could be a rating.
-    has_text = any(row and not looks_numeric(row[0]) for row in top)
+    has_text = any(not looks_numeric(row[0]) for row in top if any(row))
     if is_numbering(top[0]) and not numbered and (table.names_first or has_text):
         return Layout([""] * len(top[0]), 1, has_header=False)
     if table.names_first:
