@@ -27,7 +27,7 @@ def prefrank(path, method, settings, threads, pairs=None):
     import polars as pl
 
     import prefrank as pr
-    from prefrank.methods import method_class
+    from prefrank.core.methods import method_class
 
     chosen, read = method_class(method)(**settings), pr.read
     with timed():

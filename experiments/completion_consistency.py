@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import prefrank as pr
-from prefrank.messages import import_extra, silenced
+from prefrank.core.messages import import_extra, silenced
 from prefrank.simulate.disagreement import clear_pairs, disagreements
 from prefrank.simulate.latent import simulate_latent
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from prefrank.core.messages import PrefrankError
 from prefrank.evaluation.metrics import order_metrics
 from prefrank.evaluation.scoring import held_out_scores
 from prefrank.evidence import Ids, Ratings
-from prefrank.messages import PrefrankError
 from prefrank.numerics.threads import computing
 
 MOVIELENS_MINIMUM = (100, 50, 50)

@@ -28,9 +28,9 @@ from experiments.completion_protocol import (
     rescaled,
     scores_of,
 )
+from prefrank.core.messages import silenced
 from prefrank.evaluation.lineup import changed_settings
-from prefrank.messages import silenced
-from prefrank.personal.differences import Lenders
+from prefrank.personal.methods.neighbours import FittedRatings
 
 # Tau, rho, NDCG@5 and precision@5, as Katz-Samuels and Scott print them.
 PRINTED = {
@@ -126,7 +126,7 @@ def outcomes(name: str, dataset: str, split: Split, seed: int, tables: list[int]
         mixed, method = rescaled(split, seed), first.method
         if name == "LA":
             # Our decay adapts to the spread of the ratings. Undoing that keeps λ itself as it was.
-            growth = (Lenders(mixed.train).unit / Lenders(split.train).unit) ** 2
+            growth = (FittedRatings(mixed.train).unit / FittedRatings(split.train).unit) ** 2
             retuned = [replace(method, decay=decay) for decay in (0.2, 0.6, 1.8)]
             yield run(3, "LA, tuned again", retuned, mixed, plain)[0]
             method = replace(method, decay=round(method.decay * growth, 1))

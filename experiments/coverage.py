@@ -9,9 +9,9 @@ from functools import partial
 import numpy as np
 
 from prefrank import BradleyTerry, Comparisons, PlackettLuce
+from prefrank.core.messages import silenced
+from prefrank.evaluation.kendall import kendall_distance
 from prefrank.evidence import Ids
-from prefrank.messages import silenced
-from prefrank.numerics.kendall import kendall_distance
 from prefrank.simulate.games import play, simulate_games, simulate_rankings, simulate_votes
 from prefrank.simulate.jury import simulate_jury
 

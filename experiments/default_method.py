@@ -18,9 +18,9 @@ from experiments.completion_protocol import (
     rescaled,
     scores_of,
 )
+from prefrank.core.messages import silenced
+from prefrank.core.methods import METHODS
 from prefrank.evaluation.splits import hold_out
-from prefrank.messages import silenced
-from prefrank.methods import METHODS
 
 SPLITS = range(5)
 PAIRS_OF_A_USER = 200
@@ -96,8 +96,8 @@ def _calibration_gaps(train, test):
     for user in np.flatnonzero(test.level_counts > 1):
         a, b = rng.integers(test.starts[user], test.starts[user + 1], (2, PAIRS_OF_A_USER))
         a, b = a[test.value[a] > test.value[b]], b[test.value[a] > test.value[b]]
-        portrait = ranker._scorer.portrait(user, ranker._history)
-        chances.append(portrait.chances(test.item[a], test.item[b], scores[a] - scores[b]))
+        user_posterior = ranker._scorer.user_posterior(user, ranker._history)
+        chances.append(user_posterior.chances(test.item[a], test.item[b], scores[a] - scores[b]))
     of_the_better = np.concatenate(chances)
     stated = np.maximum(of_the_better, 1 - of_the_better)
     band = np.digitize(stated, [0.6, 0.7, 0.8, 0.9])

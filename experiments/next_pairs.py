@@ -8,9 +8,9 @@ import argparse
 import numpy as np
 
 from prefrank import BradleyTerry, Comparisons
+from prefrank.core.messages import silenced
+from prefrank.evaluation.kendall import kendall_distance
 from prefrank.evidence import Ids
-from prefrank.messages import silenced
-from prefrank.numerics.kendall import kendall_distance
 from prefrank.simulate.games import play, random_pairs
 
 ITEMS, SPREAD, BATCH, TOTAL = 50, 2.0, 25, 1_000

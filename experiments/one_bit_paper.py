@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from prefrank import Constrained, OneBit
-from prefrank.numerics.kendall import kendall_distance
+from prefrank.evaluation.kendall import kendall_distance
 from prefrank.simulate.matchups import distinct_matchups, evenly_spaced, gaps_of, random_matchups
 
 ITEMS = 40

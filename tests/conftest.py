@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -28,3 +29,11 @@ def data():
 def cases():
     """Small invented files, one for each kind of fault."""
     return Path(__file__).parent / "cases"
+
+
+def pytest_collection_modifyitems(items):
+    """Any warning of ours fails a test, unless it holds a phrase that the test's ``may_warn`` mark names."""
+    for item in items:
+        for mark in list(item.iter_markers("may_warn")):
+            rules = (f"ignore:.*{re.escape(phrase)}:prefrank.PrefrankWarning" for phrase in mark.args)
+            item.add_marker(pytest.mark.filterwarnings(*rules))

@@ -44,6 +44,7 @@ def holds(folder, expected):
     assert_frame_equal(pl.read_parquet(parts_in(folder)), expected, check_exact=True)
 
 
+@pytest.mark.may_warn("does not mention", "Too little links")
 def test_the_default_method_gives_the_local_result(client, ratings, tmp_path):
     ranker = pr.OrdinalFactors(sweeps=6).fit(ratings)
     request = {"top": 3, "goal": "next", "candidates": ["i0001", "i0002", "i0500", "unseen"]}
@@ -53,6 +54,7 @@ def test_the_default_method_gives_the_local_result(client, ratings, tmp_path):
     holds(tmp_path, ranker.recommend(**request).join(labels, on="item", how="left", maintain_order="left"))
 
 
+@pytest.mark.may_warn("Too little links")
 def test_a_worker_killed_midway_changes_nothing(client, ranker, local, tmp_path, monkeypatch):
     victim, write, written = next(iter(client.run(os.getpid).values())), cluster.whole_file, []
 
@@ -97,6 +99,7 @@ def test_a_folder_made_from_anything_else_is_refused_and_left_alone(client, rati
     holds(tmp_path / "parts", ranker.recommend(users))
 
 
+@pytest.mark.may_warn("Too little links")
 def test_a_missing_extra_is_a_message_with_the_command_that_installs_it(ranker, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(pr.PrefrankError, match=r'pip install "prefrank\[cluster\]"'):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import prefrank as pr
-from prefrank.methods import METHODS, method_class
+from prefrank.core.methods import METHODS, method_class
 
 
 def test_typed_settings_become_values():

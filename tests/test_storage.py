@@ -1,5 +1,7 @@
 import datetime
 import json
+import re
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -14,9 +16,10 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import prefrank as pr
-from prefrank.methods import METHODS
-from prefrank.storage import FORMAT_VERSION
-from tests.models.make import models, output
+from prefrank.core.messages import silenced
+from prefrank.core.methods import METHODS
+from prefrank.model_files.migrations import FORMAT_VERSION
+from tests.models.make import output, small_fits
 
 FOLDER = Path(__file__).parent / "models"
 SAVED = sorted(FOLDER.glob("v*/*.prefrank"))
@@ -39,25 +42,93 @@ def scratch(tmp_path_factory):
     return tmp_path_factory.mktemp("damaged") / "model.prefrank"
 
 
+@pytest.mark.may_warn("Too little links", "go in circles")
 def test_every_method_gives_the_same_output_after_a_save_and_load(tmp_path):
-    for model in models().values():
+    for model in (method.fit(evidence) for method, evidence in small_fits().values()):
         pr.save(model, tmp_path / "model")
         loaded = pr.load(tmp_path / "model")
         assert loaded.method == model.method
         assert_frame_equal(output(loaded), output(model), check_exact=True)
 
 
-def test_every_method_has_a_saved_model_in_the_current_format():
-    assert {parts_of(path)[0]["method"] for path in FOLDER.glob(f"v{FORMAT_VERSION}/*.prefrank")} == set(
-        METHODS
-    )
+def test_every_method_has_a_saved_model():
+    assert {parts_of(path)[0]["method"] for path in SAVED} == set(METHODS)
 
 
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_the_models_of_every_release_open_and_give_their_recorded_output(path):
+    assert_recorded(path)
+
+
+def assert_recorded(path):
     found = output(pr.load(path))
     recorded = pl.read_csv(path.with_suffix(".csv"), schema=found.schema)
     assert_frame_equal(found, recorded, rel_tol=1e-3, abs_tol=1e-4)
+
+
+@pytest.mark.parametrize("factor", [0.5, 2])
+def test_no_constant_of_the_fit_changes_the_answers_of_a_saved_model(factor, monkeypatch):
+    paths = sorted(FOLDER.glob("v*/large-[oa]*.prefrank"))
+    for path in paths:
+        pr.load(path)
+    changed = [
+        monkeypatch.setattr(module, name, type(value)(value * factor))
+        for title, module in list(sys.modules.items())
+        if re.match(r"prefrank.personal.methods.(ordinal_factors|margins).(?!.*kernels)", title)
+        for name, value in list(vars(module).items())
+        if name.isupper() and name.startswith("_") and type(value) in (int, float)
+    ]
+    assert len(changed) > 15
+    for path in paths:
+        assert_recorded(path)
+
+
+def test_a_stored_class_and_its_fields_can_be_renamed_and_old_files_still_open(tmp_path):
+    shutil.copytree(Path(pr.__file__).parent, tmp_path / "prefrank", ignore=shutil.ignore_patterns("*.nb?"))
+    for source in (tmp_path / "prefrank").rglob("*.py"):
+        if source.name != "migrations.py":
+            text = re.sub(r"\bPairTotals\b", "Meetings", source.read_text("utf-8"))
+            text = re.sub(r"\bbetween_groups\b", "level_variance", text)
+            kept = '    stored_as = {"level_variance": "between_groups"}\n    own: Floats\n'
+            source.write_text(text.replace("    own: Floats\n", kept), "utf-8")
+    old = FOLDER / "v1/bradley-terry.prefrank"
+    pr.save(pr.load(old), tmp_path / "current")
+    script = (
+        "import sys, prefrank as pr\n"
+        "for board in map(pr.load, sys.argv[1:]):\n"
+        "    print(type(board._pairs).__name__, board._covariance.level_variance, board.table()['se'][0])"
+    )
+    command = [sys.executable, "-c", script, old, "current"]
+    lines = subprocess.check_output(command, cwd=tmp_path, text=True).splitlines()
+    assert lines == [f"Meetings 0.0 {pr.load(old).table()['se'][0]}"] * 2
+
+
+def test_a_file_that_numpy_2_0_wrote_with_a_stray_member_opens(cases):
+    path = cases / "files/saved-on-numpy-2.0.prefrank"
+    assert zipfile.ZipFile(path).namelist()[0] == "allow_pickle.npy"
+    assert len(output(pr.load(path))) > 2
+
+
+def test_a_file_names_its_writer_and_any_part_from_a_newer_one_asks_for_an_upgrade(scratch):
+    pr.save(pr.load(SAVED[0]), scratch)
+    header, arrays = parts_of(scratch)
+    assert (header["version"], header["writer"]) == (FORMAT_VERSION, pr.__version__)
+    *parts, model = header["objects"]
+    for change in (
+        {"version": FORMAT_VERSION + 1},
+        {"method": "oracle"},
+        {"objects": [*parts, model | {"tag": "oracle"}]},
+        {"objects": [*parts, model | {"fields": model["fields"] | {"omen": 1}}]},
+    ):
+        with pytest.raises(pr.PrefrankError, match=r"prefrank 99\.0.*Upgrade"):
+            pr.load(rewrite(scratch, header | change | {"writer": "99.0"}, arrays))
+
+
+@pytest.mark.parametrize("length", [3, 30, 35, 64, 900])
+def test_a_model_that_is_cut_short_is_called_a_damaged_model(length, scratch):
+    scratch.write_bytes(SAVED[0].read_bytes()[:length])
+    with pytest.raises(pr.PrefrankError, match=r"is damaged .* the model"):
+        pr.load(scratch)
 
 
 @pytest.mark.parametrize(
@@ -119,7 +190,7 @@ def test_parts_that_do_not_fit_together_end_in_a_result_or_one_of_our_errors(scr
     else:
         parts = rng.choice(header["objects"])["fields"]
         parts[rng.choice(sorted(parts))] = [None, -1, "text", [], {"object": 0}][rng.integers(5)]
-    with suppress(pr.PrefrankError):
+    with suppress(pr.PrefrankError), silenced():
         assert len(output(pr.load(rewrite(scratch, header, arrays))))
 
 

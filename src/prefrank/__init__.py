@@ -4,49 +4,55 @@ The names in ``__all__`` and ``report`` are public; other submodules are private
 first use, so that the command line starts quickly and a leaderboard never loads Numba.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from prefrank import report as report
     from prefrank.cluster import recommend_on_cluster
+    from prefrank.core.messages import PrefrankError, PrefrankWarning
     from prefrank.evaluation import Evaluation, evaluate
-    from prefrank.evidence import Comparisons, Rankings, Ratings
-    from prefrank.leaderboard.board import Leaderboard
-    from prefrank.leaderboard.borda import Borda
-    from prefrank.leaderboard.bradley_terry import BradleyTerry
-    from prefrank.leaderboard.constrained import Constrained
-    from prefrank.leaderboard.low_rank import LowRank
-    from prefrank.leaderboard.matchup import Matchup
-    from prefrank.leaderboard.one_bit import OneBit
-    from prefrank.leaderboard.plackett_luce import PlackettLuce
-    from prefrank.messages import PrefrankError, PrefrankWarning
-    from prefrank.personal.altsvm import AltSVM
-    from prefrank.personal.blind_regression import BlindRegression
-    from prefrank.personal.eigenrank import EigenRank
-    from prefrank.personal.item_mean import ItemMean
-    from prefrank.personal.multirank import MultiRank
-    from prefrank.personal.ordinal_factors import OrdinalFactors
-    from prefrank.personal.preference import Preference
-    from prefrank.personal.ranker import Ranker
-    from prefrank.personal.retargeted import Retargeted
+    from prefrank.evidence import Comparisons, Events, Rankings, Ratings
+    from prefrank.leaderboard.methods.borda import Borda
+    from prefrank.leaderboard.methods.bradley_terry import BradleyTerry
+    from prefrank.leaderboard.methods.constrained import Constrained
+    from prefrank.leaderboard.methods.low_rank.method import LowRank
+    from prefrank.leaderboard.methods.one_bit.method import OneBit
+    from prefrank.leaderboard.methods.plackett_luce import PlackettLuce
+    from prefrank.leaderboard.result.board import Leaderboard
+    from prefrank.leaderboard.result.matchup import Matchup
+    from prefrank.model_files import load, save
+    from prefrank.personal.methods.altsvm import AltSVM
+    from prefrank.personal.methods.blind_regression.method import BlindRegression
+    from prefrank.personal.methods.eigenrank.method import EigenRank
+    from prefrank.personal.methods.item_mean import ItemMean
+    from prefrank.personal.methods.multirank.method import MultiRank
+    from prefrank.personal.methods.ordinal_factors.method import OrdinalFactors
+    from prefrank.personal.methods.retargeted import Retargeted
+    from prefrank.personal.ranking.preference import Preference
+    from prefrank.personal.ranking.ranker import Ranker
     from prefrank.reading import read
-    from prefrank.storage import load, save
 
+__version__ = "0.2.0"
+
+_IMPORTED_BY = os.getpid()
 _HOMES = {
     "Comparisons": "evidence",
+    "Events": "evidence",
     "Rankings": "evidence",
     "Ratings": "evidence",
-    "PrefrankError": "messages",
-    "PrefrankWarning": "messages",
+    "PrefrankError": "core.messages",
+    "PrefrankWarning": "core.messages",
     "read": "reading",
-    "save": "storage",
-    "load": "storage",
+    "save": "model_files",
+    "load": "model_files",
     "evaluate": "evaluation",
     "Evaluation": "evaluation",
-    "Ranker": "personal.ranker",
-    "Preference": "personal.preference",
-    "Leaderboard": "leaderboard.board",
-    "Matchup": "leaderboard.matchup",
+    "Ranker": "personal.ranking.ranker",
+    "Preference": "personal.ranking.preference",
+    "Leaderboard": "leaderboard.result.board",
+    "Matchup": "leaderboard.result.matchup",
     "recommend_on_cluster": "cluster",
 }
 
@@ -59,6 +65,7 @@ __all__ = [
     "Constrained",
     "EigenRank",
     "Evaluation",
+    "Events",
     "ItemMean",
     "Leaderboard",
     "LowRank",
@@ -83,8 +90,10 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    from prefrank.methods import METHODS
+    from prefrank.core.methods import METHODS
 
+    if name == "report":
+        return import_module("prefrank.report")
     homes = _HOMES | {entry.class_name: entry.module for entry in METHODS.values()}
     if name not in homes:
         raise AttributeError(f"module 'prefrank' has no attribute {name!r}")
@@ -92,4 +101,4 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "__version__", "report"]

@@ -16,11 +16,11 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from prefrank.messages import PrefrankError, counted, import_extra, note, progress, quoted
+from prefrank.core.messages import PrefrankError, counted, import_extra, note, progress, quoted
 from prefrank.numerics.threads import computing, spans
-from prefrank.personal.job import RankingJob, labelled
-from prefrank.personal.ranker import Ranker, ranking_job
-from prefrank.personal.scorer import Goal
+from prefrank.personal.ranking.job import RankingJob, labelled
+from prefrank.personal.ranking.ranker import Ranker, ranking_job
+from prefrank.personal.ranking.scorer import Goal
 from prefrank.writing.files import whole_file
 
 # Parquet readers pass over a name that starts with an underscore.
@@ -40,6 +40,11 @@ def connected(client: Any) -> Iterator[Any]:
         return
     try:
         own = distributed.Client(client, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except TypeError as error:
+        raise PrefrankError(
+            f"{quoted(client)} needs certificates. Name them in Dask's settings, under distributed.comm.tls, "
+            "or give a tcp:// address."
+        ) from error
     except (OSError, ValueError) as error:
         raise PrefrankError(
             f"No Dask scheduler answers at {quoted(client)}. Start one with `dask scheduler`, and give the "
@@ -61,11 +66,24 @@ def recommend_on_cluster(
     goal: Goal = "like",
     labels: pl.DataFrame | None = None,
 ) -> list[Path]:
-    """Rank as ``Ranker.recommend`` does, on Dask, and return the Parquet parts in order.
+    """Rank as ``Ranker.recommend`` does, on Dask, into a folder of Parquet parts.
 
-    ``client`` is a ``distributed.Client`` or a scheduler's address, and ``labels`` has ``item, label``. A
-    part is written whole or not at all. Running again with the same model and options finishes the parts
+    A part is written whole or not at all. Running again with the same model and options finishes the parts
     that are missing; a folder that was made from anything else is refused.
+
+    Args:
+        ranker: The fitted model.
+        client: A ``distributed.Client``, or a scheduler's address.
+        folder: Where the parts go.
+        users: As for ``Ranker.recommend``.
+        top: As for ``Ranker.recommend``.
+        candidates: As for ``Ranker.recommend``.
+        include_rated: As for ``Ranker.recommend``.
+        goal: As for ``Ranker.recommend``.
+        labels: A table of ``item, label``, which adds a column ``label``.
+
+    Returns:
+        The parts, in order.
     """
     job = ranking_job(ranker, users, top, candidates=candidates, include_rated=include_rated, goal=goal)
     block = job.scorer.block_size(len(ranker.items))

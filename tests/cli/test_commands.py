@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import prefrank as pr
-from prefrank.methods import METHODS
+from prefrank.core.methods import METHODS
 
 BOARD_COLUMNS = "rank item score se low high best_rank worst_rank games group note"
 

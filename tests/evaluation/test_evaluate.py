@@ -9,7 +9,7 @@ from scipy.stats import kendalltau
 from sklearn.metrics import accuracy_score, log_loss
 
 import prefrank as pr
-from prefrank.evaluation import games_judge, trials
+from prefrank.evaluation import game_holdout, trials
 from prefrank.evaluation.lineup import grid_of
 from prefrank.evaluation.splits import hold_out
 from prefrank.evidence import Ids
@@ -33,6 +33,7 @@ def simulated_games(count=3000):
     return pr.Comparisons.from_codes(Ids.numbered(8, "i"), a, b, random.random(count) < expit((a - b) / 3))
 
 
+@pytest.mark.may_warn("Too little links")
 def test_held_out_order_is_measured_on_what_recommend_returns():
     method = pr.MultiRank(min_overlap=12)
     row = rows_of(pr.evaluate(RATINGS, method, repeats=1))["multirank"]
@@ -45,6 +46,7 @@ def test_held_out_order_is_measured_on_what_recommend_returns():
     assert row["tau_sd"] is None
 
 
+@pytest.mark.may_warn("Too little links")
 def test_top_lists_are_measured_on_what_recommend_returns():
     row = rows_of(pr.evaluate(RATINGS, "retargeted", repeats=1, top=3, liked=4))["retargeted"]
     train, test = first_split(RATINGS)
@@ -100,9 +102,9 @@ def test_default_leaderboards_beat_a_coin(evidence, family, methods):
 
 @pytest.mark.parametrize("aim", [10**6, 10])
 def test_a_list_of_m_items_counts_as_m_minus_1_games(monkeypatch, aim):
-    monkeypatch.setattr(games_judge, "_PAIRS_AIMED_AT", aim)
+    monkeypatch.setattr(game_holdout, "_PAIRS_AIMED_AT", aim)
     orders = ratings_of(np.array([[4.0, 3, 2, 1], [2, np.nan, 1, np.nan], [np.nan, 1, np.nan, np.nan]]))
-    games = games_judge.pairs_as_games(orders, np.random.default_rng(0))
+    games = game_holdout.pairs_as_games(orders, np.random.default_rng(0))
     assert games.weight.sum() == pytest.approx(4)
     assert (games.outcome == (games.a < games.b)).all()
 
@@ -113,6 +115,7 @@ def test_personal_choices_are_shown_beside_a_pooled_leaderboard():
     assert rows["altsvm"]["accuracy"] - 0.1 > rows["bradley-terry"]["accuracy"] > 0.6
 
 
+@pytest.mark.may_warn("A split judges few")
 def test_a_user_with_several_lists_is_judged_on_whole_lists():
     twice = ratings_of(np.repeat(star_matrix(20, 12), 3, axis=0))
     rankings = pr.Rankings(twice, Ids.numbered(20, "v"), np.repeat(np.arange(20, dtype=np.int32), 3))
@@ -132,7 +135,7 @@ def test_tuning_never_sees_the_test_part():
         "liked": None,
         "seed": 0,
     }
-    judge = trials.make_judge(
+    judge = trials.make_holdout(
         RATINGS, 0, family="personal", protocol=trials.Protocol(**protocol), tuning=True
     )
     used = {*judge._train.table().rows(), *judge._test.table().rows()}
@@ -154,6 +157,7 @@ def test_tuning_finds_the_better_point_and_holds_given_settings():
     assert tuned["top10_ndcg"] > 1.5 * plain["top10_ndcg"]
 
 
+@pytest.mark.may_warn("A split judges few")
 def test_a_method_that_refuses_the_evidence_does_not_sink_the_others():
     games = pr.Comparisons.from_codes(Ids.numbered(3, "i"), [0, 1], [1, 2], [1, 1], weight=[50, 50])
     with pytest.warns(pr.PrefrankWarning, match="bradley-terry could not be fitted"):
@@ -161,9 +165,10 @@ def test_a_method_that_refuses_the_evidence_does_not_sink_the_others():
     assert table["accuracy"].to_list() == [1, None]
 
 
+@pytest.mark.may_warn("have no goal")
 def test_equal_ratings_can_be_judged_only_by_what_is_picked_up():
     clicks = replace(RATINGS, value=np.ones(len(RATINGS)))
-    with pytest.raises(pr.PrefrankError, match="--goal next"):
+    with pytest.raises(pr.PrefrankError, match='goal="next"'):
         pr.evaluate(clicks, "item-mean")
     result = pr.evaluate(clicks, "item-mean", goal="next")
     assert list(result.metrics) == ["top10_ndcg", "top10_recall", "top10_coverage"]
@@ -180,11 +185,10 @@ def test_equal_ratings_can_be_judged_only_by_what_is_picked_up():
         (RATINGS, {"methods": [pr.ItemMean]}, "A method is a name"),
         (RATINGS, {"liked": 9}, "No held-out rating reaches 9"),
         (RATINGS, {"methods": "altsvm", "family": "leaderboard"}, "makes no leaderboard"),
-        (RATINGS.table(), {}, "prefrank.read"),
         (ratings_of(np.array([[1.0, 2]])), {}, "too little evidence"),
         (ratings_of(np.array([[1.0]])), {"tune": True}, "too little evidence"),
-        (simulated_games(), {"methods": "altsvm"}, "-c user="),
-        (simulated_games(), {"split": "user"}, "-c user="),
+        (simulated_games(), {"methods": "altsvm"}, 'columns={"user"'),
+        (simulated_games(), {"split": "user"}, 'columns={"user"'),
         (simulated_games(), {"top": 5}, "apply to personal methods"),
     ],
 )

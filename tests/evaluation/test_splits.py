@@ -33,7 +33,9 @@ def test_a_split_by_time_never_divides_a_moment():
     assert (train.time.max(), test.time.min()) == (5, 6)
 
 
-@pytest.mark.parametrize(("time", "message"), [(None, "-c time="), (np.zeros(len(RATINGS)), "same time")])
+@pytest.mark.parametrize(
+    ("time", "message"), [(None, 'columns={"time"'), (np.zeros(len(RATINGS)), "same time")]
+)
 def test_a_split_by_time_needs_times_that_differ(time, message):
     with pytest.raises(pr.PrefrankError, match=message):
         split(replace(RATINGS, time=time), "time")

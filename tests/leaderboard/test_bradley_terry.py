@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import prefrank as pr
-from prefrank.leaderboard import intervals
+from prefrank.leaderboard.inference import intervals
 from prefrank.simulate.games import simulate_games
 from prefrank.simulate.jury import simulate_jury
 
@@ -26,6 +26,7 @@ GAMES = simulate_games(np.linspace(-1, 1, 30), 4000)
         ("row-order", {}, [0.202733, -0.202733]),
     ],
 )
+@pytest.mark.may_warn("no finite maximum", "never meet", "Unranked", "no finite estimate")
 def test_cases(cases, case, settings, scores):
     board = pr.BradleyTerry(**settings).fit(pr.read(cases / f"{case}.csv"))
     assert board.table()["score"].to_list() == pytest.approx(scores, abs=1e-5)
@@ -52,6 +53,7 @@ def test_refusals(cases, settings, message):
         pr.BradleyTerry(**settings).fit(pr.read(cases / "undefeated.csv"))
 
 
+@pytest.mark.may_warn("cannot be identified", "no finite estimate")
 def test_effects_without_an_estimate_are_named_and_left_out():
     columns = {
         "size": GAMES.a**2.0 - GAMES.b**2.0,
@@ -74,6 +76,7 @@ def test_the_size_of_the_weights_moves_only_the_errors(factor):
     assert scaled["se"].to_numpy() * factor**0.5 == pytest.approx(plain["se"].to_numpy())
 
 
+@pytest.mark.may_warn("The half-life leaves")
 def test_an_item_long_gone_is_marked_and_drawn_to_the_mean():
     games = replace(GAMES, time=np.where((GAMES.a == 29) | (GAMES.b == 29), 0.0, 1e6))
     gone = pr.BradleyTerry(half_life=10).fit(games).table().sort("item").row(29, named=True)
@@ -82,6 +85,7 @@ def test_an_item_long_gone_is_marked_and_drawn_to_the_mean():
 
 
 @pytest.mark.parametrize("evidence", [GAMES, simulate_jury(np.linspace(-1, 1, 30), 200, 8)])
+@pytest.mark.may_warn("intervals are approximate")
 def test_approximate_intervals_are_near_the_exact_ones_and_say_so(evidence, monkeypatch):
     exact = pr.BradleyTerry().fit(evidence).table()
     monkeypatch.setattr(intervals, "MOST_EXACT_ITEMS", 10)
@@ -92,6 +96,7 @@ def test_approximate_intervals_are_near_the_exact_ones_and_say_so(evidence, monk
         assert (board.table()[column] - exact[column]).abs().mean() < 1.5
 
 
+@pytest.mark.may_warn("never meet")
 def test_next_pairs_join_groups_first_and_bring_in_new_items(cases):
     board = pr.BradleyTerry().fit(pr.read(cases / "disconnected.csv"))
     assert len(set(board.next_pairs(1).row(0)) & {"quartz", "slate"}) == 1
@@ -100,18 +105,21 @@ def test_next_pairs_join_groups_first_and_bring_in_new_items(cases):
     assert min(*leaders["a"], *leaders["b"]) > "item15"
 
 
+@pytest.mark.may_warn("Unranked", "no finite maximum", "intervals are approximate")
 def test_next_pairs_are_spread_over_a_large_board():
     pairs = pr.BradleyTerry().fit(simulate_games(np.zeros(30_000), 150_000)).next_pairs(150)
     assert pairs.select("a", "b").n_unique() == 150
     assert pl.concat([pairs["a"], pairs["b"]]).unique_counts().max() <= 2
 
 
+@pytest.mark.may_warn("no finite maximum")
 def test_control_characters_are_inert_at_the_prompt():
     board = pr.BradleyTerry().fit(pr.read(pl.DataFrame({"winner": ["x\x1b[2Jy"], "loser": ["z"]})))
     assert "\x1b" not in repr(board)
     assert r"x\x1b[2Jy" in repr(board)
 
 
+@pytest.mark.may_warn("no finite maximum", "very few games")
 def test_a_leader_with_few_games_is_named():
     kept = (GAMES.a != 29) & (GAMES.b != 29)
     kept[np.flatnonzero((GAMES.a == 29) & (GAMES.outcome == 1))[-1]] = True

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import prefrank as pr
-from prefrank.methods import METHODS, method_class
+from prefrank.core.methods import METHODS, method_class
 from prefrank.simulate.games import simulate_games
 
 GAMES = simulate_games(np.linspace(-2, 2, 5), 1500, ties=0.2)
@@ -39,6 +39,7 @@ def test_threads_and_saving_change_nothing(board, tmp_path):
     assert pr.load(tmp_path / "board.prefrank").table().equals(board.table())
 
 
+@pytest.mark.may_warn("never meet", "one-bit assumes")
 def test_groups_that_never_meet_have_no_chance(board, cases):
     apart = board.method.fit(pr.read(cases / "disconnected.csv"))
     assert any("never meet" in text for text in apart.warnings)

@@ -5,10 +5,11 @@ import pytest
 from scipy.optimize import minimize
 
 import prefrank as pr
-from prefrank.leaderboard.game_likelihood import GameLikelihood
-from prefrank.leaderboard.levels import Levels
-from prefrank.leaderboard.list_likelihood import ListLikelihood
-from prefrank.leaderboard.rater_likelihood import RaterLikelihood
+from prefrank.leaderboard.inference.design import ItemDesign
+from prefrank.leaderboard.observations.games import GameLikelihood
+from prefrank.leaderboard.observations.levels import Levels
+from prefrank.leaderboard.observations.lists import ListLikelihood
+from prefrank.leaderboard.observations.raters import RaterLikelihood
 from prefrank.simulate.games import simulate_games
 from prefrank.simulate.jury import simulate_jury
 
@@ -21,7 +22,7 @@ MODELS = [
     GameLikelihood.of(GAMES, ("advantage", "tie")),
     RaterLikelihood(LEVELS, np.linspace(0.5, 1, len(MARKS)), np.ones(15), False),
     RaterLikelihood(LEVELS, np.linspace(0.5, 1, len(MARKS)), np.ones(15), True),
-    ListLikelihood(LEVELS, np.linspace(0.5, 1, 15)),
+    ListLikelihood(LEVELS, np.linspace(0.5, 1, 15), ItemDesign(LEVELS.item, 6), 6),
 ]
 
 
@@ -29,20 +30,20 @@ MODELS = [
 def test_derivatives_match_differences(model):
     point = np.random.default_rng(0).standard_normal(6 + len(model.effect_names))
     here = model.at(point)
-    assert here.diagonal == pytest.approx(here.matrix().diagonal())
+    assert here.diagonal == pytest.approx(here.hessian().diagonal())
     for k, unit in enumerate(np.eye(len(point))):
         up, down = model.at(point + 1e-5 * unit), model.at(point - 1e-5 * unit)
         assert here.gradient[k] == pytest.approx((up.loss - down.loss) / 2e-5, abs=1e-5)
-        assert here.matrix()[k] == pytest.approx((up.gradient - down.gradient) / 2e-5, abs=1e-5)
-        assert here.times(unit) == pytest.approx(here.matrix()[k], abs=1e-9)
+        assert here.hessian()[k] == pytest.approx((up.gradient - down.gradient) / 2e-5, abs=1e-5)
+        assert here.hessian_times(unit) == pytest.approx(here.hessian()[k], abs=1e-9)
 
 
 @pytest.mark.parametrize("ties", ["half", "davidson"])
 def test_blocks_of_games_give_the_whole_on_any_number_of_threads(ties, monkeypatch):
     method = pr.BradleyTerry(ties=ties, advantage=True)
     whole = method.fit(GAMES).table()["score", "se"].to_numpy()
-    monkeypatch.setattr("prefrank.leaderboard.game_likelihood._BLOCK_ROWS", 7)
-    monkeypatch.setattr("prefrank.leaderboard.game_likelihood._MOST_UNTHREADED", 0)
+    monkeypatch.setattr("prefrank.leaderboard.observations.games._BLOCK_ROWS", 7)
+    monkeypatch.setattr("prefrank.leaderboard.inference.design._MOST_UNTHREADED", 0)
     one, three = (method.fit(GAMES, threads=threads).table() for threads in (1, 3))
     assert one.equals(three)
     assert one["score", "se"].to_numpy() == pytest.approx(whole)
@@ -59,6 +60,7 @@ def test_ratings_equal_their_listed_pairs(ties):
 
 
 @pytest.mark.parametrize("budget", [1.0, 4.0, 100.0])
+@pytest.mark.may_warn("level in last place")
 def test_constrained_is_optimal_and_agrees_with_a_general_solver(budget):
     model = GameLikelihood.of(GAMES)
     scores = pr.Constrained(budget=budget).fit(GAMES).table().sort("item")["score"].to_numpy()

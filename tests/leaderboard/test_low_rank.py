@@ -6,19 +6,20 @@ import pytest
 from scipy.special import expit
 
 import prefrank as pr
-from experiments import circles as experiment
+from experiments import cycles as experiment
 from prefrank.evidence import Comparisons, Ids
 from prefrank.numerics import skew_factors
-from prefrank.simulate.matchups import gaps_of, random_matchups, with_circle
+from prefrank.simulate.matchups import gaps_of, random_matchups, with_cycle
 
 
 @pytest.fixture(scope="module")
 def circular():
-    truth = with_circle(gaps_of(np.linspace(1, -1, 10)), (3, 5, 4), 1.5)
+    truth = with_cycle(gaps_of(np.linspace(1, -1, 10)), (3, 5, 4), 1.5)
     return truth, random_matchups(truth, 10_000, np.random.default_rng(0))
 
 
 @pytest.mark.parametrize("link", ["logistic", "probit"])
+@pytest.mark.may_warn("go in circles", "link=probit")
 def test_names_a_planted_circle_and_closes_most_of_the_gap(circular, link):
     truth, votes = circular
     board = pr.LowRank(link=link).fit(votes)
@@ -35,6 +36,7 @@ def test_names_a_planted_circle_and_closes_most_of_the_gap(circular, link):
     assert plain - ours > 0.8 * (plain - best)
 
 
+@pytest.mark.may_warn("go in circles")
 def test_scores_are_mean_gaps_without_intervals(circular):
     board = pr.LowRank(rank=2, penalty=3).fit(circular[1])
     assert board.table()["score"].to_numpy() == pytest.approx(board.matrix().mean(axis=1))
@@ -42,6 +44,7 @@ def test_scores_are_mean_gaps_without_intervals(circular):
     assert "rank 2, penalty 3)" in board.warnings[0]
 
 
+@pytest.mark.may_warn("go in circles")
 def test_rock_paper_scissors():
     items = Ids.numbered(3, "hand")
     board = pr.LowRank().fit(Comparisons.from_codes(items, [0, 1, 2], [1, 2, 0], [1, 1, 1], weight=[30] * 3))
@@ -50,6 +53,7 @@ def test_rock_paper_scissors():
     assert board.table()["score"].abs().max() < 1e-3
 
 
+@pytest.mark.may_warn("go in circles")
 def test_the_strongest_circles_are_those_of_a_search_over_all_triples():
     truth = 2 * np.sin(gaps_of(np.random.default_rng(1).uniform(0, 2 * np.pi, 12)))
     board = pr.LowRank(rank=1, penalty=2).fit(random_matchups(truth, 50_000, np.random.default_rng(0)))
@@ -72,6 +76,7 @@ def test_without_circles_it_is_bradley_terry_and_says_so(caplog):
     assert board.matrix() == pytest.approx(pr.BradleyTerry().fit(votes).matrix(), abs=1e-5)
 
 
+@pytest.mark.may_warn("go in circles")
 def test_votes_repeated_within_a_cluster_are_no_evidence_of_circles():
     once = random_matchups(np.zeros((8, 8)), 60, np.random.default_rng(0))
     repeated = once.reweighted(50 * once.weight)
@@ -80,11 +85,13 @@ def test_votes_repeated_within_a_cluster_are_no_evidence_of_circles():
     assert pr.LowRank().fit(clustered).circles().is_empty()
 
 
+@pytest.mark.may_warn("match-ups depart", "did not converge")
 def test_stopping_early_is_said(circular, monkeypatch):
     monkeypatch.setattr(skew_factors, "_MOST_STEPS", 1)
     assert any("did not converge" in text for text in pr.LowRank(rank=1).fit(circular[1]).warnings)
 
 
+@pytest.mark.may_warn("match-ups depart")
 def test_beats_bradley_terry_on_held_out_arena_votes(data):
     saved, _ = experiment.arena(data, seed=0)
     assert saved > 20

@@ -3,9 +3,9 @@ import pytest
 from scipy.special import expit, log_expit, log_ndtr, ndtri
 
 import prefrank as pr
+from prefrank.evaluation.kendall import kendall_distance
 from prefrank.evidence import Comparisons, Ids
-from prefrank.leaderboard import one_bit
-from prefrank.numerics.kendall import kendall_distance
+from prefrank.leaderboard.methods.one_bit import method as one_bit
 from prefrank.simulate.matchups import distinct_matchups, evenly_spaced, gaps_of, random_matchups
 
 
@@ -44,6 +44,7 @@ def test_is_feasible_and_as_good_as_a_general_solver_over_all_matrices(games, bo
     assert -np.sum(wins * log_expit(matrix)) == pytest.approx(least.solve(solver="CLARABEL"), rel=1e-4)
 
 
+@pytest.mark.may_warn("link=probit", "Only the bound")
 def test_probit_is_as_good_as_a_general_solver():
     import cvxpy
 
@@ -77,6 +78,7 @@ def test_a_loose_bound_still_fills_in_a_pair_that_never_met():
     assert by_name(pr.OneBit(bound=10).fit(unseen))[1, 7] == pytest.approx(truth[1, 7], abs=0.1)
 
 
+@pytest.mark.may_warn("Only the budget", "level in last place", "Only the bound")
 def test_the_vector_method_ranks_better_when_few_pairs_are_seen():
     random, truth = np.random.default_rng(0), evenly_spaced(30, 150)
     assert truth.sum() == pytest.approx(150)
@@ -90,12 +92,14 @@ def test_the_vector_method_ranks_better_when_few_pairs_are_seen():
     assert distances[0] < distances[1] < 0.2
 
 
+@pytest.mark.may_warn("never meet", "one-bit assumes")
 def test_groups_that_never_meet_have_no_entries_between_them(cases):
     board = pr.OneBit().fit(pr.read(cases / "disconnected.csv"))
     group = board.table()["group"].to_numpy()
     assert (np.isnan(board.matrix()) == (group[:, None] != group)).all()
 
 
+@pytest.mark.may_warn("did not converge")
 def test_stopping_early_is_said_and_stays_feasible(monkeypatch):
     monkeypatch.setattr(one_bit, "_MOST_STEPS", 20)
     board = pr.OneBit(bound=1, tolerance=1e-9).fit(sample(3, 200, count=20))
@@ -111,6 +115,7 @@ def test_too_many_items_are_refused_with_a_way_round():
         pr.OneBit().fit(chain)
 
 
+@pytest.mark.may_warn("one-bit assumes")
 def test_a_schedule_that_is_far_from_random_is_said():
     votes = random_matchups(gaps_of(np.linspace(0, 3, 30)), 20_000, np.random.default_rng(0))
     schedules = {"hubs": votes.a < 4, "ladder": votes.b - votes.a < 4}
@@ -122,5 +127,6 @@ def test_a_schedule_that_is_far_from_random_is_said():
     assert said == {"third": False, "hubs": True, "ladder": True}
 
 
+@pytest.mark.may_warn("Only the bound", "one-bit assumes")
 def test_too_few_pairs_are_said(cases):
     assert any("few rivals" in text for text in pr.OneBit().fit(pr.read(cases / "chain.csv")).warnings)

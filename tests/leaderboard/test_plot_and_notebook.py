@@ -27,6 +27,7 @@ def test_the_plot_has_the_scores_and_intervals_best_on_top(games):
     )
 
 
+@pytest.mark.may_warn("never meet")
 def test_a_plot_of_groups_without_intervals(cases):
     from matplotlib import pyplot
 
@@ -48,5 +49,6 @@ def test_a_notebook_gets_escaped_names_and_no_empty_columns(games):
     assert "<th>rank</th><th>item</th><th>score</th><th>games</th></tr>" in html
 
 
+@pytest.mark.may_warn("never meet")
 def test_a_notebook_gets_the_warnings(cases):
     assert "never meet" in pr.Borda().fit(pr.read(cases / "disconnected.csv"))._repr_html_()

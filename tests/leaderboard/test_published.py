@@ -30,6 +30,7 @@ BASEBALL = counts("home.team", "away.team", "home.wins", "away.wins")
         ("nascar", "plackett", {"list": "race", "item": "driver", "place": "place"}, pr.PlackettLuce(), 5e-3),
     ],
 )
+@pytest.mark.may_warn("very few games")
 def test_textbook(data, name, model, columns, method, tolerance):
     frame = pl.read_csv(data / f"textbook/{name}.csv")
     frame = frame.filter(pl.col("driver_id") <= 83) if name == "nascar" else frame
@@ -67,6 +68,7 @@ def test_arena(data):
 
 
 @pytest.mark.parametrize("since", ["1800", "2018"])
+@pytest.mark.may_warn("never meet")
 def test_football(data, since):
     frame = pl.read_csv(data / "football/results.csv", infer_schema=False).filter(pl.col("date") >= since)
     board = pr.BradleyTerry(advantage=True).fit(pr.read(frame))
@@ -74,6 +76,7 @@ def test_football(data, since):
     assert board.effects()["low"][0] > 0
 
 
+@pytest.mark.may_warn("never meet", "no finite maximum", "errors rest on only")
 def test_preflib(data):
     for path in sorted((data / "preflib").iterdir()):
         for method in (pr.PlackettLuce(), pr.BradleyTerry()):

@@ -1,44 +1,45 @@
-"""Saves a small model of each kind, with its output, for later releases to open.
+"""Saves a model of each kind, with its output, for later releases to open.
 
-Run it once when the format version rises: python -m tests.models.make. Never remake an older folder.
+Run it once when the format version rises: python -m tests.models.make FOLDER. Never remake an older folder.
+It uses public names alone, so that an earlier release can run it too.
 """
 
+import sys
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 import prefrank as pr
-from prefrank.methods import METHODS, method_class
 from prefrank.simulate.shop import simulate_shop
-from prefrank.storage import FORMAT_VERSION
 
 RATINGS = simulate_shop(users=24, items=10, ratings=115).table()
 NEWCOMER = pl.DataFrame({"user": "new", "item": ["i01", "i02", "i03", "i04"], "rating": [1, 5, 3, 2]})
+NEW_CHOOSER = pl.DataFrame({"user": 99, "winner": [0, 1, 4, 4], "loser": [1, 2, 3, 0]})
 
 
-def games():
+def games(items=6, users=3, count=1500):
     rng = np.random.default_rng(0)
-    a = rng.integers(6, size=1500)
-    b = (a + rng.integers(1, 6, size=1500)) % 6
-    length = rng.integers(-1, 2, size=1500)
-    lead = (a - b) / 4 + 2 * np.sin(a - b) + 0.3 + length / 2 + rng.logistic(size=1500)
+    a = rng.integers(items, size=count)
+    b = (a + rng.integers(1, items, size=count)) % items
+    length = rng.integers(-1, 2, size=count)
+    lead = (a - b) * 1.5 / items + 2 * np.sin(a - b) + 0.3 + length / 2 + rng.logistic(size=count)
     outcome = np.where(np.abs(lead) < 0.4, 0.5, lead > 0)
     return pl.DataFrame(
-        {"user": rng.integers(3, size=1500), "a": a, "b": b, "outcome": outcome, "length": length}
+        {"user": rng.integers(users, size=count), "a": a, "b": b, "outcome": outcome, "length": length}
     )
 
 
-def models():
-    """Fit every method, and the settings and evidence that change what a file holds."""
+def small_fits():
+    """Every method, and the settings and evidence that change what a file holds."""
     ratings, comparisons = pr.read(RATINGS), pr.read(games().drop("length"))
     rankings = pr.read(RATINGS.select(list="user", item="item", place=6 - pl.col("rating")))
     styled = pr.read(games().drop("user"), covariates=["length"])
-    fits = {
-        name: (method_class(name)(), ratings if e.family == "personal" else comparisons)
-        for name, e in METHODS.items()
-    }
-    fits |= {
+    personal = pr.OrdinalFactors, pr.AltSVM, pr.Retargeted, pr.BlindRegression, pr.EigenRank, pr.ItemMean
+    boards = pr.BradleyTerry, pr.Borda, pr.Constrained, pr.OneBit, pr.LowRank
+    return {
+        **{method.name: (method(), ratings) for method in personal},
+        **{method.name: (method(), comparisons) for method in boards},
         "multirank": (pr.MultiRank(min_overlap=2, weighted=True, undecided="coin", seed=3), ratings),
         "ordinal-factors-games": (pr.OrdinalFactors(sweeps=10), comparisons),
         "altsvm-games": (pr.AltSVM(), comparisons),
@@ -47,7 +48,20 @@ def models():
         "bradley-terry-bootstrap": (pr.BradleyTerry(intervals="bootstrap"), comparisons),
         "bradley-terry-ratings": (pr.BradleyTerry(), ratings),
     }
-    return {name: method.fit(evidence) for name, (method, evidence) in fits.items()}
+
+
+def large_fits():
+    """Models large enough to reach the caps and approximations that ten items never meet."""
+    ratings = pr.read(simulate_shop(users=110, items=90, ratings=2600).table())
+    rivals = np.arange(1, 2010)
+    hub = pl.DataFrame({"a": 0, "b": rivals, "wins_a": 1 + rivals % 7, "wins_b": 1 + rivals % 5})
+    return {
+        "large-ordinal-factors": (pr.OrdinalFactors(), ratings),
+        "large-ordinal-factors-games": (pr.OrdinalFactors(sweeps=10), pr.read(games(80, 80).drop("length"))),
+        "large-altsvm": (pr.AltSVM(), ratings),
+        "large-multirank": (pr.MultiRank(min_overlap=4), ratings),
+        "large-bradley-terry": (pr.BradleyTerry(), pr.read(hub)),
+    }
 
 
 def output(model):
@@ -59,15 +73,30 @@ def output(model):
         if model.items.dtype == pl.String:
             tables.append(model.recommend_new(pr.read(NEWCOMER)))
         chance = model.compare(model.items[0], model.items[1], user=model.users[0]).probability
+        if len(model.items) > 10:
+            tables += _in_depth(model)
     else:
-        tables = [model.table().drop("note"), model.effects(), model.circles()]
+        tables = [model.table().drop("note").head(100), model.effects(), model.circles()]
         chance = model.probability(*sorted(model.table()["item"])[:2])
     return pl.concat([*tables, pl.DataFrame({"probability": [chance]})], how="diagonal_relaxed")
 
 
-if __name__ == "__main__":
-    folder = Path(__file__).parent / f"v{FORMAT_VERSION}"
-    folder.mkdir()
-    for name, model in models().items():
+def _in_depth(ranker):
+    user, pairs = ranker.users[0], zip(ranker.items[:8], ranker.items[-8:], strict=True)
+    tables = [ranker.recommend([user], "all", goal=goal, include_rated=True) for goal in ranker.method.goals]
+    if ranker.items.dtype != pl.String:
+        tables.append(ranker.recommend_new(pr.read(NEW_CHOOSER)))
+    chances = [ranker.compare(a, b, user=user).probability for a, b in pairs]
+    return [*tables, pl.DataFrame({"probability": chances})]
+
+
+def write(fits, folder):
+    folder.mkdir(exist_ok=True)
+    for name, (method, evidence) in fits.items():
+        model = method.fit(evidence)
         pr.save(model, folder / f"{name}.prefrank")
         output(model).write_csv(folder / f"{name}.csv")
+
+
+if __name__ == "__main__":
+    write(small_fits() | large_fits(), Path(sys.argv[1]))

@@ -6,6 +6,7 @@ from tests.oracles.completion_baselines import blind_regression, ratings_of, sco
 
 
 @pytest.mark.parametrize(("decay", "min_overlap"), [(2.0, 2), (0.5, 4), (0.0, 6)])
+@pytest.mark.may_warn("Too little links")
 def test_predictions_equal_the_literal_sum(decay, min_overlap):
     matrix = star_matrix(14, 11, seen=0.6)
     ranker = pr.BlindRegression(decay=decay, min_overlap=min_overlap).fit(ratings_of(matrix))

@@ -10,7 +10,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import prefrank as pr
-from prefrank.methods import METHODS, method_class
+from prefrank.core.methods import METHODS, method_class
 from prefrank.simulate.shop import simulate_shop
 
 NAMES = [name for name, entry in METHODS.items() if entry.family == "personal"]
@@ -18,7 +18,7 @@ USE_THE_SCALE = {"blind-regression", "eigenrank", "item-mean"}
 FRAME = simulate_shop(users=90, items=44, ratings=1900).table()
 USERS = FRAME["user"].unique().sort().to_list()
 
-pytestmark = pytest.mark.parametrize("name", NAMES)
+pytestmark = [pytest.mark.parametrize("name", NAMES), pytest.mark.may_warn("Too little links")]
 
 
 def fit(name, frame, **options):
@@ -100,7 +100,7 @@ def test_unseen_candidates_are_ranked_with_a_warning(name):
 
 
 def test_an_unknown_user_is_an_error_that_points_to_new(name):
-    with pytest.raises(pr.PrefrankError, match=r'"ghost".*--new'):
+    with pytest.raises(pr.PrefrankError, match=r'"ghost".*recommend_new'):
         fitted(name).recommend(["ghost"])
 
 
@@ -152,6 +152,7 @@ def test_rankings_are_taken_as_each_users_levels(name):
     same(fit(name, places).recommend(), fit(name, ratings).recommend())
 
 
+@pytest.mark.may_warn("already knows")
 def test_comparisons_are_learnt_or_refused_with_the_methods_that_can(name):
     games = FRAME.join(FRAME, on="user").filter(pl.col("rating") > pl.col("rating_right"))
     games = games.select("user", winner="item", loser="item_right").sort(pl.all()).sample(4000, seed=0)

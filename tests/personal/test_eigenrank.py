@@ -3,7 +3,7 @@ import pytest
 from scipy.special import softmax
 
 import prefrank as pr
-from prefrank.personal.eigenrank import visits
+from prefrank.personal.methods.eigenrank.method import visits
 from tests.oracles.completion_baselines import (
     eigenrank_preferences,
     ratings_of,
@@ -41,6 +41,7 @@ def test_a_walk_on_plain_differences_ends_at_their_softmax():
     np.testing.assert_allclose(visits(worth[:, None] - worth, 0.0), softmax(worth), atol=1e-6)
 
 
+@pytest.mark.may_warn("does not mention", "Too little links")
 def test_too_many_candidates_are_refused_with_the_limit():
     with pytest.raises(pr.PrefrankError, match="limit is 10,000"):
         pr.EigenRank().fit(ratings_of(STARS)).recommend(candidates=range(10_001))

@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import minimize
 
 import prefrank as pr
-from prefrank.personal.margins.losses import hinge_loss, retargeting_loss
+from prefrank.personal.methods.margins.losses import hinge_loss, retargeting_loss
 from tests.oracles.completion_baselines import ratings_of, score_matrix, squared_hinge, star_matrix, triples
 
 STARS = star_matrix(10, 8)
@@ -42,6 +42,7 @@ def test_altsvm_reaches_the_minimum_that_scipy_finds_on_the_listed_triples():
     assert objective(ours.astype(float)) == pytest.approx(best.fun, rel=1e-3)
 
 
+@pytest.mark.may_warn("Too little links")
 def test_retargeted_solves_the_convex_problem():
     cvxpy = pytest.importorskip("cvxpy")
     ranker = pr.Retargeted(penalty=0.5).fit(ratings_of(STARS))
@@ -54,6 +55,7 @@ def test_retargeted_solves_the_convex_problem():
     np.testing.assert_allclose(score_matrix(ranker), completed.value, atol=0.02)
 
 
+@pytest.mark.may_warn("Too little links")
 def test_altsvm_learns_the_same_from_ratings_as_from_their_pairs():
     ratings = ratings_of(STARS)
     games = pr.Rankings(ratings).as_comparisons()
@@ -62,6 +64,7 @@ def test_altsvm_learns_the_same_from_ratings_as_from_their_pairs():
 
 
 @pytest.mark.parametrize("method", [pr.AltSVM(), pr.Retargeted()], ids=lambda method: method.name)
+@pytest.mark.may_warn("already knows")
 def test_folding_in_a_fitted_user_finds_their_factors_again(method):
     ratings = ratings_of(star_matrix(60, 40))
     ranker = method.fit(ratings)

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import prefrank as pr
 from prefrank.evidence import Ids
-from prefrank.personal.multirank import agreement, ballot, tournament
-from prefrank.personal.multirank.chance_kernels import scramble, wins_toss
+from prefrank.personal.methods.multirank import agreement, ballot, tournament
+from prefrank.personal.methods.multirank.chance_kernels import scramble, wins_toss
 from prefrank.simulate.shop import simulate_shop
 from tests.oracles import multirank as oracle
 
@@ -87,6 +87,7 @@ METHODS = st.builds(
 
 @settings(max_examples=120)
 @given(METHODS, st.integers(0, 10**6), st.integers(1, 30), st.booleans(), st.sampled_from([3, "all"]))
+@pytest.mark.may_warn("Too little links", "Nothing is left")
 def test_every_variant_equals_the_literal_algorithms(method, seed, users, include_rated, top):
     ratings = draw_ratings(seed, users, items=13, levels=5, density=0.6)
     ratings["u0"] |= {f"i{level}": level for level in range(5)}
@@ -99,6 +100,7 @@ def test_every_variant_equals_the_literal_algorithms(method, seed, users, includ
 
 
 @given(METHODS, st.integers(0, 10**6))
+@pytest.mark.may_warn("does not mention")
 def test_a_new_user_and_unseen_candidates_equal_the_literal_algorithms(method, seed):
     ratings = draw_ratings(seed, users=20, items=12, levels=5, density=0.6)
     mine = {f"i{item}": (7 * item + seed) % 11 for item in range(9)}
@@ -213,6 +215,7 @@ def test_compare_lets_the_users_own_ratings_settle_a_pair():
     assert (answer.probability, answer.preferred) == (0, "b")
 
 
+@pytest.mark.may_warn("Too little links")
 def test_a_tournament_past_the_limit_is_refused_with_a_way_round(monkeypatch):
     monkeypatch.setattr(ballot, "MOST_ITEMS", 5)
     ratings = evidence(draw_ratings(0, users=10, items=10, levels=5, density=0.4))

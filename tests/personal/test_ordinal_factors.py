@@ -7,11 +7,11 @@ from scipy.optimize import minimize
 from scipy.special import log_expit
 
 import prefrank as pr
-from prefrank.personal.ordinal_factors.cells import cells_of
-from prefrank.personal.ordinal_factors.games_kernels import LOG_ODDS_PER_UNIT
-from prefrank.personal.ordinal_factors.rows import posterior
-from prefrank.personal.ordinal_factors.rows_kernels import squared_error
-from prefrank.personal.products_kernels import inner_products, item_columns
+from prefrank.numerics.products_kernels import inner_products, item_columns
+from prefrank.personal.methods.ordinal_factors.cells import cells_of
+from prefrank.personal.methods.ordinal_factors.constants import CURRENT
+from prefrank.personal.methods.ordinal_factors.rows import posterior
+from prefrank.personal.methods.ordinal_factors.rows_kernels import squared_error
 from prefrank.simulate.shop import simulate_shop
 
 
@@ -73,22 +73,24 @@ def test_latent_values_climb_to_the_mode_that_a_general_solver_finds():
     games = pr.read(frame.with_columns(user=pl.lit("u")))
     cells, items = cells_of(games), np.array([[0.3, 1], [0.1, -1], [-0.2, 0], [0.5, 2]])
     for _ in range(300):
-        cells.follow_games(np.array([[0.1, 0.2]]), items, 3.0, np.zeros(4))
+        cells.follow_games(np.array([[0.1, 0.2]]), items, 3.0, CURRENT.log_odds_per_unit, np.zeros(4))
 
     def loss(value):
-        odds = LOG_ODDS_PER_UNIT * (value[games.a] - value[games.b])
+        odds = CURRENT.log_odds_per_unit * (value[games.a] - value[games.b])
         fit = games.weight @ (games.outcome * log_expit(odds) + (1 - games.outcome) * log_expit(-odds))
         return 1.5 * np.sum((value - 0.1 - items @ [1, 0.2]) ** 2) - fit
 
     assert cells.value == pytest.approx(minimize(loss, np.zeros(4), tol=1e-10).x, abs=1e-3)
 
 
+@pytest.mark.may_warn("Too little links")
 def test_it_orders_held_out_ratings_better_than_the_item_mean_and_multirank(shop):
     train, test, ranker = shop
     rivals = [accuracy(method.fit(pr.read(train)), test) for method in (pr.ItemMean(), pr.MultiRank())]
     assert accuracy(ranker, test) > max(rivals) + 0.03
 
 
+@pytest.mark.may_warn("already knows")
 def test_a_fitted_user_given_as_new_gets_the_same_list(shop):
     train, _, ranker = shop
     assert ranker.recommend_new(pr.read(train.filter(user="u005"))).equals(ranker.recommend(["u005"]))
@@ -100,6 +102,7 @@ def test_an_item_with_two_lucky_ratings_does_not_lead_the_lists(shop):
     assert (ranker.recommend(top=1)["item"] == "lucky").mean() < 0.01
 
 
+@pytest.mark.may_warn("does not mention")
 def test_an_unknown_candidate_stands_above_what_a_user_dislikes(shop):
     ranker = shop[2]
     lists = ranker.recommend(top="all", candidates=[*ranker.items, "unknown"], include_rated=True)
@@ -120,14 +123,16 @@ def test_the_pulls_of_a_users_items_and_their_prior_add_up_to_the_gap(shop):
     ranker = shop[2]
     (_, _, a, first), (_, _, b, second) = ranker.recommend(["u009"], top="all")[[0, 50]].rows()
     history, scorer = ranker._history, ranker._scorer
-    portrait = scorer.portrait(history.users.code("u009"), history)
+    user_posterior = scorer.user_posterior(history.users.code("u009"), history)
     codes = history.items.code(a), history.items.code(b)
-    difference = scorer.taste.items[codes[0]] - scorer.taste.items[codes[1]]
-    from_prior = difference[0] + difference[1:] @ portrait.prior_mean[1:]
-    from_prior -= scorer.taste.caution[codes[0]] - scorer.taste.caution[codes[1]]
-    pulls = portrait.pulls(*codes)
-    assert from_prior + pulls.sum() == pytest.approx(first - second, abs=1e-4)
-    assert abs(ranker.compare(a, b, user="u009").reasons["pull"][0]) == pytest.approx(np.abs(pulls).max())
+    difference = scorer.item_model.items[codes[0]] - scorer.item_model.items[codes[1]]
+    from_prior = difference[0] + difference[1:] @ user_posterior.prior_mean[1:]
+    from_prior -= scorer.item_model.markdown[codes[0]] - scorer.item_model.markdown[codes[1]]
+    contributions = user_posterior.contributions(*codes)
+    assert from_prior + contributions.sum() == pytest.approx(first - second, abs=1e-4)
+    assert abs(ranker.compare(a, b, user="u009").reasons["pull"][0]) == pytest.approx(
+        np.abs(contributions).max()
+    )
 
 
 def test_the_goal_next_finds_more_of_what_users_go_on_to_like(shop):

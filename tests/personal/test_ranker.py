@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import prefrank as pr
-from prefrank.personal import job
-from prefrank.personal.top_kernels import best_of_each_row
+from prefrank.personal.ranking import job
+from prefrank.personal.ranking.top_kernels import best_of_each_row
 
 
 @pytest.fixture(params=[pr.MultiRank(), pr.OrdinalFactors()], ids=lambda method: method.name)
@@ -23,17 +23,20 @@ def lists(table):
     }
 
 
+@pytest.mark.may_warn("Too little links")
 def test_short_lists_are_not_padded(method, cases):
     found = lists(method.fit(pr.read(cases / "short-lists.csv")).recommend())
     assert found == {"u2": ["dates"], "u3": ["cocoa", "bread"]}
 
 
+@pytest.mark.may_warn("Too little links")
 def test_a_signed_scale_ranks_as_its_order_says(method, cases):
     assert lists(method.fit(pr.read(cases / "signed-scale.csv")).recommend(["u1"])) == {
         "u1": ["dates", "cocoa"]
     }
 
 
+@pytest.mark.may_warn("Too little links")
 def test_ids_that_look_alike_stay_apart(method, cases):
     found = lists(method.fit(pr.read(cases / "ids.csv")).recommend())
     assert found == {"7": ["NA"], "007": ["010"], "9007199254740992": ["10"], "9007199254740993": ["NA"]}
@@ -68,10 +71,12 @@ def test_users_come_in_the_order_asked_and_once_each(numbered):
 
 
 @pytest.mark.parametrize("make", [list, np.array, pl.Series, pd.Series, lambda x: pd.DataFrame({"item": x})])
+@pytest.mark.may_warn("does not mention")
 def test_candidates_come_in_any_collection_and_keep_their_type(numbered, make):
     assert numbered.recommend([1], candidates=make([40, 99, 30, 30, 10]))["item"].to_list() == [30, 40, 99]
 
 
+@pytest.mark.may_warn("does not mention")
 def test_an_unseen_candidate_that_is_no_number_turns_the_items_to_text(numbered):
     assert numbered.recommend([1], candidates=["30", "030"])["item"].to_list() == ["30", "030"]
 
@@ -92,11 +97,6 @@ def test_an_unseen_candidate_that_is_no_number_turns_the_items_to_text(numbered)
 def test_a_bad_request_names_its_cause(numbered, request_, message):
     with pytest.raises(pr.PrefrankError, match=message):
         numbered.recommend(**request_)
-
-
-def test_fit_asks_for_evidence_rather_than_a_table():
-    with pytest.raises(pr.PrefrankError, match=r"prefrank\.read"):
-        pr.ItemMean().fit(pl.DataFrame({"user": [1], "item": [1], "rating": [1]}))
 
 
 def test_a_long_run_says_once_how_long_it_expects_to_take(monkeypatch, caplog):

@@ -49,6 +49,7 @@ def test_duplicates_are_settled_and_never_added_up(cases, rule, rating):
     assert {("u1", "apple", rating), ("u2", "cocoa", 2)} <= set(found)
 
 
+@pytest.mark.may_warn("bad row")
 def test_missing_ratings_are_skipped_but_infinity_is_an_error(cases, caplog):
     with pytest.raises(pr.PrefrankError, match=r"^[^\n]*line 8: [^\n]*$"):
         pr.read(cases / "missing-ratings.csv")

@@ -31,6 +31,7 @@ def games(source, **options):
         ("a,b,wins_a,wins_b,ties,ties_bothbad/x,y,3,0,1,1", [("x", "y", 0.5, 2), ("x", "y", 1, 3)]),
     ],
 )
+@pytest.mark.may_warn("counts as often as")
 def test_every_form_of_comparison(file, text, expected):
     assert games(file(text)) == expected
 
@@ -96,11 +97,12 @@ def test_ids_from_a_frame_keep_their_type():
     assert pr.read(frame).table()["a"].dtype == pl.UInt8
 
 
+@pytest.mark.may_warn("bad row")
 def test_a_frame_reads_the_same_in_any_size_of_block(monkeypatch):
     names = pd.Series(["oak"] * 100 + [7, 8, None, None], dtype=object)
     frame = pd.DataFrame({"winner": names, "loser": "elm"})
     whole = pr.read(frame, skip_bad_rows=True).table()
-    monkeypatch.setattr("prefrank.reading.frames._BLOCK_ROWS", 2)
+    monkeypatch.setattr("prefrank.reading.formats.frames._BLOCK_ROWS", 2)
     assert pr.read(frame, skip_bad_rows=True).table().equals(whole)
     assert whole["a"].to_list() == ["7", "8", "oak"]
     with pytest.raises(pr.PrefrankError, match="row index 102"):

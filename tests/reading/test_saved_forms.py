@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from scipy.sparse import coo_array
 
 import prefrank as pr
-from prefrank.reading import delimited, sources
+from prefrank.reading.formats import delimited, sources
 
 DAY, LATER = date(2024, 1, 2), date(2024, 3, 25)
 SAMPLES = {
@@ -226,6 +226,7 @@ def test_input_past_a_limit_is_refused_with_the_limit(saved, monkeypatch):
     st.sampled_from([*TEXT_FORMATS.values(), parquet]),
     st.integers(0, 10**6),
 )
+@pytest.mark.filterwarnings("ignore::prefrank.PrefrankWarning")
 def test_damaged_files_end_in_evidence_or_one_of_our_errors(saved, kind, form, seed):
     rng, content = np.random.default_rng(seed), form(SAMPLES[kind])
     content = bytearray(content.encode() if isinstance(content, str) else content)

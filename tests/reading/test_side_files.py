@@ -1,7 +1,7 @@
 import pytest
 
 import prefrank as pr
-from prefrank.reading.lists import read_candidates, read_labels
+from prefrank.reading.builders.side_files import read_candidates, read_labels
 
 
 def test_labels_and_candidates(file):
@@ -51,6 +51,7 @@ def test_doubt_in_a_side_file_is_said(file):
         read_labels(file("item,year,genre/2,1999,War"))
 
 
+@pytest.mark.may_warn("bad row")
 def test_bad_rows_can_be_skipped(file):
     path = file("item,label/1,Up/,Lost/2,Down")
     with pytest.raises(pr.PrefrankError, match="line 3"):

@@ -56,6 +56,7 @@ def test_intervals_are_drawn_where_the_numbers_say(show, arena):
 
 
 @pytest.mark.parametrize("method", ["BradleyTerry", "LowRank"])
+@pytest.mark.may_warn("ignores covariates", "go in circles")
 def test_names_stay_text(show, method):
     names = [
         "<script>alert(1)</script>",
@@ -75,6 +76,7 @@ def test_names_stay_text(show, method):
     assert page.locator("img, b, h1 i, [onclick]").count() == 0
 
 
+@pytest.mark.may_warn("intervals are approximate")
 def test_ten_thousand_items_are_small_and_all_found(show):
     random, count = np.random.default_rng(0), 10_000
     a = random.integers(count, size=100_000)

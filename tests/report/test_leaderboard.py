@@ -41,10 +41,10 @@ def test_a_rival_far_down_the_table_is_named_if_its_interval_reaches_the_leader(
 def test_predicted_and_observed_rates_belong_to_the_favourite():
     board = fitted(("ash", "oak", 25, 75), ("ash", "elm", 30, 20))
     pairs = met_pairs(board)
-    first = pair_rows(board, pairs)[0]
+    first = pair_rows(pairs)[0]
     assert (first["a"], first["b"], first["games"], first["observed"]) == ("oak", "ash", 100, 0.75)
     assert first["predicted"] == pytest.approx(board.probability("oak", "ash"))
-    oak, ash, _ = leaders_grid(board, pairs)
+    oak, ash, _ = leaders_grid(board, board.table(), pairs)
     assert ash["cells"][0]["observed"] == 0.25
     assert oak["cells"][2] == {"predicted": board.probability("oak", "elm"), "observed": None, "games": 0}
 
@@ -61,23 +61,26 @@ def test_effects_are_put_in_words():
     assert re.search(r"advantage 1\.099 .* the first side scores 75\.0%", words(board))
 
 
+@pytest.mark.may_warn("never meet")
 def test_groups_get_a_warning_and_no_chances_across_them(cases):
     board = pr.BradleyTerry().fit(pr.read(cases / "disconnected.csv"))
     text, group = words(board), board.table()["group"]
     assert all(warning in text for warning in board.warnings)
     assert "Group 2: quartz" in text
-    for row, line in enumerate(leaders_grid(board, met_pairs(board))):
+    for row, line in enumerate(leaders_grid(board, board.table(), met_pairs(board))):
         assert [cell is not None for cell in line["cells"]] == [
             g == group[row] and n != row for n, g in enumerate(group)
         ]
 
 
+@pytest.mark.may_warn("Unranked")
 def test_an_unranked_item_is_listed(cases):
     text = words(pr.BradleyTerry(ties="drop").fit(pr.read(cases / "ties.csv")))
     assert "dogwood unranked" in text
     assert not re.search(r"\b(None|nan)\b", text)
 
 
+@pytest.mark.may_warn("go in circles")
 def test_circles_and_their_absence():
     text = words(pr.LowRank().fit(pr.read(EXAMPLES / "duels.csv")))
     assert "Games of the least seen pair Ember Thorn Tide" in text
@@ -88,6 +91,7 @@ def test_circles_and_their_absence():
 
 @pytest.mark.parametrize("scale", ["logit", "elo", "share"])
 @pytest.mark.parametrize("method", ["BradleyTerry", "Borda", "PlackettLuce", "OneBit"])
+@pytest.mark.may_warn("errors rest on only")
 def test_level_items_from_rankings_with_numbers_for_names(method, scale):
     lists = pl.DataFrame({"list": [1, 1, 2, 2], "item": [7, 8, 7, 8], "place": [1, 2, 2, 1]})
     assert "7 v 8 2 50.0% 50.0%" in words(getattr(pr, method)().fit(pr.read(lists)), scale=scale).replace(

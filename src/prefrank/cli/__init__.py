@@ -9,9 +9,10 @@ from typing import Annotated
 
 import typer
 
-from prefrank.cli import commands
+from prefrank import __version__
+from prefrank.cli.commands import boards, evaluate, methods, pairs, personal
 from prefrank.cli.terminal import say, talking
-from prefrank.messages import PrefrankError
+from prefrank.core.messages import PrefrankError
 
 app = typer.Typer(
     add_completion=False,
@@ -20,20 +21,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(commands.recommend)
-app.command()(commands.leaderboard)
-app.command()(commands.compare)
-app.command("next")(commands.next_pairs)
-app.command()(commands.evaluate)
-app.command()(commands.fit)
-app.command()(commands.methods)
+app.command()(personal.recommend)
+app.command()(boards.leaderboard)
+app.command()(pairs.compare)
+app.command("next")(pairs.next_pairs)
+app.command()(evaluate.evaluate)
+app.command()(methods.fit)
+app.command()(methods.methods)
 
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(f"prefrank {version('prefrank')}")
+        print(f"prefrank {__version__}")
         raise typer.Exit
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from prefrank.cli.options import Writing
-from prefrank.messages import PrefrankError, quoted
+from prefrank.core.messages import PrefrankError, quoted
 from prefrank.writing.files import check_writable
 
 if TYPE_CHECKING:

@@ -1,49 +1,19 @@
 """From a command's SOURCE and options to evidence, methods and fitted models."""
 
-from dataclasses import replace
 from typing import Any
 
-from prefrank.cli.options import Fitting, Reading
-from prefrank.evidence import Evidence
-from prefrank.messages import PrefrankError, note, quoted, warn
-from prefrank.methods import METHODS, Family, default_method, method_class
-from prefrank.reading import read
-from prefrank.reading.roles import UnrecognisedError
-from prefrank.settings import setting_name
-from prefrank.storage import is_model, load
+from prefrank.cli.options import Fitting
+from prefrank.cli.reading import Reading, assignments, evidence_in
+from prefrank.core.messages import PrefrankError, note, warn
+from prefrank.core.methods import METHODS, Family, default_method, method_class
+from prefrank.core.settings import setting_name
+from prefrank.model_files import is_model, load
 
 _OF_ANY_FILE = ("encoding", "skip_bad_rows")
 _COMMANDS = {
     "personal": "recommend, or compare with --user",
     "leaderboard": "leaderboard, next, or compare without --user",
 }
-
-
-def assignments(texts: list[str] | None, option: str) -> list[tuple[str, str]]:
-    """Split each KEY=VALUE."""
-    for text in texts or ():
-        if "=" not in text:
-            raise PrefrankError(f"{option} takes KEY=VALUE, not {quoted(text)}.")
-    return [(text.partition("=")[0], text.partition("=")[2]) for text in texts or ()]
-
-
-def evidence_in(source: str, reading: Reading) -> Evidence:
-    """Read a file as the options say."""
-    columns: dict[str, list[str]] = {}
-    for role, name in assignments(reading.column, "-c"):
-        columns.setdefault(role, []).append(name)
-    passed = {key: value for key, value in vars(reading).items() if key not in ("column", "covariate")}
-    return read(source, columns=columns, covariates=reading.covariate or (), **passed)
-
-
-def newcomers_in(source: str, reading: Reading) -> Evidence:
-    """Read the file of ``--new``, which may have the columns that ``-c`` names or ordinary ones."""
-    try:
-        return evidence_in(source, reading)
-    except UnrecognisedError:
-        if source == "-" or not reading.column:
-            raise
-    return evidence_in(source, replace(reading, column=None))
 
 
 def configured(name: str, fitting: Fitting, without: frozenset[str] = frozenset()) -> Any:

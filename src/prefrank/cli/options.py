@@ -9,41 +9,18 @@ from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
+from prefrank.cli.reading import Reading
 
-@dataclass(frozen=True)
-class Reading:
-    """How evidence is read."""
-
-    column: Annotated[
-        list[str] | None,
-        Option(
-            "--column",
-            "-c",
-            metavar="ROLE=NAME",
-            help="A role's column, by name or number. ROLE= switches one off.",
-        ),
-    ] = None
-    covariate: Annotated[
-        list[str] | None, Option(metavar="NAME", help="A numeric column in favour of side a.")
-    ] = None
-    duplicates: Annotated[
-        Literal["last", "first", "mean"] | None, Option(help="Settle conflicting ratings.")
-    ] = None
-    skip_bad_rows: Annotated[bool, Option("--skip-bad-rows", help="Drop faulty rows, and count them.")] = (
-        False
-    )
-    wide: Annotated[
-        bool, Option("--wide", help="A row for each rater, a column for each item; higher is better.")
-    ] = False
-    dates: Annotated[
-        Literal["day-first", "month-first", "year-first"] | None, Option(help="How to read 01/02/2024.")
-    ] = None
-    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
-    encoding: Annotated[str | None, Option(metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252.")] = (
-        None
-    )
+Source = Annotated[str, Argument(metavar="SOURCE", help="A file of evidence, - for stdin, or a saved model.")]
+EvidenceFile = Annotated[str, Argument(metavar="EVIDENCE", help="A file of evidence, or - for stdin.")]
+Goal = Annotated[
+    Literal["like", "next"], Option(help="What a user would rate highest, or will pick up and like.")
+]
+Level = Annotated[float, Option(help="The level of the intervals.")]
+Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a page to share.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from prefrank.messages import LOGGER, Advance, PrefrankWarning, progress_display
+from prefrank.core.messages import LOGGER, Advance, PrefrankWarning, progress_display
+from prefrank.core.spelling import on_command_line
 from prefrank.writing.text import inert, wrapped
 
 
@@ -39,6 +40,7 @@ def talking() -> Iterator[None]:
     LOGGER.addHandler(handler)
     LOGGER.setLevel(logging.INFO)
     token = progress_display.set(_bar if sys.stderr.isatty() else None)
+    spelling = on_command_line.set(True)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", PrefrankWarning)
@@ -46,6 +48,7 @@ def talking() -> Iterator[None]:
             yield
     finally:
         progress_display.reset(token)
+        on_command_line.reset(spelling)
         LOGGER.setLevel(level)
         LOGGER.removeHandler(handler)
 

@@ -5,11 +5,12 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
+from prefrank.core.messages import PrefrankError, note, quoted
+from prefrank.core.methods import Family, check_evidence, default_method, method_class
+from prefrank.core.settings import Method
+from prefrank.core.spelling import option
 from prefrank.evaluation.protocol import Protocol
 from prefrank.evidence import Comparisons, Evidence, Ratings
-from prefrank.messages import PrefrankError, note, quoted
-from prefrank.methods import METHODS, Family, check_evidence, default_method, method_class
-from prefrank.settings import Method
 
 # Multi-Rank's work grows with users times ratings. These keep a split to a few tens of seconds.
 _MULTIRANK_WORK = 10**10
@@ -34,15 +35,17 @@ def family_of(evidence: Evidence, methods: list[Method], asked: Family | None) -
     """Say whether the rankings to be judged are each user's own, or one for everybody."""
     if asked not in (None, "personal", "leaderboard"):
         raise PrefrankError(f"family must be personal or leaderboard, not {quoted(asked)}.")
-    personal = [method.name for method in methods if METHODS[method.name].family == "personal"]
+    personal = [method.name for method in methods if method.family == "personal"]
     if personal and asked == "leaderboard":
-        raise PrefrankError(f"{personal[0]} makes no leaderboard. Leave it out, or use --family personal.")
+        raise PrefrankError(
+            f"{personal[0]} makes no leaderboard. Leave it out, or use {option('family', 'personal')}."
+        )
     if asked or personal:
         return asked or "personal"
     if isinstance(evidence, Ratings):
         return "leaderboard" if methods else "personal"
     if not methods and evidence.users is not None:
-        note("Judging leaderboards. To judge a ranking for each user instead, use --family personal.")
+        note(f"Judging leaderboards. To judge a ranking for each user, use {option('family', 'personal')}.")
     return "leaderboard"
 
 

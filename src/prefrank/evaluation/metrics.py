@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from prefrank.arrays import Codes, Flags, Floats, Offsets
+from prefrank.core.arrays import Codes, Flags, Floats, Offsets
 from prefrank.evaluation.metrics_kernels import rising_pairs
 from prefrank.evidence import Ratings
 from prefrank.numerics.groups import group_of_rows

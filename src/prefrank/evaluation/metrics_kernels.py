@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from prefrank.arrays import Codes, Offsets
+from prefrank.core.arrays import Codes, Offsets
 from prefrank.numerics.kernel import kernel
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Literal, get_args
 
+from prefrank.core.messages import PrefrankError, counted, quoted
 from prefrank.evaluation.splits import Split
-from prefrank.messages import PrefrankError, counted, quoted
 
 MOST_REPEATS = 1000
 

@@ -9,11 +9,11 @@ from textwrap import fill
 
 import polars as pl
 
-from prefrank.evaluation.judge import LOWER_IS_BETTER
+from prefrank.core.messages import PrefrankError
+from prefrank.evaluation.holdout import LOWER_IS_BETTER
 from prefrank.evaluation.lineup import changed_settings
 from prefrank.evaluation.protocol import Protocol
 from prefrank.evaluation.trials import Trial
-from prefrank.messages import PrefrankError
 from prefrank.writing.display import aligned, html_table
 from prefrank.writing.text import inert
 

@@ -5,23 +5,25 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any, Literal
 
-from prefrank.evaluation.judge import LOWER_IS_BETTER
+from prefrank.core.messages import PrefrankError, warn
+from prefrank.core.methods import Family
+from prefrank.core.settings import Method
+from prefrank.core.spelling import columns
+from prefrank.evaluation.holdout import LOWER_IS_BETTER
 from prefrank.evaluation.lineup import as_methods, family_of, grid_of, lineup
 from prefrank.evaluation.protocol import Protocol
 from prefrank.evaluation.result import Evaluation, summarise
 from prefrank.evaluation.splits import Split
-from prefrank.evaluation.trials import Trial, make_judge, run_here, run_on_cluster
+from prefrank.evaluation.trials import Trial, make_holdout, run_here, run_on_cluster
 from prefrank.evidence import Comparisons, Evidence, Rankings, Ratings
-from prefrank.messages import PrefrankError, warn
-from prefrank.methods import Family
 from prefrank.numerics.threads import thread_count
-from prefrank.settings import Method
+from prefrank.reading import as_evidence
 
 _TOP_FOR_NEXT = 10
 
 
 def evaluate(
-    evidence: Evidence,
+    evidence: Any,
     methods: Iterable[str | Method] | str | Method | None = None,
     *,
     family: Family | None = None,
@@ -39,20 +41,27 @@ def evaluate(
 ) -> Evaluation:
     """Fit each method on part of the evidence, and measure it on the rest.
 
-    ``methods`` are names or method objects. ``family`` says whether to judge a ranking for each user or one
-    leaderboard; left out, it follows from the methods, or else is personal for ratings alone.
+    Args:
+        evidence: What ``read`` returned, or anything that it reads without options.
+        methods: Names or method objects. By default, those that suit the evidence.
+        family: Whether to judge a ranking for each user ("personal") or one "leaderboard". Left out, it
+            follows from the methods, or else is personal for ratings alone.
+        split: What is held out: a "random" share, a share of each "user", or the latest in "time".
+        test: The share that is held out.
+        repeats: How many random splits are made.
+        tune: Search each method's grid on a like split of the training part.
+        k: The cutoff of NDCG and precision on held-out items.
+        top: Also judge lists of this length from the whole catalogue.
+        goal: The goal that those lists are made for.
+        liked: The lowest rating that is a hit. Left out, the upper half of each user's ratings are.
+        seed: The seed of the splits, and of the methods that are given by name.
+        threads: How many threads to use.
+        client: A Dask client, or a scheduler's address, to run on.
 
-    ``split`` holds out the share ``test`` at random, of each user's evidence, or as the latest in time.
-    ``tune`` searches each method's grid on a like split of the training part.
-
-    ``k`` is the cutoff of NDCG and precision on held-out items. ``top`` also judges lists of that length from
-    the whole catalogue, made for ``goal``. ``liked`` is the lowest rating that is a hit; left out, the upper
-    half of each user's ratings are. ``client`` is a Dask client, or a scheduler's address, to run on.
+    Returns:
+        An ``Evaluation``, with a row for each method.
     """
-    if not isinstance(evidence, Evidence):
-        raise PrefrankError(
-            f"evaluate takes the result of prefrank.read(...), not a {type(evidence).__name__}."
-        )
+    evidence = as_evidence(evidence, family)
     if not len(evidence):
         raise PrefrankError(f"There are no {evidence.kind} to evaluate on.")
     thread_count(threads)
@@ -73,8 +82,8 @@ def evaluate(
             runner = partial(run_on_cluster, stack.enter_context(connected(client)))
 
         def run(methods: list[list[Method]], tuning: bool) -> list[list[Trial]]:
-            judge_of = partial(make_judge, family=family, protocol=protocol, tuning=tuning)
-            return runner(evidence, judge_of, methods, "Tuning" if tuning else "Evaluating", threads)
+            holdout_of = partial(make_holdout, family=family, protocol=protocol, tuning=tuning)
+            return runner(evidence, holdout_of, methods, "Tuning" if tuning else "Evaluating", threads)
 
         grids = [grid_of(method) if tune else [method] for method in chosen]
         points = list(dict.fromkeys(point for grid in grids if len(grid) > 1 for point in grid))
@@ -95,7 +104,7 @@ def _for_family(evidence: Evidence, family: Family, protocol: Protocol) -> Evide
     elif family == "personal" and isinstance(evidence, Comparisons) and evidence.users is None:
         raise PrefrankError(
             "These comparisons do not say who made them, so there is no user to rank for. "
-            "Name the column with -c user=NAME, or evaluate leaderboard methods."
+            f"Name the column with {columns(user='NAME')}, or evaluate leaderboard methods."
         )
     if (protocol.top, protocol.liked) != (None, None) and not (
         family == "personal" and isinstance(evidence, Ratings)

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from prefrank.arrays import Codes, Floats, Offsets
+from prefrank.core.arrays import Codes, Floats, Offsets
 from prefrank.numerics.groups import rows_of_groups
 from prefrank.numerics.threads import map_blocks
-from prefrank.personal.job import RankingJob
-from prefrank.personal.ranker import Ranker
-from prefrank.personal.scorer import Goal
-from prefrank.personal.top_kernels import best_of_each_row
+from prefrank.personal.ranking.job import RankingJob
+from prefrank.personal.ranking.ranker import Ranker
+from prefrank.personal.ranking.scorer import Goal
+from prefrank.personal.ranking.top_kernels import best_of_each_row
 
 
 def held_out_scores(ranker: Ranker, starts: Offsets, item: Codes) -> Floats:

@@ -4,9 +4,10 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
-from prefrank.arrays import Codes, Flags, Floats, Offsets
+from prefrank.core.arrays import Codes, Flags, Floats, Offsets
+from prefrank.core.messages import PrefrankError
+from prefrank.core.spelling import columns
 from prefrank.evidence import Comparisons, Evidence, Rankings, Ratings
-from prefrank.messages import PrefrankError
 from prefrank.numerics.groups import group_starts
 
 Split = Literal["random", "user", "time"]
@@ -65,7 +66,7 @@ def _held(
         if time is None:
             raise PrefrankError(
                 "A split by time needs times that differ, and this evidence has none. Name their column "
-                "with -c time=NAME, or use the random split."
+                f"with {columns(time='NAME')}, or use the random split."
             )
         began = np.full(count, np.inf)
         np.minimum.at(began, unit, time)
@@ -77,8 +78,8 @@ def _held(
 
     if user is None:
         raise PrefrankError(
-            "A split by user needs evidence that names its users. Name the column with -c user=NAME, "
-            "or use the random split."
+            "A split by user needs evidence that names its users. Name the column with "
+            f"{columns(user='NAME')}, or use the random split."
         )
     owner = np.empty(count, dtype=np.int32)
     owner[unit] = user

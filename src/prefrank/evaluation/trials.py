@@ -8,18 +8,18 @@ from typing import Any, cast
 
 import numpy as np
 
-from prefrank.evaluation.games_judge import GamesJudge
-from prefrank.evaluation.judge import Judge, too_little
+from prefrank.core.messages import PrefrankError, import_extra, progress, silenced
+from prefrank.core.methods import Family
+from prefrank.core.settings import Method
+from prefrank.evaluation.game_holdout import GameHoldout
+from prefrank.evaluation.holdout import Holdout, too_little
 from prefrank.evaluation.protocol import Protocol
 from prefrank.evaluation.splits import hold_out
 from prefrank.evidence import Comparisons, Evidence, Rankings, Ratings
-from prefrank.messages import PrefrankError, import_extra, progress, silenced
-from prefrank.methods import Family
 from prefrank.numerics.threads import computing
-from prefrank.settings import Method
 
-JudgeOf = Callable[[Evidence, int], Judge]
-"""Makes the judge of a numbered split of the evidence."""
+HoldoutOf = Callable[[Evidence, int], Holdout]
+"""Makes the holdout of a numbered split of the evidence."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,9 @@ class Trial:
     remarks: str
 
 
-def make_judge(evidence: Evidence, number: int, *, family: Family, protocol: Protocol, tuning: bool) -> Judge:
+def make_holdout(
+    evidence: Evidence, number: int, *, family: Family, protocol: Protocol, tuning: bool
+) -> Holdout:
     """Make a numbered split or, for tuning, split its training part again and never see the test part."""
     random = np.random.default_rng([protocol.seed, number])
     train = evidence
@@ -45,32 +47,32 @@ def make_judge(evidence: Evidence, number: int, *, family: Family, protocol: Pro
         if not len(test):
             raise too_little("nothing is held out")
     if family == "leaderboard":
-        return GamesJudge(train, test, random)
+        return GameHoldout(train, test, random)
 
     # Imported here so that judging leaderboards never loads Numba.
-    from prefrank.evaluation.personal_judges import ChoicesJudge, RatingsJudge
+    from prefrank.evaluation.personal_holdouts import ChoiceHoldout, RatingHoldout
 
     if isinstance(whole, Ratings):
-        return RatingsJudge(whole, cast(Ratings, train), cast(Ratings, test), protocol)
-    return ChoicesJudge(cast(Comparisons | Rankings, train), cast(Comparisons | Rankings, test))
+        return RatingHoldout(whole, cast(Ratings, train), cast(Ratings, test), protocol)
+    return ChoiceHoldout(cast(Comparisons | Rankings, train), cast(Comparisons | Rankings, test))
 
 
-def run_trial(judge: Judge, *, method: Method, threads: int | None) -> Trial:
+def run_trial(holdout: Holdout, *, method: Method, threads: int | None) -> Trial:
     """Fit and measure one method, quietly."""
     values, error, start = {}, None, time.perf_counter()
     with silenced(), computing(threads):
         try:
-            values = judge.measure(method)
+            values = holdout.measure(method)
         except PrefrankError as refusal:
             error = str(refusal)
     return Trial(
-        method, values, time.perf_counter() - start, error, judge.metrics, judge.counts, judge.remarks
+        method, values, time.perf_counter() - start, error, holdout.metrics, holdout.counts, holdout.remarks
     )
 
 
 def run_here(
     evidence: Evidence,
-    judge_of: JudgeOf,
+    holdout_of: HoldoutOf,
     methods: Sequence[Sequence[Method]],
     label: str,
     threads: int | None,
@@ -79,10 +81,10 @@ def run_here(
     trials: list[list[Trial]] = []
     with progress(label, sum(map(len, methods))) as advance:
         for number, of_split in enumerate(methods):
-            judge = judge_of(evidence, number)
+            holdout = holdout_of(evidence, number)
             trials.append([])
             for method in of_split:
-                trials[-1].append(run_trial(judge, method=method, threads=threads))
+                trials[-1].append(run_trial(holdout, method=method, threads=threads))
                 advance(1)
     return trials
 
@@ -90,7 +92,7 @@ def run_here(
 def run_on_cluster(
     client: Any,
     evidence: Evidence,
-    judge_of: JudgeOf,
+    holdout_of: HoldoutOf,
     methods: Sequence[Sequence[Method]],
     label: str,
     threads: int | None,
@@ -99,10 +101,10 @@ def run_on_cluster(
     dask, distributed = (import_extra(name, "cluster", "A cluster") for name in ("dask", "distributed"))
     # Dask takes a dataclass apart unless it is told not to, or meets it inside a partial.
     shared = dask.delayed(evidence, traverse=False)
-    judges = [dask.delayed(judge_of)(shared, number) for number in range(len(methods))]
+    holdouts = [dask.delayed(holdout_of)(shared, number) for number in range(len(methods))]
     tasks = [
-        dask.delayed(partial(run_trial, method=method, threads=threads or 1))(judge)
-        for judge, of_split in zip(judges, methods, strict=True)
+        dask.delayed(partial(run_trial, method=method, threads=threads or 1))(holdout)
+        for holdout, of_split in zip(holdouts, methods, strict=True)
         for method in of_split
     ]
     futures = client.compute(tasks)

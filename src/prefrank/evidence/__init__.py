@@ -1,10 +1,11 @@
-"""The three kinds of evidence: checked once, put in a canonical order, then immutable."""
+"""The four kinds of evidence: checked once, put in a canonical order, then immutable."""
 
 from prefrank.evidence.comparisons import Comparisons
+from prefrank.evidence.events import Events
 from prefrank.evidence.ids import Ids
 from prefrank.evidence.rankings import Rankings
 from prefrank.evidence.ratings import Ratings, RepeatedItemError
 
-Evidence = Ratings | Comparisons | Rankings
+Evidence = Ratings | Comparisons | Rankings | Events
 
-__all__ = ["Comparisons", "Evidence", "Ids", "Rankings", "Ratings", "RepeatedItemError"]
+__all__ = ["Comparisons", "Events", "Evidence", "Ids", "Rankings", "Ratings", "RepeatedItemError"]

@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from prefrank.arrays import Codes, Flags, Floats, Offsets
+from prefrank.core.arrays import Codes, Flags, Floats
+from prefrank.core.messages import counted
+from prefrank.core.stored import Stored, require, seal
 from prefrank.evidence.ids import Ids
-from prefrank.messages import counted
-from prefrank.stored import Stored, require, seal
+from prefrank.evidence.rows import as_datetimes, merge_identical_rows, run_starts
 
 _ROW_TYPES = {
     "user": np.int32,
@@ -24,7 +25,7 @@ _ROW_TYPES = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparisons(Stored):
+class Comparisons(Stored, tag="comparisons"):
     """Comparisons, as ``read`` returns them. Only ``table`` and ``kind`` are public.
 
     A row stands for ``weight`` identical games, and rows are sorted by user, side a and side b. ``outcome``
@@ -91,7 +92,7 @@ class Comparisons(Stored):
             columns, total = _count_plain_games(columns, len(items))
         else:
             weight = np.ones(len(columns["a"])) if weight is None else np.asarray(weight, dtype=np.float64)
-            columns, total = _merge_identical_rows(columns, weight)
+            columns, total = merge_identical_rows(columns, weight)
         matrix = np.empty((len(total), len(covariates)))
         for position, name in enumerate(covariates):
             matrix[:, position] = columns.pop(f"covariate {name}")
@@ -118,7 +119,7 @@ class Comparisons(Stored):
         if self.users is not None:
             columns["user"] = self.users.take(columns["user"])
         if self.time is not None:
-            columns["time"] = np.round(self.time * 86_400_000).astype("datetime64[ms]")
+            columns["time"] = as_datetimes(self.time)
         return pl.DataFrame(columns | dict(zip(self.covariate_names, self.covariates.T, strict=True)))
 
     def reweighted(self, weight: Floats) -> Self:
@@ -152,25 +153,7 @@ def _count_plain_games(columns: dict[str, Any], item_count: int) -> tuple[dict[s
     packed += columns["outcome"] > 0
     packed += columns["outcome"] == 1
     packed.sort()
-    firsts = _run_starts([packed])
+    firsts = run_starts([packed])
     pair, halves = np.divmod(packed[firsts], 3)
     a, b = (side.astype(np.int32, copy=False) for side in np.divmod(pair, item_count))
     return {"a": a, "b": b, "outcome": halves / 2}, np.diff(firsts, append=len(packed)).astype(np.float64)
-
-
-def _merge_identical_rows(columns: dict[str, Any], weight: Floats) -> tuple[dict[str, Any], Floats]:
-    # Sorting by weight as well fixes the order of the sums, and so their rounding.
-    rows = pl.DataFrame(columns | {"weight": weight}).filter(pl.col("weight") != 0).sort(*columns, "weight")
-    ordered = {name: rows[name].to_numpy() for name in columns}
-    firsts = _run_starts(list(ordered.values()))
-    merged = {name: column[firsts] for name, column in ordered.items()}
-    return merged, np.add.reduceat(rows["weight"].to_numpy(), firsts)
-
-
-def _run_starts(columns: list[NDArray[Any]]) -> Offsets:
-    """Return the first row of each run of identical rows."""
-    opens_a_run = np.zeros(len(columns[0]), dtype=np.bool_)
-    opens_a_run[:1] = True
-    for column in columns:
-        opens_a_run[1:] |= column[1:] != column[:-1]
-    return np.flatnonzero(opens_a_run)

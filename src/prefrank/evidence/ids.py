@@ -9,13 +9,14 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from prefrank.arrays import Codes, Offsets, Words
-from prefrank.messages import PrefrankError, quoted, some_of
-from prefrank.stored import Stored, require
+from prefrank.core.arrays import Codes, Offsets, Words
+from prefrank.core.fork import check_polars_runs
+from prefrank.core.messages import PrefrankError, quoted, some_of
+from prefrank.core.stored import Stored, require
 
 
 @dataclass(frozen=True, eq=False)
-class Ids(Stored):
+class Ids(Stored, tag="ids"):
     """Distinct ids in their own type, sorted as text, so that a code never depends on the order of rows."""
 
     values: pl.Series
@@ -53,6 +54,7 @@ class Ids(Stored):
 
     def find(self, wanted: Iterable[object]) -> Codes:
         """Return the code of each id, or -1 where it is unknown. The numbers 7 and 7.0 find "7" too."""
+        check_polars_runs()
         column = as_column(wanted)
         codes = self._find_exactly(column)
         if column.dtype.is_numeric() and column.dtype.is_float() != self.values.dtype.is_float():
@@ -79,6 +81,7 @@ class Ids(Stored):
 
     def take(self, codes: Codes | Offsets) -> pl.Series:
         """Return the ids that these codes stand for."""
+        check_polars_runs()
         return self.values.gather(codes)
 
     def name_some(self, codes: Codes | Offsets, most: int = 5) -> str:

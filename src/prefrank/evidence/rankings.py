@@ -7,19 +7,19 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from prefrank.arrays import Codes, Flags
+from prefrank.core.arrays import Codes, Flags
+from prefrank.core.messages import PrefrankError, counted
+from prefrank.core.stored import Stored, require, seal
 from prefrank.evidence.comparisons import Comparisons
 from prefrank.evidence.ids import Ids
 from prefrank.evidence.ratings import Ratings
-from prefrank.messages import PrefrankError, counted
 from prefrank.numerics.groups import pairs_within_groups
-from prefrank.stored import Stored, require, seal
 
 MOST_PAIRS = 30_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Rankings(Stored):
+class Rankings(Stored, tag="rankings"):
     """Rankings, as ``read`` returns them, perhaps partial or tied. Only ``table`` and ``kind`` are public.
 
     ``orders`` holds each list as one rater, whose rating of an item is minus its place. An item that a

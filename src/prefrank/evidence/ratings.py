@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from prefrank.arrays import Codes, Flags, Floats, Offsets
+from prefrank.core.arrays import Codes, Flags, Floats, Offsets
+from prefrank.core.messages import PrefrankError, counted
+from prefrank.core.stored import Stored, require, seal, seal_starts
 from prefrank.evidence.ids import Ids
-from prefrank.messages import PrefrankError, counted
 from prefrank.numerics.groups import group_of_rows, group_starts
-from prefrank.stored import Stored, require, seal, seal_starts
 
 
 class RepeatedItemError(PrefrankError):
@@ -20,7 +20,7 @@ class RepeatedItemError(PrefrankError):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ratings(Stored):
+class Ratings(Stored, tag="ratings"):
     """Ratings, as ``read`` returns them. Only ``table`` and ``kind`` are public.
 
     Rows are sorted by user and then item; those of user ``u`` are ``starts[u]:starts[u + 1]``. A user or

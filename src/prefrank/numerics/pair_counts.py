@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from prefrank.arrays import Codes, Floats, Offsets
+from prefrank.core.arrays import Codes, Floats, Offsets
 
 
 @dataclass(frozen=True, eq=False)

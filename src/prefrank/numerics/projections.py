@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prefrank.arrays import Floats
+from prefrank.core.arrays import Floats
 
 _REMEMBERED_VALUES = 10
 _SUFFICIENT_FALL = 1e-4
@@ -62,8 +62,8 @@ def projected_descent(
             if not step.any():
                 return Descent(point, False)
             value, next_gradient = objective(point + step)
-        bend = float(np.vdot(step, next_gradient - gradient))
-        length = float(np.vdot(step, step)) / bend if bend > 0 else _LONGEST_STEP
+        curvature = float(np.vdot(step, next_gradient - gradient))
+        length = float(np.vdot(step, step)) / curvature if curvature > 0 else _LONGEST_STEP
         length = min(max(length, _SHORTEST_STEP), _LONGEST_STEP)
         point, gradient = point + step, next_gradient
         recent.append(value)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from prefrank.arrays import Codes, Floats, Offsets
+from prefrank.core.arrays import Codes, Floats, Offsets
 from prefrank.numerics.groups import group_starts
 from prefrank.numerics.links import Link, derivatives_of, losses_of
 from prefrank.numerics.pair_counts import PairCounts
@@ -65,9 +65,12 @@ class SkewProblem:
         pairs = self._pairs
         gaps = gaps_between(parameters, pairs.first, pairs.second)
         slopes = derivatives_of(self._link, gaps, pairs.wins, pairs.losses)[0]
-        pull = self._ridges(parameters, penalty) * parameters
-        value = losses_of(self._link, gaps, pairs.wins, pairs.losses).sum() + np.vdot(pull, parameters) / 2
-        return float(value), self._filled(slopes, self._sign) @ _partners(parameters) + pull
+        ridge_gradient = self._ridges(parameters, penalty) * parameters
+        value = (
+            losses_of(self._link, gaps, pairs.wins, pairs.losses).sum()
+            + np.vdot(ridge_gradient, parameters) / 2
+        )
+        return float(value), self._filled(slopes, self._sign) @ _partners(parameters) + ridge_gradient
 
     def fit(self, start: Floats, penalty: float | Floats, tolerance: float) -> SkewFit:
         """Descend by L-BFGS until no parameter is more than ``tolerance`` standard errors from its best."""

@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from prefrank.messages import PrefrankError, quoted
+from prefrank.core.fork import check_polars_runs
+from prefrank.core.messages import PrefrankError, quoted
 
 Block = TypeVar("Block")
 Result = TypeVar("Result")
@@ -60,6 +61,7 @@ _SERIAL_BLAS = _SerialBlas()
 @contextmanager
 def computing(threads: int | None = None) -> Iterator[None]:
     """Run the enclosed work on this many of our threads, and BLAS on one."""
+    check_polars_runs()
     token = _threads.set(thread_count(threads))
     try:
         with _SERIAL_BLAS:

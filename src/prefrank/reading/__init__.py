@@ -1,17 +1,25 @@
 """Files and data frames to evidence."""
 
+import io
 import os
 from collections.abc import Sequence
 from typing import Any, Literal, get_args
 
+from prefrank.core.fork import check_polars_runs
+from prefrank.core.messages import PrefrankError, counted, note, quoted, some_of, warn
+from prefrank.core.methods import Family
 from prefrank.evidence import Evidence
-from prefrank.messages import PrefrankError, counted, note, quoted, some_of, warn
-from prefrank.reading.dates import DateOrder
-from prefrank.reading.frames import memory_table
-from prefrank.reading.games import comparisons_from
-from prefrank.reading.header import EmptyError, find_layout, is_numbering, sample_rows, wide_layout
-from prefrank.reading.marks import rankings_from, ratings_from
-from prefrank.reading.roles import (
+from prefrank.reading.builders.events import events_from
+from prefrank.reading.builders.games import comparisons_from
+from prefrank.reading.builders.marks import rankings_from, ratings_from
+from prefrank.reading.cells.dates import DateOrder
+from prefrank.reading.cells.rows import Options, Rows
+from prefrank.reading.formats.frames import memory_table
+from prefrank.reading.formats.objects import frame_of_rows
+from prefrank.reading.formats.sources import decoding, file_tables
+from prefrank.reading.formats.table import Layout, Table
+from prefrank.reading.schema.header import EmptyError, find_layout, is_numbering, sample_rows, wide_layout
+from prefrank.reading.schema.roles import (
     Columns,
     Given,
     Roles,
@@ -20,14 +28,11 @@ from prefrank.reading.roles import (
     find_column,
     given_roles,
 )
-from prefrank.reading.rows import Options, Rows
-from prefrank.reading.sources import decoding, file_tables
-from prefrank.reading.table import Layout, Table
-from prefrank.reading.vocabulary import columns_for, squashed
-from prefrank.reading.wide import WideTable
-from prefrank.reading.wide_roles import wide_roles
+from prefrank.reading.schema.vocabulary import columns_for, squashed
+from prefrank.reading.schema.wide import WideTable
+from prefrank.reading.schema.wide_roles import wide_roles
 
-__all__ = ["read"]
+__all__ = ["as_evidence", "read"]
 
 
 def read(
@@ -44,22 +49,31 @@ def read(
 ) -> Evidence:
     """Return the ratings, comparisons or rankings in a file or a table.
 
-    ``source`` is a path ("-" for standard input), a pandas, Polars or Arrow table, or a SciPy sparse matrix
-    of users by items. The roles of its columns are recognised from the header. ``columns`` overrides them
-    with a name or a number from 1, as in ``{"a": "left", "b": "right"}``; None switches a role off.
+    Args:
+        source: A path ("-" for standard input), an open file, a pandas, Polars or Arrow table, a dict of
+            columns, a list of records or of ``(winner, loser)`` pairs, or a SciPy sparse matrix of users by
+            items.
+        columns: The columns of some roles, by name or by number from 1, as in ``{"a": "left"}``. None
+            switches a role off. The other roles are recognised from the header.
+        covariates: Numeric columns that count in favour of side a.
+        duplicates: How to settle two different ratings of one item by one user.
+        skip_bad_rows: Drop faulty rows with a warning, where they would be an error.
+        wide: Read a sheet with a row for each rater and a column for each item, or the other way round if
+            ``columns`` names the item.
+        dates: How to read 01/02/2024.
+        sheet: The sheet of a workbook.
+        encoding: For text that is not UTF-8, UTF-16 or Windows-1252.
 
-    ``covariates`` names numeric columns that count in favour of side a. ``duplicates`` settles two different
-    ratings of one item by one user. ``skip_bad_rows`` drops faulty rows with a warning. ``wide`` reads a
-    sheet with a row for each rater and a column for each item (the other way round, if ``columns`` names the
-    item). ``dates`` says how to read 01/02/2024, ``sheet`` picks a sheet of a workbook, and ``encoding`` is
-    for text that is not UTF-8, UTF-16 or Windows-1252.
+    Returns:
+        ``Ratings``, ``Comparisons``, ``Rankings`` or ``Events``.
     """
+    check_polars_runs()
     given = given_roles(columns)
     _check_choice("duplicates", duplicates, ("last", "first", "mean"))
     _check_choice("dates", dates, get_args(DateOrder))
     names = [covariates] if isinstance(covariates, str) else [str(name) for name in covariates]
     with decoding(source):
-        is_file = isinstance(source, str | os.PathLike)
+        is_file = isinstance(source, str | os.PathLike | io.IOBase) or hasattr(source, "readline")
         tables = file_tables(source, encoding, sheet) if is_file else [memory_table(source, wide)]
         table, roles = _first_usable(tables, given, wide)
         effects = {name: find_column(name, roles.layout, table.name) for name in names}
@@ -71,11 +85,22 @@ def read(
     _remark_on_the_layout(table, roles)
     if roles.form.kind == "comparisons":
         evidence: Evidence = comparisons_from(rows, effects)
+    elif roles.form.kind == "events":
+        evidence = events_from(rows)
     else:
         evidence = ratings_from(rows) if roles.form.kind == "ratings" else rankings_from(rows)
     understood = table.description if isinstance(table, WideTable) else roles.describe()
     note(f"Read {repr(evidence).strip('<>')} from {table.name} ({understood}).")
     return evidence
+
+
+def as_evidence(source: Any, family: Family | None = None) -> Evidence:
+    """Read what is not evidence yet. For a personal method, a pair is a user and an item."""
+    if isinstance(source, Evidence):
+        return source
+    if family == "personal" and isinstance(source, list | tuple):
+        source = frame_of_rows(source, ("user", "item"))
+    return read(source)
 
 
 def _check_choice(option: str, value: object, choices: tuple[str, ...]) -> None:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from prefrank.arrays import Floats
+from prefrank.core.arrays import Floats
 
 
 @dataclass(frozen=True)

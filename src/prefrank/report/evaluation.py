@@ -4,14 +4,22 @@ from typing import Any
 
 import polars as pl
 
-from prefrank.evaluation.judge import LOWER_IS_BETTER
+from prefrank.evaluation.holdout import LOWER_IS_BETTER
 from prefrank.evaluation.result import Evaluation
 from prefrank.report.axis import Axis
 from prefrank.report.render import render
 
 
 def evaluation_page(evaluation: Evaluation, *, title: str = "Evaluation") -> str:
-    """Return one self-contained HTML page that sets the methods side by side."""
+    """Write an evaluation as a page that sets the methods side by side.
+
+    Args:
+        evaluation: What ``evaluate`` returned.
+        title: The page's heading.
+
+    Returns:
+        One self-contained HTML page.
+    """
     table, summary = evaluation.table(), evaluation.summary()
     metric = next(iter(evaluation.metrics))
     mean, spread = pl.col(metric), pl.col(f"{metric}_sd").fill_null(0)

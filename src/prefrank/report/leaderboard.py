@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from prefrank.leaderboard.board import Leaderboard
-from prefrank.leaderboard.odds import TIE
-from prefrank.leaderboard.scales import Scale
+from prefrank.leaderboard.inference.effects import TIE, outcome_chances
+from prefrank.leaderboard.result.board import Leaderboard
+from prefrank.leaderboard.result.scales import Scale
 from prefrank.report.axis import Axis
 from prefrank.report.leaders import leads
 from prefrank.report.pairs import calibration, leaders_grid, met_pairs, pair_rows
@@ -26,7 +26,18 @@ def leaderboard_page(
     anchor: tuple[object, float] | None = None,
     level: float = 0.95,
 ) -> str:
-    """Return one self-contained HTML page. ``scale``, ``anchor`` and ``level`` are those of ``table``."""
+    """Write a leaderboard as a page.
+
+    Args:
+        board: The fitted leaderboard.
+        title: The page's heading.
+        scale: As for ``Leaderboard.table``.
+        anchor: As for ``Leaderboard.table``.
+        level: The level of the intervals.
+
+    Returns:
+        One self-contained HTML page.
+    """
     table = board.table(scale=scale, anchor=anchor, level=level)
     shown = table.head(MOST_ITEMS).with_columns(pl.col("item").cast(pl.String))
     drawn = shown.drop_nulls("score").select("score", pl.col("low", "high").fill_null(pl.col("score")))
@@ -51,13 +62,13 @@ def leaderboard_page(
         effects=[
             row | {"chance": _between_equals(board, row)} for row in board.effects(level=level).to_dicts()
         ],
-        circle_verdict=board.verdict,
+        cycle_verdict=board.verdict,
         circles=board.circles().to_dicts(),
-        grid=leaders_grid(board, pairs),
-        pairs=pair_rows(board, pairs),
+        grid=leaders_grid(board, table, pairs),
+        pairs=pair_rows(pairs),
         pair_count=len(pairs),
         game_count=pairs["games"].sum(),
-        has_every_pair=board._pairs.complete,
+        has_every_pair=pl.concat([pairs["a"], pairs["b"]]).n_unique() >= table["score"].count(),
         calibration=calibration(pairs),
         fades=getattr(board.method, "half_life", None) is not None,
     )
@@ -72,5 +83,6 @@ def _places(row: dict[str, Any], axis: Axis) -> list[str]:
 def _between_equals(board: Leaderboard, effect: dict[str, Any]) -> float:
     """Return the chance of a tie, or of a win by the side that has one unit of any other effect."""
     is_tie = effect["name"] == TIE
-    win, tie = board._effects.chances(np.array([0.0 if is_tie else effect["estimate"]]))
-    return float(tie[0] if is_tie else win[0])
+    log_tie = dict(board.effects().select("name", "estimate").rows()).get(TIE, -np.inf)
+    win, _, tie, _ = outcome_chances(np.array([0.0 if is_tie else effect["estimate"]]), log_tie)
+    return float(tie[0] if is_tie else win[0] + tie[0] / 2)

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import polars as pl
 
-from prefrank.leaderboard.board import Leaderboard
+from prefrank.leaderboard.result.board import Leaderboard
 
 _MOST_GROUPS = 3
 _LEADING = 10

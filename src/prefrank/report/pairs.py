@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from prefrank.leaderboard.board import Leaderboard
+from prefrank.leaderboard.result.board import Leaderboard
 
 MOST_PAIRS = 4_000
 _GRID_ITEMS = 10
@@ -16,46 +16,44 @@ Row = dict[str, Any]
 
 def met_pairs(board: Leaderboard) -> pl.DataFrame:
     """Return the pairs that met, most games first, each with the item that the model favours as ``a``."""
-    pairs = board._pairs
-    swapped = pairs.expected < pairs.games / 2
-    return pl.DataFrame(
-        {
-            "a": np.where(swapped, pairs.b, pairs.a),
-            "b": np.where(swapped, pairs.a, pairs.b),
-            "games": pairs.games,
-            "predicted": np.abs(swapped - pairs.expected / pairs.games),
-            "observed": np.abs(swapped - pairs.wins / pairs.games),
-        }
+    pairs = board.head_to_head().with_columns(pl.col("a", "b").cast(pl.String))
+    games = pl.col("games")
+    swapped = pl.col("expected") < games / 2
+    return pairs.select(
+        a=pl.when(swapped).then("b").otherwise("a"),
+        b=pl.when(swapped).then("a").otherwise("b"),
+        games=games,
+        predicted=(swapped - pl.col("expected") / games).abs(),
+        observed=(swapped - pl.col("wins") / games).abs(),
     ).sort("games", descending=True, maintain_order=True)
 
 
-def pair_rows(board: Leaderboard, pairs: pl.DataFrame) -> list[Row]:
-    """Name the most played pairs, and measure each one's miss in binomial standard errors."""
-    pairs, names, chance = pairs.head(MOST_PAIRS), board._items.text, pl.col("predicted")
+def pair_rows(pairs: pl.DataFrame) -> list[Row]:
+    """Return the most played pairs, with each one's miss in binomial standard errors."""
+    chance = pl.col("predicted")
     error = ((chance * (1 - chance)).clip(1e-4) / pl.col("games")).sqrt()
-    return pairs.with_columns(
-        a=names.gather(pairs["a"]),
-        b=names.gather(pairs["b"]),
-        surprise=(pl.col("observed") - chance).abs() / error,
-    ).to_dicts()
+    return (
+        pairs.head(MOST_PAIRS).with_columns(surprise=(pl.col("observed") - chance).abs() / error).to_dicts()
+    )
 
 
-def leaders_grid(board: Leaderboard, pairs: pl.DataFrame) -> list[Row]:
+def leaders_grid(board: Leaderboard, table: pl.DataFrame, pairs: pl.DataFrame) -> list[Row]:
     """Return a row of cells for each leading item. A cell is None where the model holds no chance."""
-    leaders = [int(code) for code in board._order[:_GRID_ITEMS] if board._group[code] >= 0]
-    met = {}
+    leading = table.drop_nulls("score").head(_GRID_ITEMS)
+    group = dict(zip(leading["item"].cast(pl.String), leading["group"], strict=True))
+    leaders, met = list(group), {}
     for a, b, games, predicted, observed in pairs.filter(
         pl.col("a").is_in(leaders), pl.col("b").is_in(leaders)
     ).rows():
         met[a, b], met[b, a] = (predicted, observed, games), (1 - predicted, 1 - observed, games)
 
-    def cell(a: int, b: int) -> Row | None:
-        if a == b or board._group[a] != board._group[b]:
+    def cell(a: str, b: str) -> Row | None:
+        if a == b or group[a] != group[b]:
             return None
-        chance = board._effects.chances(board._log_odds(*np.array([[a], [b]], dtype=np.int32)))[0][0]
-        return dict(zip(("predicted", "observed", "games"), met.get((a, b), (chance, None, 0)), strict=True))
+        rates = met.get((a, b)) or (board.probability(a, b), None, 0)
+        return dict(zip(("predicted", "observed", "games"), rates, strict=True))
 
-    return [{"name": board._items.text[a], "cells": [cell(a, b) for b in leaders]} for a in leaders]
+    return [{"name": a, "cells": [cell(a, b) for b in leaders]} for a in leaders]
 
 
 def calibration(pairs: pl.DataFrame) -> list[Row]:

@@ -7,7 +7,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from prefrank.messages import counted
+from prefrank.core.messages import counted
 
 
 def render(template: str, **values: object) -> str:

@@ -6,7 +6,7 @@ measure looks at each pair of items, so the cost is users times items squared.
 
 import numpy as np
 
-from prefrank.arrays import Flags, Floats
+from prefrank.core.arrays import Flags, Floats
 from prefrank.simulate.latent import LatentWorld
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from prefrank.arrays import Floats, Offsets
+from prefrank.core.arrays import Floats, Offsets
 from prefrank.evidence import Comparisons, Ids, Rankings
 
 

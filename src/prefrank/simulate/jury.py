@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from prefrank.arrays import Floats
+from prefrank.core.arrays import Floats
 from prefrank.evidence import Ids, Ratings
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from prefrank.arrays import Flags, Floats
+from prefrank.core.arrays import Flags, Floats
 from prefrank.evidence import Ids, Ratings
 
 

@@ -1,9 +1,9 @@
-"""Games drawn from a known matrix of log-odds: the simulation of Massimino and Davenport, and circles."""
+"""Games drawn from a known matrix of log-odds: the simulation of Massimino and Davenport, and cycles."""
 
 import numpy as np
 from scipy.special import expit
 
-from prefrank.arrays import Floats
+from prefrank.core.arrays import Floats
 from prefrank.evidence import Comparisons, Ids
 
 
@@ -17,10 +17,10 @@ def gaps_of(scores: Floats) -> Floats:
     return scores[:, None] - scores
 
 
-def with_circle(log_odds: Floats, circle: tuple[int, ...], strength: float) -> Floats:
+def with_cycle(log_odds: Floats, cycle: tuple[int, ...], strength: float) -> Floats:
     """Add ``strength`` to the log-odds of each item over the next, and of the last over the first."""
     added = np.zeros_like(log_odds)
-    added[circle, np.roll(circle, -1)] = strength
+    added[cycle, np.roll(cycle, -1)] = strength
     return log_odds + added - added.T
 
 

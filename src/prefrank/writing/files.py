@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from prefrank.messages import PrefrankError
+from prefrank.core.messages import PrefrankError
 
 
 def check_writable(path: Path) -> None:

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 import polars as pl
 
-from prefrank.messages import PrefrankError, import_extra, note
+from prefrank.core.messages import PrefrankError, import_extra, note
 from prefrank.writing.display import aligned
 from prefrank.writing.files import check_writable, whole_file
 from prefrank.writing.text import inert, wrapped

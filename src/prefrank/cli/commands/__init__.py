@@ -1,0 +1,1 @@
+"""The commands. Each checks what is cheap to check before it reads or fits anything."""

@@ -1,0 +1,75 @@
+"""The command that measures methods."""
+
+from typing import Annotated, Literal
+
+from typer import Option
+
+from prefrank.cli.arguments import checked_output
+from prefrank.cli.options import (
+    EvidenceFile,
+    Fitting,
+    Goal,
+    Report,
+    Scheduler,
+    Writing,
+    with_shared_options,
+)
+from prefrank.cli.pages import page_title, write_page
+from prefrank.cli.reading import Reading, evidence_in
+from prefrank.core.messages import PrefrankError, note
+
+
+@with_shared_options
+def evaluate(
+    source: EvidenceFile,
+    reading: Reading,
+    fitting: Fitting,
+    writing: Writing,
+    family: Annotated[
+        Literal["personal", "leaderboard"] | None, Option(help="Which kind of ranking to judge.")
+    ] = None,
+    split: Annotated[Literal["random", "user", "time"], Option(help="How evidence is held out.")] = "random",
+    test: Annotated[float, Option(help="The share that is held out.")] = 0.2,
+    repeats: Annotated[int, Option(min=1, help="How many splits.")] = 3,
+    tune: Annotated[
+        bool, Option("--tune", help="Search each method's settings on the training part.")
+    ] = False,
+    k: Annotated[int, Option("--k", min=1, help="The cutoff of NDCG and precision.")] = 5,
+    top: Annotated[
+        int | None, Option(min=1, help="Also judge lists this long from the whole catalogue.")
+    ] = None,
+    goal: Goal = "like",
+    liked: Annotated[float | None, Option(help="The lowest rating that is a hit.")] = None,
+    report: Report = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Measure methods on held-out evidence. Repeat --method to choose them."""
+    from prefrank import evaluation
+    from prefrank.cli.models import several_configured
+
+    output = checked_output(writing, source, report=report)
+    if fitting.settings and not fitting.method:
+        raise PrefrankError("--set needs --method here, to say whose setting it is.")
+    chosen = several_configured(fitting.method, fitting) if fitting.method else None
+    result = evaluation.evaluate(
+        evidence_in(source, reading),
+        chosen,
+        family=family,
+        split=split,
+        test=test,
+        repeats=repeats,
+        tune=tune,
+        k=k,
+        top=top,
+        goal=goal,
+        liked=liked,
+        seed=fitting.seed or 0,
+        threads=fitting.threads,
+        client=scheduler,
+    )
+    note(result.protocol)
+    if report is not None:
+        from prefrank.report import evaluation_page
+
+        write_page(report, evaluation_page(result, title=page_title("Evaluation", source)))
+    output.table([result.summary() if output.format == "table" else result.table()])

@@ -1,0 +1,1 @@
+"""What every other layer shares: errors, settings, the table of methods and array types."""

@@ -1,0 +1,73 @@
+"""The table of methods. A method's module is imported only when the method is asked for."""
+
+from difflib import get_close_matches
+from importlib import import_module
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from prefrank.core.messages import PrefrankError, quoted
+from prefrank.core.spelling import spelled
+
+if TYPE_CHECKING:
+    from prefrank.core.settings import Method
+    from prefrank.evidence import Evidence
+
+Family = Literal["personal", "leaderboard"]
+
+
+class Entry(NamedTuple):
+    """Whether a method ranks for each user or once for everybody, and where its class lives."""
+
+    family: Family
+    module: str
+    class_name: str
+
+
+METHODS = {
+    "ordinal-factors": Entry("personal", "personal.methods.ordinal_factors.method", "OrdinalFactors"),
+    "multirank": Entry("personal", "personal.methods.multirank.method", "MultiRank"),
+    "altsvm": Entry("personal", "personal.methods.altsvm", "AltSVM"),
+    "retargeted": Entry("personal", "personal.methods.retargeted", "Retargeted"),
+    "blind-regression": Entry("personal", "personal.methods.blind_regression.method", "BlindRegression"),
+    "eigenrank": Entry("personal", "personal.methods.eigenrank.method", "EigenRank"),
+    "item-mean": Entry("personal", "personal.methods.item_mean", "ItemMean"),
+    "bradley-terry": Entry("leaderboard", "leaderboard.methods.bradley_terry", "BradleyTerry"),
+    "plackett-luce": Entry("leaderboard", "leaderboard.methods.plackett_luce", "PlackettLuce"),
+    "borda": Entry("leaderboard", "leaderboard.methods.borda", "Borda"),
+    "constrained": Entry("leaderboard", "leaderboard.methods.constrained", "Constrained"),
+    "one-bit": Entry("leaderboard", "leaderboard.methods.one_bit.method", "OneBit"),
+    "low-rank": Entry("leaderboard", "leaderboard.methods.low_rank.method", "LowRank"),
+}
+
+
+def method_class(name: str) -> type["Method"]:
+    """Return the class of the method with this name."""
+    if name not in METHODS:
+        hint = "".join(f" Did you mean {near}?" for near in get_close_matches(name.lower(), METHODS, n=1))
+        raise PrefrankError(f"There is no method {quoted(name)}.{hint} Choose from: {', '.join(METHODS)}.")
+    entry = METHODS[name]
+    found: type[Method] = getattr(import_module(f"prefrank.{entry.module}"), entry.class_name)
+    return found
+
+
+def method_option(name: str) -> str:
+    """Spell the choice of a method for a remedy: ``--method low-rank`` or ``LowRank``."""
+    return spelled(f"--method {name}", METHODS[name].class_name)
+
+
+def default_method(family: Family, evidence_kind: str) -> str:
+    """Name the method that is used when none is given."""
+    if family == "personal":
+        return "ordinal-factors"
+    return "plackett-luce" if evidence_kind == "rankings" else "bradley-terry"
+
+
+def check_evidence(method: "Method", evidence: "Evidence") -> None:
+    """Refuse evidence that the method cannot use, and name the methods that can."""
+    if not isinstance(evidence, method.takes):
+        able = [
+            name
+            for name, entry in METHODS.items()
+            if entry.family == method.family and isinstance(evidence, method_class(name).takes)
+        ]
+        remedy = f"These can: {', '.join(able)}." if able else f"No {method.family} method can."
+        raise PrefrankError(f"{method.name} cannot use {evidence.kind}. {remedy}")

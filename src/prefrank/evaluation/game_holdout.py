@@ -1,0 +1,81 @@
+"""Judging leaderboards by their chances for held-out games."""
+
+import numpy as np
+
+from prefrank.core.arrays import Flags, Floats
+from prefrank.core.settings import Method
+from prefrank.evaluation.holdout import Holdout, accuracy, too_little
+from prefrank.evidence import Comparisons, Evidence, Ratings
+from prefrank.leaderboard.methods.base import LeaderboardMethod
+from prefrank.leaderboard.observations.levels import orders_of
+from prefrank.numerics.groups import group_of_rows
+
+_PAIRS_AIMED_AT = 2_000_000
+_LEAST_CHANCE = 1e-12
+
+
+class GameHoldout(Holdout):
+    """Held-out comparisons are games already. Held-out ratings and rankings give the pairs within a list."""
+
+    def __init__(self, train: Evidence, test: Evidence, random: np.random.Generator) -> None:
+        games = test if isinstance(test, Comparisons) else pairs_as_games(orders_of(test), random)
+        seen = _items_with_evidence(train)
+        self._train, self._games = train, games.subset(seen[games.a] & seen[games.b])
+        if (self._games.outcome == 0.5).all():
+            raise too_little("no held-out game has a winner and two items that were fitted")
+        judged = float(self._games.weight.sum())
+        self.counts = {"games": judged, "left_out": float(games.weight.sum()) - judged}
+        self.metrics = {
+            "log_loss": "Mean of −ln(the chance given to the result), a tie being half a win. "
+            "Lower is better, and a coin scores 0.693.",
+            "accuracy": "Share of the decided games won by the favourite.",
+        }
+        self.remarks = "A game is left out if one of its items is absent from the training part."
+        if not isinstance(test, Comparisons):
+            self.remarks += " The pairs among one person's m held-out items count as m − 1 games."
+
+    def measure(self, method: Method) -> dict[str, float]:
+        assert isinstance(method, LeaderboardMethod)
+        games = self._games
+        chance = method.fit(self._train)._chances(games)
+        return {"log_loss": log_loss(games, chance), "accuracy": accuracy(games, (chance - 0.5).round(9))}
+
+
+def log_loss(games: Comparisons, chance: Floats) -> float:
+    """Return the mean cross-entropy between side a's share of each game and its chance."""
+    chance = chance.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE)
+    losses = -games.outcome * np.log(chance) - (1 - games.outcome) * np.log1p(-chance)
+    return float(np.average(losses, weights=games.weight))
+
+
+def pairs_as_games(orders: Ratings, random: np.random.Generator) -> Comparisons:
+    """Return the pairs within each list, weighted so that m items make m − 1 games.
+
+    A list is shuffled into a ring, where each item meets those that follow it: all of them or, if that would
+    be too many pairs, the first few.
+    """
+    sizes = np.diff(orders.starts)[orders.user]
+    ring = np.lexsort((random.random(len(orders)), orders.user))
+    reach = np.minimum(sizes - 1, max(1, _PAIRS_AIMED_AT // max(len(orders), 1)))
+    starts = np.concatenate(([0], np.cumsum(reach)))
+    seat = group_of_rows(starts)
+    origin, step = orders.starts[orders.user[seat]], 1 + np.arange(len(seat)) - starts[seat]
+    first, second = ring[seat], ring[origin + (seat - origin + step) % sizes[seat]]
+    mine, theirs = orders.value[first], orders.value[second]
+    return Comparisons.from_codes(
+        orders.items,
+        orders.item[first],
+        orders.item[second],
+        (mine > theirs) + (mine == theirs) / 2,
+        weight=(1 - 1 / sizes[seat]) / reach[seat],
+        sided=False,
+    )
+
+
+def _items_with_evidence(evidence: Evidence) -> Flags:
+    seen = np.zeros(len(evidence.items), dtype=np.bool_)
+    if isinstance(evidence, Comparisons):
+        seen[evidence.a] = seen[evidence.b] = True
+    else:
+        seen[orders_of(evidence).item] = True
+    return seen

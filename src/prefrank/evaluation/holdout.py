@@ -1,0 +1,43 @@
+"""One split of the evidence into a training part and a test part, for either family of methods."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+
+import numpy as np
+
+from prefrank.core.arrays import Floats
+from prefrank.core.messages import PrefrankError
+from prefrank.core.settings import Method
+from prefrank.core.spelling import option
+from prefrank.evidence import Comparisons
+
+LOWER_IS_BETTER = frozenset({"log_loss"})
+
+
+class Holdout(ABC):
+    """One split of the evidence, ready to fit a method on one part and measure it on the other."""
+
+    metrics: Mapping[str, str]
+    """The meaning of each metric. The first orders the methods and guides tuning."""
+    counts: Mapping[str, float]
+    """How many users or games are judged, and then how many are left out."""
+    remarks: str
+    """What a reader needs to know about the metrics, and about who is left out."""
+
+    @abstractmethod
+    def measure(self, method: Method) -> dict[str, float]:
+        """Fit the method and return its metrics."""
+
+
+def too_little(what: str) -> PrefrankError:
+    """Return the error for a split that leaves nothing to judge by."""
+    return PrefrankError(
+        f"There is too little evidence to evaluate: after the split, {what}. "
+        f"Try another share to hold out, such as {option('test', 0.5)}, or another split, or collect more."
+    )
+
+
+def accuracy(games: Comparisons, lead: Floats) -> float:
+    """Return the share of decided games won by the side that leads. No lead counts as half right."""
+    weight = games.weight * (games.outcome != 0.5)
+    return float(0.5 + weight @ (np.sign(lead) * (games.outcome - 0.5)) / weight.sum())

@@ -1,0 +1,33 @@
+"""What the kinds of evidence do alike with their rows."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from prefrank.core.arrays import Floats, Offsets
+
+
+def as_datetimes(days: Floats) -> NDArray[np.datetime64]:
+    """Return days since 1970 as moments, to the millisecond."""
+    return np.round(days * 86_400_000).astype("datetime64[ms]")
+
+
+def merge_identical_rows(columns: dict[str, Any], weight: Floats) -> tuple[dict[str, Any], Floats]:
+    """Sort the rows by their columns in turn, and add up the weights of those that are identical."""
+    # Sorting by weight as well fixes the order of the sums, and so their rounding.
+    rows = pl.DataFrame(columns | {"weight": weight}).filter(pl.col("weight") != 0).sort(*columns, "weight")
+    ordered = {name: rows[name].to_numpy() for name in columns}
+    firsts = run_starts(list(ordered.values()))
+    merged = {name: column[firsts] for name, column in ordered.items()}
+    return merged, np.add.reduceat(rows["weight"].to_numpy(), firsts)
+
+
+def run_starts(columns: list[NDArray[Any]]) -> Offsets:
+    """Return the first row of each run of identical rows."""
+    opens_a_run = np.zeros(len(columns[0]), dtype=np.bool_)
+    opens_a_run[:1] = True
+    for column in columns:
+        opens_a_run[1:] |= column[1:] != column[:-1]
+    return np.flatnonzero(opens_a_run)

@@ -1,0 +1,150 @@
+"""Who beat whom: the groups that never meet, and the items whose scores the data leaves unbounded."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from prefrank.core.arrays import Codes, Flags, Floats, Offsets
+from prefrank.core.messages import PrefrankError, counted
+from prefrank.evidence import Comparisons, Ids
+
+_GROUPS_NAMED = 3
+
+
+class Remark(IntEnum):
+    """What is special about an item. The numbers are part of the file format."""
+
+    NONE = 0
+    NEVER_LOST = 1
+    NEVER_WON = 2
+    SET_NEVER_LOST = 3
+    SET_NEVER_WON = 4
+    BETWEEN = 5
+    FADED = 6
+    UNRANKED = 7
+
+
+NOTES = {
+    Remark.NONE: "",
+    Remark.NEVER_LOST: "never lost",
+    Remark.NEVER_WON: "never won",
+    Remark.SET_NEVER_LOST: "in a set that never lost to the rest",
+    Remark.SET_NEVER_WON: "in a set that never beat the rest",
+    Remark.BETWEEN: "linked by one-sided results only",
+    Remark.FADED: "no recent games",
+    Remark.UNRANKED: "unranked: no game that counts",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """What the graph of wins says about each item.
+
+    ``group`` numbers the sets of items that are linked by games, largest first, and is -1 for an item
+    with no game. ``bounded`` is whether the graph is strongly connected, which is when a finite maximum
+    of the likelihood exists (Ford 1957).
+    """
+
+    items: Ids
+    games: Floats
+    group: Codes
+    remarks: NDArray[np.int8]
+    bounded: bool
+
+    @classmethod
+    def of_games(cls, games: Comparisons) -> Self:
+        """Check comparisons, in which a tie or a fractional outcome is a win for both sides."""
+        won, lost = games.outcome > 0, games.outcome < 1
+        winner = np.concatenate((games.a[won], games.b[lost]))
+        loser = np.concatenate((games.b[won], games.a[lost]))
+        return cls.of_wins(games.items, games_played(games), winner, loser, len(games.items))
+
+    @classmethod
+    def of_wins(cls, items: Ids, games: Floats, winner: Codes, loser: Codes, nodes: int) -> Self:
+        """Check a graph whose first nodes are the items. Any further nodes only pass wins along."""
+        count, played = len(items), games > 0
+        if not played.any():
+            raise PrefrankError("No comparisons: the evidence never sets one item against another.")
+        wins = csr_array((np.ones(len(winner)), (winner, loser)), shape=(nodes, nodes))
+        part_count, part = connected_components(wins, connection="strong")
+        remarks = np.where(played, Remark.NONE, Remark.UNRANKED).astype(np.int8)
+        if np.ptp(part[:count][played]) == 0:
+            return cls(items, games, played.astype(np.int32) - 1, remarks, True)
+
+        crosses = part[winner] != part[loser]
+        upper, lower = part[winner[crosses]], part[loser[crosses]]
+        links = csr_array((np.ones(len(upper), dtype=np.bool_), (upper, lower)), shape=(part_count,) * 2)
+        part = part[:count]
+        group = _largest_first(connected_components(links, connection="weak")[1][part], played)
+        size = np.bincount(part, minlength=part_count)[part]
+        lost = (np.bincount(lower, minlength=part_count) > 0)[part]
+        won = (np.bincount(upper, minlength=part_count) > 0)[part]
+        # The part that holds most of its group is "the rest", which the others are measured against.
+        odd = played & (2 * size <= np.bincount(group + 1)[group + 1])
+        remarks[odd] = Remark.BETWEEN
+        remarks[odd & ~lost] = np.where(size == 1, Remark.NEVER_LOST, Remark.SET_NEVER_LOST)[odd & ~lost]
+        remarks[odd & ~won] = np.where(size == 1, Remark.NEVER_WON, Remark.SET_NEVER_WON)[odd & ~won]
+        return cls(items, games, group, remarks, False)
+
+    def marked(self, remark: Remark) -> Offsets:
+        """Return the items that carry this remark."""
+        return np.flatnonzero(self.remarks == remark)
+
+    def causes(self) -> list[str]:
+        """Name whatever keeps the likelihood from having one finite maximum."""
+        templates = {
+            Remark.NEVER_LOST: "{} never lost",
+            Remark.NEVER_WON: "{} never won",
+            Remark.SET_NEVER_LOST: "{} lost only among themselves",
+            Remark.SET_NEVER_WON: "{} won only among themselves",
+        }
+        causes = [
+            template.format(self.items.name_some(named))
+            for remark, template in templates.items()
+            if (named := self.marked(remark)).size
+        ]
+        return [*causes, f"{self._groups_named()} never meet"] if self.group.max() > 0 else causes
+
+    def warnings(self) -> list[str]:
+        """Say which items cannot be compared at all, whatever the method."""
+        found = []
+        if self.group.max() > 0:
+            found.append(
+                f"The items form {self._groups_named()} that never meet. The evidence says nothing about how "
+                "one group stands to another: compare scores and ranks only within a group."
+            )
+        if (unranked := self.marked(Remark.UNRANKED)).size:
+            found.append(
+                f"Unranked, for want of any game that counts: {self.items.name_some(unranked)}. "
+                "They are listed last, without a score."
+            )
+        return found
+
+    def _groups_named(self) -> str:
+        count = int(self.group.max()) + 1
+        shown = [
+            f"group {number + 1}: {self.items.name_some(np.flatnonzero(self.group == number), 3)}"
+            for number in range(min(count, _GROUPS_NAMED))
+        ]
+        return f"{counted(count, 'group')} ({'; '.join(shown)}{'; …' if count > _GROUPS_NAMED else ''})"
+
+
+def games_played(games: Comparisons) -> Floats:
+    """Return how many games each item has."""
+    count = len(games.items)
+    played = np.bincount(games.a, games.weight, count) + np.bincount(games.b, games.weight, count)
+    return played.astype(np.float64, copy=False)
+
+
+def _largest_first(label: NDArray[np.integer], played: Flags) -> Codes:
+    _, first, inverse, sizes = np.unique(
+        label[played], return_index=True, return_inverse=True, return_counts=True
+    )
+    group = np.full(len(label), -1, dtype=np.int32)
+    group[played] = np.argsort(np.lexsort((first, -sizes)))[inverse]
+    return group

@@ -1,0 +1,243 @@
+"""The covariance of a fit: from the model, from the sandwich, or from the bootstrap."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from prefrank.core.arrays import Flags, Floats
+from prefrank.core.messages import PrefrankError, counted, progress
+from prefrank.core.spelling import set_to
+from prefrank.leaderboard.inference.covariance import Covariance
+from prefrank.leaderboard.inference.effects import Effects
+from prefrank.leaderboard.inference.likelihood import ClusterGradients, Likelihood
+from prefrank.leaderboard.inference.newton import Hessian, Optimum, minimise
+from prefrank.numerics.threads import map_blocks
+
+Intervals = Literal["model", "robust", "bootstrap"]
+
+MOST_EXACT_ITEMS = 2_000
+_MOST_MATRIX_COST = 300_000_000
+_FEW_CLUSTERS = 10
+_MODEL_UNITS = 10.0
+"""How many clusters' worth of weight the pooled model variance has in each item's robust variance."""
+_COLLAPSED = 0.1
+_FEWEST_DRAWS, _MOST_DRAWS = 4, 32
+_NEGLIGIBLE_SHARE = 0.15
+_DRAW_BUDGET = 2_000_000
+
+
+class Errors(NamedTuple):
+    """The uncertainty of the scores and of the effects."""
+
+    covariance: Covariance
+    effects: Effects
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class _Blend:
+    """How the variance that the evidence shows is mixed with the model's.
+
+    An item that only three judges saw has a sandwich variance with two degrees of freedom, and one that
+    never lost has next to none. So each item's own variance is averaged with the model's, scaled by one
+    dispersion for all, much as limma moderates variances (Smyth 2004). Well-measured items keep their own.
+    """
+
+    dispersion: float
+    own_share: Floats
+    """The share of each parameter's variance that is its own."""
+    inflation: Floats
+    """What makes up for the residuals being smaller than the errors."""
+    freedom: float | None = None
+    effect_freedom: float | None = None
+
+
+def has_exact_intervals(model: Likelihood) -> bool:
+    """Say whether the whole covariance matrix is within reach."""
+    return model.item_count <= MOST_EXACT_ITEMS and model.matrix_cost <= _MOST_MATRIX_COST
+
+
+def check_bootstrap(model: Likelihood) -> None:
+    """Refuse a bootstrap whose covariance could not be held."""
+    if not has_exact_intervals(model):
+        raise PrefrankError(
+            f"The bootstrap is limited to {MOST_EXACT_ITEMS:,} items, and lists with {_MOST_MATRIX_COST:,} "
+            f"pairs in all. Use {set_to('intervals', 'robust')}, which estimates the same variance at any "
+            f"size."
+        )
+
+
+def errors_of(optimum: Optimum, kind: Intervals, unbounded: Flags, rounds: int, seed: int) -> Errors:
+    """Measure a fit. The ``unbounded`` items, such as one that never lost, keep the model's variance."""
+    model, prior, expansion = optimum.hessian.model, optimum.hessian.prior, optimum.hessian.expansion
+    size = model.size
+    count, exact, warnings = model.item_count, has_exact_intervals(model), []
+    dispersion = expansion.dispersion()
+    gradients = None
+    blend = _Blend(dispersion or 1.0, np.zeros(size), np.ones(size))
+    if model.clusters == 1 and (kind != "model" or dispersion is None):
+        warnings.append(
+            "All the evidence comes from one rater, list or cluster, so nothing shows how another would "
+            "differ. The intervals take its comparisons as independent games."
+        )
+    elif kind != "model" or dispersion is None:
+        gradients = expansion.cluster_gradients()
+        blend = _blend(
+            gradients, expansion.diagonal, unbounded, dispersion if model.clusters is None else None
+        )
+        if kind == "model":
+            gradients, blend = None, replace(blend, own_share=np.zeros(size))
+        if model.clusters is not None and model.clusters < _FEW_CLUSTERS:
+            warnings.append(
+                f"The errors rest on only {model.clusters} raters, lists or clusters. The intervals are "
+                "widened with Student's t, and are still rough."
+            )
+    if exact:
+        replicates = None
+        if kind == "bootstrap" and gradients is not None:
+            replicates = _replicates(optimum, rounds, seed, warnings)
+        matrix = _whole(optimum.hessian, blend, gradients, replicates)
+        own, shared, variances = np.zeros(count), matrix[:count, :count].copy(), matrix.diagonal()[count:]
+    else:
+        own, shared, variances = _sketch(optimum.hessian, blend, gradients, seed, warnings)
+    # Nothing is known of where one group stands, beyond what the prior says of any one item.
+    between = prior.sd**2 if np.count_nonzero(prior.sizes > 1) > 1 else 0.0
+    scales = model.effect_scales()
+    se = np.sqrt(np.maximum(variances, 0)) / scales
+    return Errors(
+        Covariance(own, shared, exact, prior.group, between, blend.freedom),
+        Effects(model.effect_names, optimum.parameters[count:] / scales, se, blend.effect_freedom),
+        warnings,
+    )
+
+
+def _blend(
+    gradients: ClusterGradients, information: Floats, unbounded: Flags, dispersion: float | None
+) -> _Blend:
+    """Weigh each item's own variance. A ``dispersion`` of None is estimated from the clusters."""
+    count = len(unbounded)
+    units = np.concatenate(
+        (gradients.units * ~unbounded, np.full(len(information) - count, gradients.all_units))
+    )
+    free = np.maximum(units - 1, 0)
+    free[free < 0.05] = 0
+    own_share = free / (free + np.where(np.arange(len(units)) < count, _MODEL_UNITS, 1.0))
+    inflation = (free + 1) / np.where(free > 0, free, 1)
+    if dispersion is not None:
+        return _Blend(dispersion, own_share, inflation)
+    measured = np.flatnonzero(free[:count])
+    if not measured.size:
+        return _Blend(1.0, own_share, inflation, None, max(gradients.all_units - 1, 1))
+    ratio = (gradients.pieces.power(2).sum(axis=0) * inflation)[measured] / information[measured]
+    weight = _MODEL_UNITS * own_share[measured]
+    # Satterthwaite's count for a typical item. The scores sum to zero, so the last item adds nothing.
+    pooled = free[measured].sum() * max(len(measured) - 1, 1) / len(measured)
+    typical = float(np.median(free[measured]))
+    own = (typical / (typical + _MODEL_UNITS)) ** 2
+    freedom = 1 / (own / typical + (1 - own) / pooled)
+    # A quarter unit at the model's dispersion keeps a few unanimous judges from passing for certainty.
+    dispersion = float((weight @ ratio + 0.25) / (weight.sum() + 0.25))
+    return _Blend(dispersion, own_share, inflation, max(float(freedom), 1), max(gradients.all_units - 1, 1))
+
+
+def _whole(
+    hessian: Hessian, blend: _Blend, gradients: ClusterGradients | None, replicates: Floats | None
+) -> Floats:
+    """Return A⁻¹(B + P)A⁻¹: P is the prior's precision, A the Hessian plus P, B the gradient's variance."""
+    inverse = hessian.inverse()
+    if blend.dispersion == 1 and gradients is None:
+        return inverse
+    from_prior = np.zeros_like(inverse)
+    if hessian.precision.any():
+        from_prior = (inverse * hessian.precision) @ inverse
+    modelled = blend.dispersion * (inverse - from_prior)
+    if gradients is None:
+        return modelled + from_prior
+    shown = inverse @ _gram(gradients) @ inverse if replicates is None else np.cov(replicates, rowvar=False)
+    # Residuals also vanish on a lone link between two sets of items, however well each set is measured.
+    alive = shown.diagonal() * blend.inflation > _COLLAPSED * modelled.diagonal() / max(blend.dispersion, 1)
+    own, rest = np.sqrt(blend.own_share * alive * blend.inflation), np.sqrt(1 - blend.own_share * alive)
+    return np.asarray(shown * np.outer(own, own) + modelled * np.outer(rest, rest) + from_prior)
+
+
+def _gram(gradients: ClusterGradients) -> Floats:
+    pieces = gradients.pieces
+    rows, size = pieces.shape
+    if pieces.nnz < rows * size / 20:
+        return np.asarray((pieces.T @ pieces).toarray())
+    gram = np.zeros((size, size))
+    for start in range(0, rows, 4096):
+        block = pieces[start : start + 4096].toarray()
+        gram += block.T @ block
+    return gram
+
+
+def _replicates(optimum: Optimum, rounds: int, seed: int, warnings: list[str]) -> Floats:
+    """Refit with random weights. No weight is 0, so no item drops out and no round has to be thrown away."""
+
+    def refit(number: int) -> tuple[Floats, bool]:
+        model = optimum.hessian.model.redrawn(np.random.default_rng([seed, number]))
+        found = minimise(model, optimum.hessian.prior, optimum.parameters)
+        return found.parameters, found.converged
+
+    fits = []
+    with progress("Bootstrap", rounds) as advance:
+        for fit in map_blocks(refit, range(rounds)):
+            fits.append(fit)
+            advance(1)
+    if failed := sum(not converged for _, converged in fits):
+        warnings.append(
+            f"{counted(failed, 'bootstrap round')} did not converge, so the intervals may be off. "
+            f"Use {set_to('intervals', 'robust')}, or {set_to('prior', 2)}."
+        )
+    return np.array([parameters for parameters, _ in fits])
+
+
+def _sketch(
+    hessian: Hessian, blend: _Blend, gradients: ClusterGradients | None, seed: int, warnings: list[str]
+) -> tuple[Floats, Floats, Floats]:
+    """Return each score's own variance, a thin factor for the rest, and the variances of the effects.
+
+    The own part takes an item's opponents as known. What their errors add is measured on random draws from
+    the fit's distribution: a few where it is small, and more where the items are loosely linked.
+    """
+    prior, expansion, precision = hessian.prior, hessian.expansion, hessian.precision
+    count, size, diagonal = len(prior.group), len(hessian.diagonal), hessian.diagonal
+    varying = blend.dispersion * expansion.diagonal
+    if gradients is not None:
+        shown = gradients.pieces.power(2).sum(axis=0) * blend.inflation
+        varying += blend.own_share * (shown - varying)
+    played = prior.sizes[prior.group] > 1
+    own = (varying + precision)[:count] / diagonal[:count] / diagonal[:count] * played
+
+    random, draws, settled = np.random.default_rng(seed), [], True
+    while True:
+        gradient = expansion.random_gradient(random, blend.dispersion)
+        gradient[:count] += prior.centred(np.sqrt(precision[:count]) * random.standard_normal(count))
+        moved, solved = hessian.solve(gradient, 1e-5)
+        draws.append((moved - gradient / diagonal)[:count])
+        settled &= solved
+        if len(draws) >= _FEWEST_DRAWS:
+            share = np.mean([np.mean(draw[played] ** 2 / own[played]) for draw in draws])
+            if share < _NEGLIGIBLE_SHARE or len(draws) >= min(_MOST_DRAWS, _DRAW_BUDGET // count):
+                break
+    warnings.append(
+        f"The intervals are approximate, since exact ones are limited to {MOST_EXACT_ITEMS:,} items and to "
+        f"lists of moderate length. Each item's own error is exact; what the others add to it "
+        f"({share / (1 + share):.0%} of the variance) is estimated from {len(draws)} random draws"
+        + ("." if settled else ", which did not settle, so the intervals may be too narrow.")
+    )
+
+    variances = np.zeros(size - count)
+    for effect in range(count, size):
+        column = hessian.solve((np.arange(size) == effect).astype(np.float64), 1e-8)[0]
+        from_prior = precision @ column**2
+        variance = blend.dispersion * (column[effect] - from_prior)
+        if gradients is not None:
+            influence = gradients.pieces @ column
+            variance += blend.own_share[effect] * (
+                blend.inflation[effect] * (influence @ influence) - variance
+            )
+        variances[effect - count] = variance + from_prior
+    return own, np.stack(draws, axis=1) / np.sqrt(len(draws)), variances

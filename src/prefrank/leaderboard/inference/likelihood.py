@@ -1,0 +1,106 @@
+"""What the solver and the intervals need from a model, whatever its design and its observations.
+
+A vector of parameters holds the score of every item first, and the effects last. Losses are negative
+log-likelihoods.
+"""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from prefrank.core.arrays import Codes, Floats
+from prefrank.leaderboard.inference.design import Design
+
+
+class ClusterGradients(NamedTuple):
+    """The gradient, taken apart into the pieces that are independent of one another."""
+
+    pieces: csr_array
+    """A row for each cluster or game, so that piecesᵀ·pieces is the middle of the sandwich."""
+    units: Floats
+    """For each item, how many equal pieces would carry its information as evenly (Kish's count)."""
+    all_units: float
+    """The same number for the evidence as a whole."""
+
+    @classmethod
+    def of(cls, pieces: csr_array, information: csr_array) -> "ClusterGradients":
+        """Count the effective clusters, from the information that each cluster has about each item."""
+        squares = information.power(2).sum(axis=0)
+        units = information.sum(axis=0) ** 2 / np.where(squares > 0, squares, 1)
+        totals = information.sum(axis=1)
+        return cls(pieces, units, float(totals.sum() ** 2 / (totals @ totals)) if totals.any() else 1.0)
+
+
+class Expansion(ABC):
+    """The loss at one point, with its gradient, its Hessian and that Hessian's diagonal."""
+
+    loss: float
+    gradient: Floats
+    diagonal: Floats
+
+    @abstractmethod
+    def hessian_times(self, vector: Floats) -> Floats:
+        """Multiply a vector by the Hessian."""
+
+    @abstractmethod
+    def hessian(self) -> Floats:
+        """Return the Hessian as a dense matrix."""
+
+    @abstractmethod
+    def cluster_gradients(self) -> ClusterGradients:
+        """Take the gradient apart by cluster, or by game where there are no clusters."""
+
+    @abstractmethod
+    def dispersion(self) -> float | None:
+        """Return the variance of the gradient relative to the Hessian, or None if only clusters can tell."""
+
+    def random_gradient(self, random: np.random.Generator, dispersion: float) -> Floats:
+        """Draw a gradient such as chance alone would give at the true parameters."""
+        pieces = self.cluster_gradients().pieces
+        return np.asarray(random.standard_normal(pieces.shape[0]) @ pieces)
+
+
+class Likelihood(ABC):
+    """An observation model bound to a design."""
+
+    item_count: int
+    size: int
+    """The number of parameters."""
+    effect_names: tuple[str, ...] = ()
+    clusters: int | None
+    """How many clusters the evidence falls in, or None if every game stands alone."""
+    matrix_cost: int = 0
+    """Roughly the operations that the Hessian takes as a matrix, beyond one pass over the evidence."""
+
+    @abstractmethod
+    def at(self, parameters: Floats) -> Expansion:
+        """Expand the loss around a point."""
+
+    @abstractmethod
+    def widest_gap(self, parameters: Floats) -> float:
+        """Return the largest difference, effects aside, between two sides that meet."""
+
+    @abstractmethod
+    def redrawn(self, random: np.random.Generator) -> Self:
+        """Return the model with a random weight on each cluster or game: one round of the bootstrap."""
+
+    def effect_scales(self) -> Floats:
+        """Return what each effect's column was divided by, to bring it near 1."""
+        return np.ones(len(self.effect_names))
+
+
+def summed_by(cluster: Codes, values: Floats, matrix: csr_array) -> csr_array:
+    """Multiply each row of a matrix by its value, and add up the rows of each cluster."""
+    cells = np.repeat(cluster, np.diff(matrix.indptr)), matrix.indices
+    weighted = matrix.data * np.repeat(values, np.diff(matrix.indptr))
+    return csr_array((weighted, cells), (int(cluster.max()) + 1, matrix.shape[1]))
+
+
+def gradients_by(cluster: Codes, design: Design, gradient: Floats, information: Floats) -> ClusterGradients:
+    """Gather the first and second derivatives by each row's predictor into those of each cluster."""
+    matrix = design.sparse()
+    return ClusterGradients.of(
+        summed_by(cluster, gradient, matrix), summed_by(cluster, information, matrix.power(2))
+    )

@@ -1,0 +1,129 @@
+"""Damped Newton steps on a likelihood plus a prior."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
+
+from prefrank.core.arrays import Floats
+from prefrank.leaderboard.inference.likelihood import Expansion, Likelihood
+from prefrank.leaderboard.inference.priors import Prior
+
+_MOST_FACTORISED = 400
+_CHEAP_MATRIX = 2_000_000
+_MOST_RESCUED = 3_000
+_MOST_STEPS = 100
+_MOST_INNER_STEPS = 5_000
+_MOST_HALVINGS = 40
+_LAST_STEP = 1e-6
+_LARGEST_MOVE = 8.0
+
+
+class Hessian:
+    """The Hessian of the loss plus the prior at one point, and its inverse on the centred parameters."""
+
+    def __init__(self, model: Likelihood, prior: Prior, expansion: Expansion) -> None:
+        self.model, self.prior, self.expansion = model, prior, expansion
+        self.precision = prior.precision(model.size)
+        diagonal = expansion.diagonal + self.precision
+        self.diagonal = np.where(diagonal > 1e-200, diagonal, 1.0)
+
+    def solve(self, target: Floats, tolerance: float) -> tuple[Floats, bool]:
+        """Apply the inverse, and say whether that worked."""
+        size, cheap, root = len(target), self.model.matrix_cost <= _CHEAP_MATRIX, np.sqrt(self.diagonal)
+        if size > _MOST_FACTORISED or not cheap:
+            rescued = cheap and size <= _MOST_RESCUED
+            # Scaled to a unit diagonal, the tolerance means the same for light items as for heavy ones.
+            scaled = LinearOperator((size, size), lambda x: self._times(x / root) / root, dtype=np.float64)
+            steps = size // 4 if rescued else _MOST_INNER_STEPS
+            with np.errstate(all="ignore"):
+                solution, failed = cg(scaled, self._balanced(target) / root, rtol=tolerance, maxiter=steps)
+            if not failed or not rescued:
+                return self.prior.centred(solution / root), not failed
+        return self.prior.centred(np.linalg.solve(self._scaled_matrix, target / root) / root), True
+
+    def inverse(self) -> Floats:
+        """Return the inverse as a matrix."""
+        root, group, sizes = np.sqrt(self.diagonal), self.prior.group, self.prior.sizes
+        inverse: Floats = np.linalg.inv(self._scaled_matrix) / root[:, None] / root
+        order, firsts = np.argsort(group), np.cumsum(sizes).astype(int)[:-1]
+        for _ in range(2):
+            sums = np.add.reduceat(inverse[order], np.concatenate(([0], firsts)))
+            inverse[: len(group)] -= (sums / sizes[:, None])[group]
+            inverse = np.ascontiguousarray(inverse.T)
+        return (inverse + inverse.T) / 2
+
+    @cached_property
+    def _scaled_matrix(self) -> Floats:
+        """The Hessian with a diagonal near 1, and with the level of each group pinned so that it inverts."""
+        prior, group, count = self.prior, self.prior.group, len(self.prior.group)
+        root, together = np.sqrt(self.diagonal), group[:, None] == group
+        matrix = self.expansion.hessian()
+        matrix[np.diag_indices_from(matrix)] += self.precision
+        matrix[:count, :count] -= together * (prior.sd**-2 / prior.sizes[group])
+        matrix /= root[:, None] * root
+        pin = root[:count] / np.sqrt(np.bincount(group, self.diagonal[:count]))[group]
+        matrix[:count, :count] += together * np.outer(pin, pin)
+        # Where an estimate runs off to infinity the matrix turns singular; the caller finds that out.
+        matrix[np.diag_indices_from(matrix)] += 1e-14
+        return matrix
+
+    def _times(self, vector: Floats) -> Floats:
+        image = self.expansion.hessian_times(vector)
+        if self.precision.any():
+            image += self.precision * self.prior.centred(vector)
+        return image
+
+    def _balanced(self, target: Floats) -> Floats:
+        """Remove the rounding by which a group's entries fail to sum to 0, for no step could answer it."""
+        group, count = self.prior.group, len(self.prior.group)
+        balanced, own = target.copy(), self.diagonal[:count]
+        balanced[:count] -= own * (np.bincount(group, target[:count]) / np.bincount(group, own))[group]
+        return balanced
+
+
+class Optimum(NamedTuple):
+    """Where Newton's method ended."""
+
+    parameters: Floats
+    hessian: Hessian
+    converged: bool
+
+
+def minimise(model: Likelihood, prior: Prior, start: Floats | None = None) -> Optimum:
+    """Take Newton steps until one moves no parameter by more than 10⁻⁶, which leaves far less than that.
+
+    The test is on the gradient times the inverse Hessian, so it means the same for any size of weight.
+    """
+    precision = prior.precision(model.size)
+    point = np.zeros(model.size) if start is None else start
+
+    def expand(parameters: Floats) -> tuple[float, Expansion]:
+        expansion = model.at(parameters)
+        return expansion.loss + float(precision @ parameters**2) / 2, expansion
+
+    value, expansion = expand(point)
+    length = 1.0
+    for _ in range(_MOST_STEPS):
+        hessian = Hessian(model, prior, expansion)
+        gradient = expansion.gradient + precision * point
+        tolerance = min(max(length / 10, 1e-4), 0.03)
+        step, solved = hessian.solve(-gradient, tolerance)
+        length = float(np.abs(step).max())
+        if length <= _LAST_STEP and tolerance <= 1e-3:
+            return Optimum(point + step, hessian, solved)
+        if not np.isfinite(length):
+            break
+        # A light item could be thrown far out, where its curvature is 0, while the total still falls.
+        if 2 * length > _LARGEST_MOVE:
+            step *= _LARGEST_MOVE / max(model.widest_gap(step), _LARGEST_MOVE)
+        for _ in range(_MOST_HALVINGS):
+            next_value, expansion = expand(point + step)
+            if next_value <= value + 1e-4 * (gradient @ step) + 1e-11 * abs(value):
+                break
+            step /= 2
+        else:
+            return Optimum(point, hessian, False)
+        point, value = point + step, next_value
+    return Optimum(point, Hessian(model, prior, expansion), False)

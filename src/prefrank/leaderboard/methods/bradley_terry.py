@@ -1,0 +1,96 @@
+"""Bradley-Terry, the default leaderboard."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from prefrank.core.messages import PrefrankError, note, quoted
+from prefrank.core.settings import documented, setting
+from prefrank.core.spelling import columns, set_to
+from prefrank.evidence import Comparisons, Evidence, Rankings, Ratings
+from prefrank.leaderboard.inference.connectivity import Graph, games_played
+from prefrank.leaderboard.inference.effects import ADVANTAGE, TIE
+from prefrank.leaderboard.methods.likelihood_method import LikelihoodMethod
+from prefrank.leaderboard.observations.fading import fading, with_faded_items
+from prefrank.leaderboard.observations.games import GameLikelihood, check_weights
+from prefrank.leaderboard.observations.levels import Levels
+from prefrank.leaderboard.observations.raters import RaterLikelihood
+from prefrank.leaderboard.result.board import Leaderboard
+
+
+@documented
+@dataclass(frozen=True, kw_only=True)
+class BradleyTerry(LikelihoodMethod):
+    """The log-odds that a beats b are x_a − x_b, plus any advantage and covariates.
+
+    Objective: the summed log-loss, plus ½·Σ (x/SD)² when there is a prior (Bradley and Terry 1952; ties by
+    Davidson 1970). Identical rows are one weighted row, and Newton's method takes a few passes over them,
+    with conjugate gradients beyond 400 items. Exact intervals are cubic in the items, so beyond 2,000 they
+    are approximate and linear.
+
+    Ratings and rankings enter as the pairs within each person's own list, so that a rater's scale cancels.
+    A list of m items counts as m − 1 games, costs O(m), and is one cluster for the errors.
+    """
+
+    name: ClassVar[str] = "bradley-terry"
+    takes: ClassVar[tuple[type, ...]] = (Comparisons, Ratings, Rankings)
+    grid: ClassVar[Mapping[str, tuple[object, ...]]] = {"prior": ("auto", 0.5, 1.0, 2.0)}
+
+    ties: Literal["half", "davidson", "drop"] = setting(
+        "half", "A tie is half a win for each side, an outcome of its own (Davidson's model), or left out."
+    )
+    advantage: bool = setting(False, "Fit an advantage for side a, except in rows marked neutral.")
+
+    def _train(self, evidence: Evidence) -> Leaderboard:
+        if self.advantage and not (isinstance(evidence, Comparisons) and evidence.sided):
+            given = "a winner and a loser" if isinstance(evidence, Comparisons) else f"only {evidence.kind}"
+            raise PrefrankError(
+                f"advantage needs to know which side came first or was at home, and this has {given}. "
+                "Give the columns a, b and an outcome, or leave advantage out."
+            )
+        return self._of_games(evidence) if isinstance(evidence, Comparisons) else self._of_lists(evidence)
+
+    def _of_games(self, games: Comparisons) -> Leaderboard:
+        check_weights(games)
+        for name in {ADVANTAGE, TIE}.intersection(games.covariate_names):
+            raise PrefrankError(f"{quoted(name)} names a built-in effect. Rename that covariate's column.")
+        if self.ties == "drop" and len(games):
+            games = games.subset(games.outcome != 0.5)
+            if not len(games):
+                raise PrefrankError(
+                    f"No comparisons are left, since every one is a tie. Use {set_to('ties', 'half')}."
+                )
+        graph, counting = Graph.of_games(games), games
+        if self.half_life is not None:
+            counting = games.reweighted(games.weight * fading(games.time, self.half_life))
+            graph = with_faded_items(graph, games_played(counting))
+        if games.cluster is None and games.user is not None:
+            note(f"Votes are taken as independent. To allow for each voter, add {columns(cluster='NAME')}.")
+        elif games.cluster is not None and self.intervals == "model":
+            note(
+                f"Model intervals ignore the clusters. Use {set_to('intervals', 'robust')} to allow for them."
+            )
+        effects = (ADVANTAGE,) * self.advantage + games.covariate_names + (TIE,) * (self.ties == "davidson")
+        return self._estimate(
+            games,
+            graph,
+            lambda names: GameLikelihood.of(counting, names),
+            usual="model" if games.cluster is None else "robust",
+            effects=effects,
+        )
+
+    def _of_lists(self, evidence: Evidence) -> Leaderboard:
+        if self.ties == "davidson":
+            raise PrefrankError(
+                f"ties=davidson is for comparisons. In {evidence.kind}, how often two items tie depends on "
+                f"each person's scale: use {set_to('ties', 'half')} or {set_to('ties', 'drop')}."
+            )
+        levels = Levels.of(evidence)
+        graph, weight = levels.graph(self.ties == "half"), np.ones(len(levels.item))
+        if self.half_life is not None:
+            weight = fading(levels.time, self.half_life)
+            graph = with_faded_items(graph, np.bincount(levels.item, weight, len(levels.items)))
+        model = RaterLikelihood(levels, np.sqrt(weight), np.ones(len(levels.cluster)), self.ties == "drop")
+        return self._estimate(evidence, graph, lambda _: model, usual="robust")

@@ -1,0 +1,1 @@
+"""Bradley-Terry with a skew-symmetric term of low rank, and the search for cycles."""

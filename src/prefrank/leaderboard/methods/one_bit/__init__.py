@@ -1,0 +1,1 @@
+"""One-bit matrix completion and its solver."""

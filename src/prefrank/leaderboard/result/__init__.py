@@ -1,0 +1,1 @@
+"""The fitted leaderboard, and the questions that it answers."""

@@ -1,0 +1,47 @@
+"""One item against another: the chance, and how sure the evidence is."""
+
+from dataclasses import dataclass
+
+from prefrank.core.messages import quoted
+from prefrank.writing.text import inert
+
+
+@dataclass(frozen=True)
+class Matchup:
+    """How ``a`` stands to ``b``, as ``Leaderboard.compare`` returns it.
+
+    ``probability`` is the chance that a is preferred, with a tie as half a win, and ``tie`` the chance of a
+    tie where the method models it. ``gap`` is a's lead in natural-log odds, and ``se``, ``low`` and
+    ``high`` are its error and interval, or None for a method without intervals.
+    """
+
+    a: object
+    b: object
+    probability: float
+    tie: float | None
+    gap: float
+    se: float | None
+    low: float | None
+    high: float | None
+    explanation: str
+
+    def __repr__(self) -> str:
+        return inert(self.explanation)
+
+
+def explain(
+    a: object, b: object, probability: float, gap: float, margin: float | None, level: float, facts: list[str]
+) -> str:
+    """Put a matchup in words, followed by any further facts."""
+    chance = "over 99.9%" if probability > 0.999 else "under 0.1%" if probability < 0.001 else ""
+    opening = f"The chance that {quoted(a)} is preferred to {quoted(b)} is {chance or f'{probability:.1%}'}."
+    if margin is None:
+        verdict = f"The gap is {gap:+.3f} in log-odds; this method gives no interval for it."
+    else:
+        leader = quoted(a if gap > 0 else b)
+        verdict = (
+            f"The gap is {gap:+.3f} in log-odds ({100 * level:g}% interval {gap - margin:+.3f} to "
+            f"{gap + margin:+.3f}), so "
+            + (f"{leader} is clearly ahead." if abs(gap) > margin else "the two cannot yet be told apart.")
+        )
+    return " ".join([opening, verdict, *facts])

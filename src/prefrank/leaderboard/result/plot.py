@@ -1,0 +1,55 @@
+"""A leaderboard as a Matplotlib figure."""
+
+from numbers import Integral
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from prefrank.core.messages import PrefrankError, import_extra, quoted
+from prefrank.leaderboard.result.scales import Scale
+from prefrank.writing.text import inert, shortened
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from prefrank.leaderboard.result.board import Leaderboard
+
+_MOST_ITEMS = 1_000
+_UNITS = {"logit": "Score (log-odds)", "elo": "Score (Elo)", "share": "Share of strength"}
+
+
+def plot_board(
+    board: "Leaderboard",
+    *,
+    top: int = 30,
+    scale: Scale = "logit",
+    level: float = 0.95,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw the leading scores, best at the top, with any intervals and a colour for each group."""
+    if not isinstance(top, Integral) or not 1 <= top <= _MOST_ITEMS:
+        raise PrefrankError(
+            f"top must be a whole number from 1 to {_MOST_ITEMS:,}, not {quoted(top)}. For a longer list, "
+            "write a report."
+        )
+    ranked = board.table(scale=scale, level=level).drop_nulls("score")
+    table = ranked.head(top).with_row_index("row")
+    if ax is None:
+        pyplot = import_extra("matplotlib.pyplot", "plot", "Plotting a leaderboard")
+        ax = pyplot.subplots(figsize=(7, 1.2 + 0.25 * len(table)), layout="constrained")[1]
+    groups = table["group"].unique().sort()
+    for group in groups:
+        rows, colour = table.filter(pl.col("group") == group), f"C{(group - 1) % 10}"
+        spans = rows.drop_nulls("low")
+        ax.hlines(spans["row"], spans["low"], spans["high"], color=colour, alpha=0.45, linewidth=3)
+        ax.plot(rows["score"], rows["row"], "o", color=colour, markersize=5, label=f"group {group}")
+    if len(groups) > 1:
+        ax.legend(title="Groups that never meet")
+    # Matplotlib would otherwise read a name with dollar signs as a formula.
+    labels = [inert(shortened(name)) for name in table["item"].cast(pl.String)]
+    ax.set_yticks(range(len(table)), labels, parse_math=False, usetex=False)
+    ax.set_ylim(len(table) - 0.5, -0.5)
+    ax.set_xlabel(_UNITS[scale] + (f", with {100 * level:g}% intervals" if table["low"].count() else ""))
+    ax.set_title(board.method.name + (f": top {top} of {len(ranked):,}" if top < len(ranked) else ""))
+    ax.grid(axis="x", alpha=0.3)
+    return ax

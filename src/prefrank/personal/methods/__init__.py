@@ -1,0 +1,1 @@
+"""A module or package for each personal method, with its kernels inside."""

@@ -1,0 +1,1 @@
+"""Blind regression and its kernels."""

@@ -1,0 +1,1 @@
+"""EigenRank and its kernels."""

@@ -1,0 +1,81 @@
+"""A user's neighbours, in order of agreement."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from prefrank.core.arrays import Codes, Flags, Floats, Offsets
+from prefrank.evidence import Ratings
+from prefrank.numerics.groups import group_starts
+from prefrank.personal.methods.multirank import agreement_kernels as kernels
+
+_CELLS_FOR_A_RATING = 16
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """Users in order of falling agreement R, then of falling overlap, then of id."""
+
+    user: Codes
+    agreement: Floats
+    overlap: Offsets
+
+
+class RaterIndex:
+    """Ratings regrouped by item: item ``i`` has ``rater`` and ``level`` at ``starts[i]:starts[i + 1]``."""
+
+    def __init__(self, ratings: Ratings) -> None:
+        self.ratings = ratings
+        self.starts = group_starts(ratings.item, len(ratings.items))
+        self._most_levels = int(ratings.level_counts.max(initial=0))
+        self.rater, self.level, self._slot, self._slot_above = kernels.index_raters(
+            ratings.starts, ratings.item, ratings.levels, self.starts
+        )
+
+    def neighbours(
+        self,
+        items: Codes,
+        levels: Codes,
+        *,
+        self_code: int,
+        min_overlap: int,
+        pairs: Literal["all", "disjoint"] = "all",
+    ) -> Neighbours:
+        """Return the neighbours of someone who gave these levels to these items, which are in rising order.
+
+        R is the share of pairs of common items that the two do not order in opposite ways, and 0 when there
+        is no pair. ``self_code`` is that person's own code among the raters, or -1.
+        """
+        if pairs == "all":
+            rising = np.argsort(levels)
+            overlap, clashes = self._clashes(items[rising], levels[rising])
+        else:
+            overlap, clashes = kernels.clashes_over_disjoint_pairs(
+                items, levels, len(self.ratings.users), self.starts, self.rater, self.level
+            )
+        if self_code >= 0:
+            overlap[self_code] = 0
+        user = np.flatnonzero(overlap >= min_overlap)
+        overlap, clashes = overlap[user], clashes[user]
+        pair_count = overlap * (overlap - 1) // 2 if pairs == "all" else overlap // 2
+        agreement = (pair_count - clashes) / np.maximum(pair_count, 1)
+        order = np.lexsort((-overlap, -agreement))
+        return Neighbours(user[order].astype(np.int32), agreement[order], overlap[order])
+
+    def without_neighbours(self, asking: Ratings, users: Codes, self_codes: Codes, min_overlap: int) -> Flags:
+        """Flag those of these users of ``asking`` who have no neighbour."""
+        raters = len(self.ratings.users), self.starts, self.rater
+        return kernels.without_neighbours(users, asking.starts, asking.item, self_codes, *raters, min_overlap)
+
+    def _clashes(self, items: Codes, levels: Codes) -> tuple[Offsets, Offsets]:
+        """Count by the quicker kernel. One pays for levels × levels × users, the other more for a rating."""
+        shape = 2, self._most_levels, len(self.ratings.users)
+        walked = int((self.starts[items + 1] - self.starts[items]).sum())
+        if (int(levels.max(initial=0)) + 1) * shape[1] * shape[2] < _CELLS_FOR_A_RATING * walked:
+            tables = np.zeros(shape, dtype=np.int32)
+            return kernels.clashes_among_few_levels(
+                items, levels, self.starts, self.rater, self.level, tables
+            )
+        slots = self.rater, self._slot, self._slot_above
+        return kernels.clashes_over_all_pairs(items, levels, self.ratings.starts, self.starts, *slots)

@@ -1,0 +1,71 @@
+"""A set of items, and the crowd's ratings of them laid out for voting."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prefrank.core.arrays import Codes, Offsets, Words
+from prefrank.core.messages import PrefrankError
+from prefrank.personal.methods.multirank import ballot_kernels as kernels
+from prefrank.personal.methods.multirank.agreement import RaterIndex
+from prefrank.personal.methods.multirank.copeland_kernels import LOOK_AHEAD, TILE, WORDS
+
+MOST_ITEMS = 50_000
+MOST_BYTES = 4 * 10**9
+
+
+@dataclass(frozen=True)
+class Queues:
+    """Lane ``l``'s raters in one user's order of neighbours are ``voters[starts[l]:starts[l + 1]]``."""
+
+    voters: NDArray[Any]
+    starts: Offsets
+
+
+class Ballot:
+    """Gives each item a lane, most-rated first, so that a pair is polled among the rarer item's raters."""
+
+    def __init__(self, index: RaterIndex, items: NDArray[np.integer[Any]]) -> None:
+        known = len(index.starts) - 1
+        raters = index.starts[np.minimum(items + 1, known)] - index.starts[np.minimum(items, known)]
+        order = np.argsort(-raters, kind="stable")
+        self.items: Codes = items[order].astype(np.int32)
+        self.user_count = len(index.ratings.users)
+        self.digits = max(1, int(index.ratings.level_counts.max(initial=0)).bit_length())
+        self._starts = np.concatenate(([0], np.cumsum(raters[order])))
+        # A mark is a user and their level + 1 in one number.
+        self._marks = np.empty(
+            self._starts[-1], np.uint32 if self.user_count << self.digits <= 2**32 else np.uint64
+        )
+        rated = self.items[: np.count_nonzero(raters)]
+        kernels.gather_marks(rated, index.starts, index.rater, index.level, self.digits, self._marks)
+
+    @cached_property
+    def planes(self) -> Words:
+        """Every user's levels as bit planes, with a row for each tile."""
+        shape = -(-len(self.items) // TILE), self.user_count * self.digits * WORDS
+        if len(self.items) > MOST_ITEMS or 8 * shape[0] * shape[1] > MOST_BYTES:
+            raise PrefrankError(
+                f"A tournament of {len(self.items):,} items for {self.user_count:,} users is past the limit "
+                f"of {MOST_ITEMS:,} items or {MOST_BYTES // 10**9} GB. Lower the pool setting, give fewer "
+                "candidates, or set aggregate=pivot."
+            )
+        # A plane that straddled two cache lines would cost two loads.
+        spare = np.zeros(shape[0] * shape[1] + WORDS, dtype=np.uint64)
+        planes = spare[-spare.ctypes.data % 64 // 8 :][: shape[0] * shape[1]].reshape(shape)
+        kernels.fill_planes(self._starts, self._marks, self.digits, TILE, planes)
+        return planes
+
+    def queues(self, neighbours: Codes, lanes: Codes) -> Queues:
+        """Line up the raters of these lanes in this order of neighbours, leaving out everybody else."""
+        seats = -(-len(neighbours) // 64) * 64
+        # The others get seats of their own, since writing to one place again and again is slow.
+        seat = seats + np.arange(self.user_count, dtype=np.int32) % kernels.SPARE_SEATS
+        seat[neighbours] = np.arange(len(neighbours))
+        voters = np.empty(len(self._marks) + LOOK_AHEAD, self._marks.dtype)
+        starts = kernels.queue_voters(seat, seats, lanes, self._starts, self._marks, self.digits, voters)
+        voters[starts[-1] :][:LOOK_AHEAD] = 0
+        return Queues(voters, starts)

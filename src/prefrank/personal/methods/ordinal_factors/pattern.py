@@ -1,0 +1,137 @@
+"""What can be learnt from who met which items, whatever they thought of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from prefrank.core.arrays import Floats, Offsets, Singles
+from prefrank.core.stored import Stored, require, seal
+
+_DIRECTIONS = 96
+_FEATURE_DIRECTIONS = 24
+_SPARE_DIRECTIONS = 16
+_POWER_STEPS = 7
+_ITEM_DAMPING = 60
+_DEGREE_DAMPING = 5
+_LANDMARKS = 600
+_NEIGHBOURHOODS = 96
+_KERNEL_SHARPNESS = 3
+_NEIGHBOURHOOD_WEIGHT = 3
+_LARGEST_FEATURE = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Pattern(Stored, tag="ordinal-factors/pattern"):
+    """The leading directions of the 0/1 matrix of users by items.
+
+    A user's history is the sum of the ``given`` rows of their items. Its product with an item's ``taken``
+    row says how likely they are to pick that item up. ``centre`` and ``spread`` standardise users' features.
+    """
+
+    given: Singles
+    taken: Singles
+    centre: Floats
+    spread: Floats
+    degree_damping: float
+    largest_feature: float
+
+    def __post_init__(self) -> None:
+        seal(self.given, "given", np.float32, (None, None))
+        seal(self.taken, "taken", np.float32, self.given.shape)
+        seal(self.centre, "centre", np.float64, (None,))
+        require(0 < len(self.centre) <= self.given.shape[1] + 1, "the features do not fit the directions")
+        require(self.degree_damping > 0 and self.largest_feature > 0, "a constant is out of range")
+        seal(self.spread, "spread", np.float64, self.centre.shape)
+
+    def user_features(self, met: csr_array) -> Floats:
+        """Describe each user by their items' mean position, the number of those items, and a constant."""
+        degree = np.diff(met.indptr)[:, None]
+        raw = _raw_user_features(met, self.given[:, : len(self.centre) - 1])
+        features = _standardised(raw, self.centre, self.spread, self.largest_feature)
+        # The mean of a few items is mostly noise.
+        features[:, :-2] *= degree / (degree + self.degree_damping)
+        return features
+
+
+def learn_pattern(met: csr_array, rng: np.random.Generator) -> tuple[Pattern, Floats, Floats]:
+    """Return the pattern, the items' features and their neighbourhood coordinates φ.
+
+    The last two have one more row than there are items, for an item that nobody has met.
+    """
+    item_degree = np.bincount(met.indices, minlength=met.shape[1])
+    item_scale = np.power(item_degree[:, None] + _ITEM_DAMPING, -0.5, dtype=np.float64)
+    vectors, strengths, floor = _leading_directions(met, item_scale, rng)
+
+    # A ridge regression of each item on all the others (EASE; Steck 2019), within these directions.
+    kept_share = np.sqrt((strengths - floor) / (strengths + floor))
+    own_share = np.minimum(vectors**2 @ kept_share, 0.9)[:, None]
+    given = (vectors * item_scale).astype(np.float32)
+    taken = (vectors * kept_share / (item_scale * (1 - own_share))).astype(np.float32)
+    centre, spread = _centre_and_spread(_raw_user_features(met, given[:, :_FEATURE_DIRECTIONS]))
+    pattern = Pattern(given, taken, centre, spread, _DEGREE_DAMPING, _LARGEST_FEATURE)
+
+    leading = np.pad((vectors * np.sqrt(strengths))[:, :_FEATURE_DIRECTIONS], ((0, 1), (0, 0)))
+    degree = np.append(item_degree, 0)[:, None] + _DEGREE_DAMPING
+    raw = np.hstack((leading / np.sqrt(degree), np.log(degree)))
+    # The first direction is little but popularity, which says nothing about what an item is like.
+    neighbourhoods = _neighbourhoods(leading[:, 1:], item_degree, rng)
+    linear = _standardised(raw, *_centre_and_spread(raw[:-1]), _LARGEST_FEATURE)
+    return pattern, np.hstack((linear, _NEIGHBOURHOOD_WEIGHT * neighbourhoods)), neighbourhoods
+
+
+def _leading_directions(
+    met: csr_array, item_scale: Floats, rng: np.random.Generator
+) -> tuple[Floats, Floats, float]:
+    """Return the scaled pattern's right singular vectors and squared values, and the first value left out.
+
+    Subspace iteration costs a fixed number of passes, however flat the spectrum is.
+    """
+    user_scale = (1 / np.maximum(np.diff(met.indptr), 1)).astype(np.float32)[:, None]
+    wanted = max(1, min(_DIRECTIONS, min(met.shape) // 3))
+    image = rng.standard_normal((met.shape[1], min(wanted + _SPARE_DIRECTIONS, met.shape[1])))
+    for _ in range(_POWER_STEPS):
+        basis = np.linalg.qr(image)[0]
+        image = item_scale * (met.T @ (user_scale * (met @ (item_scale * basis).astype(np.float32))))
+    rising, rotation = np.linalg.eigh(basis.T @ image)
+    # Directions that are only rounding error would be blown up by standardising.
+    strengths = np.append(np.where(rising > 1e-5 * rising[-1], rising, 0)[::-1], 0)
+    count = min(wanted, int(np.count_nonzero(strengths)))
+    vectors = basis @ rotation[:, ::-1][:, :count]
+    vectors[~image.any(axis=1)] = 0
+    return vectors, strengths[:count], float(strengths[count])
+
+
+def _neighbourhoods(positions: Floats, degree: Offsets, rng: np.random.Generator) -> Floats:
+    """Return coordinates whose products are about exp(3·(cosine − 1)) of two items: Nyström's method."""
+    lengths = np.linalg.norm(positions, axis=1, keepdims=True)
+    unit = positions / np.maximum(lengths, 1e-12)
+    is_placed = lengths[:-1, 0] > 1e-12
+    if not is_placed.any():
+        return np.zeros((len(positions), 0))
+    chance = degree * is_placed / (degree @ is_placed)
+    landmarks = unit[rng.choice(len(degree), min(_LANDMARKS, is_placed.sum()), replace=False, p=chance)]
+
+    def likeness(points: Floats) -> Floats:
+        return np.asarray(np.exp(_KERNEL_SHARPNESS * (points @ landmarks.T - 1)))
+
+    values, vectors = np.linalg.eigh(likeness(landmarks))
+    count = min(_NEIGHBOURHOODS, int(np.count_nonzero(values > 1e-6 * values[-1])))
+    whitening = vectors[:, -count:] / np.sqrt(values[-count:])
+    return np.vstack([likeness(part) @ whitening for part in np.array_split(unit, len(unit) // 4096 + 1)])
+
+
+def _raw_user_features(met: csr_array, given: Singles) -> Floats:
+    degree = np.maximum(np.diff(met.indptr), 1)[:, None]
+    return np.hstack(((met @ given) / degree, np.log(degree)))
+
+
+def _centre_and_spread(raw: Floats) -> tuple[Floats, Floats]:
+    """A feature that hardly varies gets so wide a spread that it drops out."""
+    centre, spread = raw.mean(axis=0), raw.std(axis=0)
+    return centre, np.where(spread > 1e-4 * np.abs(centre) + 1e-12, spread, 1e9)
+
+
+def _standardised(raw: Floats, centre: Floats, spread: Floats, largest: float) -> Floats:
+    features = np.clip((raw - centre) / spread, -largest, largest)
+    return np.hstack((features, np.ones((len(raw), 1))))

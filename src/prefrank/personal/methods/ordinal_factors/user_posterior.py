@@ -1,0 +1,78 @@
+"""One user's posterior: how sure a preference is, and which of their own items cause it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, ndtr
+
+from prefrank.core.arrays import Codes, Floats, Offsets
+from prefrank.personal.methods.ordinal_factors.item_model import ItemModel
+
+
+@dataclass(frozen=True)
+class UserPosterior:
+    """A user's prior mean and their cells. ``information`` is given when the values come from games."""
+
+    item_model: ItemModel
+    prior_mean: Floats
+    item: Codes
+    value: Floats
+    information: Floats | None
+
+    def own_answer(self, a: int, b: int) -> float | None:
+        """Return 1 or 0 if the user rated the two items, and differently."""
+        first, second = self.value[self.item == a], self.value[self.item == b]
+        if self.information is None and first.size and second.size and first[0] != second[0]:
+            return float(first[0] > second[0])
+        return None
+
+    def chances(self, a: Codes | Offsets, b: Codes | Offsets, gap: Floats) -> Floats:
+        """Return the chance that each a is preferred to its b, given that the user tells them apart."""
+        constants = self.item_model.constants
+        noise, item_variance = 1 / self.item_model.noise_precision, self.item_model.item_variance
+        if self.information is None:
+            weight = np.full(len(self.item), self.item_model.cell_precision)
+            freedom, own = np.ones(len(item_variance)), np.full(len(item_variance), noise) + item_variance
+        else:
+            # An item that the user has compared is held by its games, and follows the factors only in part.
+            weight = self.information / (1 + noise * self.information)
+            freedom = np.ones(len(item_variance))
+            freedom[self.item] = 1 / (1 + noise * self.information)
+            own = freedom * noise + freedom**2 * item_variance
+        contrast = self._design(a) * freedom[a, None] - self._design(b) * freedom[b, None]
+        contrast[:, 0] = 0
+        solved = np.linalg.solve(self._precision(weight), contrast.T)
+        variance = own[a] + own[b] + np.einsum("pk,kp->p", contrast, solved)
+        if self.information is not None:
+            log_odds = constants.sharpness_of_games * constants.log_odds_per_unit * gap
+            return np.asarray(
+                expit(log_odds / np.sqrt(1 + np.pi / 8 * constants.log_odds_per_unit**2 * variance))
+            )
+        # Leaving out the pairs that a coarse scale ties leaves the clearer ones.
+        sharpness = constants.sharpness / (1 - self._tie_share()) ** constants.tie_exponent
+        return np.asarray(ndtr(sharpness * gap / np.sqrt(variance)))
+
+    def contributions(self, a: int, b: int) -> Floats:
+        """Return what each of the user's own items adds to the gap between the factors' scores of a and b."""
+        design, weight = self._design(self.item), self.item_model.cell_precision
+        residual = self.value - self.item_model.items[self.item, 0] - design @ self.prior_mean
+        first, second = self._design(np.array([a, b]))
+        influence = np.linalg.solve(self._precision(np.full(len(design), weight)), first - second)
+        contributions: Floats = weight * (design @ influence) * residual
+        return contributions
+
+    def _design(self, items: Codes | Offsets) -> Floats:
+        design = self.item_model.items[items].astype(np.float64)
+        design[:, 0] = 1
+        return design
+
+    def _precision(self, weight: Floats) -> Floats:
+        design = self._design(self.item)
+        return self.item_model.user_precision + design.T @ (weight[:, None] * design)
+
+    def _tie_share(self) -> float:
+        sizes, count = np.unique(self.value, return_counts=True)[1], len(self.value)
+        tied, pairs = sizes @ (sizes - 1) / 2, count * (count - 1) / 2
+        constants = self.item_model.constants
+        added = constants.pairs_of_usual_ties
+        return float((tied + constants.usual_tie_share * added) / (pairs + added))

@@ -1,5 +1,0 @@
-"""Multi-Rank: nearest neighbours vote on each pair of items, and a tournament orders the items."""
-
-from prefrank.personal.multirank.method import MultiRank
-
-__all__ = ["MultiRank"]

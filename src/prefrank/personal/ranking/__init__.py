@@ -1,0 +1,1 @@
+"""The fitted ranker: candidates, histories, top lists and explanations."""

@@ -1,0 +1,1 @@
+"""From columns of text to ids, numbers, dates and outcomes."""

@@ -1,0 +1,143 @@
+"""A column of times, as days since 1970."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from prefrank.core.arrays import Floats, Offsets
+from prefrank.core.messages import note
+from prefrank.reading.cells.numbers import Numbers
+
+DateOrder = Literal["day-first", "month-first", "year-first"]
+
+_EITHER_ORDER = (
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%Y.%m.%d",
+    "%d %B %Y",
+    "%d-%B-%Y",
+    "%d-%B-%y",
+    "%B %d, %Y",
+    "%B %d %Y",
+)
+_NUMERIC = {
+    order: tuple(mark.join((*parts, year)) for mark in "/.-" for year in ("%Y", "%y"))
+    for order, parts in (("day-first", ("%d", "%m")), ("month-first", ("%m", "%d")))
+}
+_NUMERIC["year-first"] = tuple(mark.join(("%y", "%m", "%d")) for mark in "-/.")
+# Only with hyphens is a short year often written first. Doubting 14/08/21 too would refuse most league files.
+_UNASKED = _NUMERIC | {"year-first": ("%y-%m-%d",)}
+_YEAR, _MONTH, _DAY = r"((?:1[89]|20)\d\d)", "(0[1-9]|1[0-2])", r"([0-2]\d|3[01])"
+_PACKED = (
+    (rf"^{_YEAR}{_MONTH}{_DAY}$", "${1}-${2}-${3}"),
+    (rf"^{_DAY}{_DAY}{_YEAR}$", "${1}/${2}/${3}"),
+    (rf"^{_YEAR}{_MONTH}{_DAY}([0-2]\d)$", "${1}-${2}-${3} ${4}:00"),
+    (rf"^{_YEAR}{_MONTH}{_DAY}([0-2]\d)([0-5]\d)$", "${1}-${2}-${3} ${4}:${5}"),
+    (rf"^{_YEAR}{_MONTH}{_DAY}([0-2]\d)([0-5]\d)([0-5]\d)$", "${1}-${2}-${3} ${4}:${5}:${6}"),
+)
+_CLOCKS = (
+    "",
+    *(f"{gap}%H:%M{rest}" for gap in " T" for rest in (":%S%.f", ":%S%.f%#z", "", "%#z")),
+    " %H:%M:%S%.f UTC",
+    " %I:%M %p",
+    " %I:%M:%S %p",
+)
+_SPREADSHEET_DAYS_BEFORE_1970 = 25_569
+_EARLIEST_DAY = -354_285
+"""The start of the year 1000. Anything earlier is a two-digit year that was read as four."""
+
+
+class AmbiguousDateError(ValueError):
+    """Every date in a column makes sense in each of several ``orders``, which differ on this ``row``."""
+
+    def __init__(self, row: int, orders: list[str]) -> None:
+        self.row, self.orders = row, orders
+
+
+def days_since_1970(column: Numbers, order: DateOrder | None, describe: Callable[[str], str]) -> Floats:
+    """Return the times, with NaN where a cell is blank or cannot be read."""
+    if column.are_days:
+        return column.plain
+    values = column.plain
+    if len(column.odd_rows):
+        days = _written_dates(column.odd_text, column.odd_rows, len(values), order)
+        if not np.isnan(days).all():
+            return days
+        values = column.parsed()[0]
+    values = np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values
+    packed = _packed_dates(values, order)
+    return _counted_time(values, describe) if packed is None else packed
+
+
+def _written_dates(cells: pl.Series, rows: Offsets, length: int, order: DateOrder | None) -> Floats:
+    """Return a column with these cells in these rows, by the reading that explains most of them."""
+    distinct = cells.unique(maintain_order=True)
+    code = cells.cast(pl.Enum(distinct)).to_physical().to_numpy()
+    text = distinct.str.strip_chars()
+    sure = _parsed(text, _EITHER_ORDER, np.full(len(text), np.nan))
+    choices = _UNASKED if order is None else {order: _NUMERIC[order]}
+    readings = {name: _parsed(text, formats, sure) for name, formats in choices.items()}
+    best = min(readings.values(), key=lambda days: int(np.isnan(days).sum()))
+    rivals = {name: days for name, days in readings.items() if np.array_equal(np.isnan(days), np.isnan(best))}
+    for days in rivals.values():
+        if (differs := (days != best) & ~np.isnan(best)).any():
+            raise AmbiguousDateError(int(rows[differs[code].argmax()]), list(rivals))
+    column = np.full(length, np.nan)
+    column[rows] = best[code]
+    return column
+
+
+def _packed_dates(values: Floats, order: DateOrder | None) -> Floats | None:
+    """Read digits such as 202108141500 or 14082021 as dates, if every one of them is a date."""
+    rows = np.flatnonzero(~np.isnan(values))
+    if not rows.size or not 1e6 < values[rows[0]] < 1e14:
+        return None
+    width = max(len(str(int(values[rows[0]]))), 8)
+    for pattern, spelled in _PACKED:
+        # The first few rows rule out nearly every column of seconds, before all of it is turned into text.
+        for part in (rows[:100], rows):
+            digits = pl.Series(values[part]).cast(pl.Int64, strict=False).cast(pl.String).str.zfill(width)
+            if not digits.str.contains(pattern).fill_null(False).all():
+                break
+        else:
+            return _written_dates(digits.str.replace(pattern, spelled), rows, len(values), order)
+    return None
+
+
+def _parsed(text: pl.Series, dates: tuple[str, ...], known: Floats) -> Floats:
+    """Fill in what these formats can read. Only a format that reads one of a few cells is tried on all."""
+    days = known.copy()
+    for spelling in (date + clock for clock in _CLOCKS for date in dates):
+        if not len(left := np.flatnonzero(np.isnan(days))):
+            break
+        if not np.isnan(_in_format(text.gather(left[:: 1 + len(left) // 100]), spelling)).all():
+            days[left] = _in_format(text.gather(left), spelling)
+    return days
+
+
+def _in_format(text: pl.Series, spelling: str) -> Floats:
+    moments = text.str.to_datetime(spelling, time_unit="ms", strict=False, cache=False)
+    days: Floats = (moments.dt.epoch("ms") / 86_400_000).to_numpy()
+    return np.where(days >= _EARLIEST_DAY, days, np.nan)
+
+
+def _counted_time(values: Floats, describe: Callable[[str], str]) -> Floats:
+    """Tell the unit of plain numbers from their size."""
+    if np.isnan(values).all():
+        return values
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    for smallest, in_a_second in ((1e17, 1e9), (1e14, 1e6), (1e11, 1e3)):
+        if max(high, -low) >= smallest:
+            return values / (86_400 * in_a_second)
+    if low >= 1000_01_01 and high <= 2999_12_31:
+        digits = pl.Series(values, nan_to_null=True).cast(pl.Int64).cast(pl.String)
+        return _in_format(digits, "%Y%m%d")
+    if max(high, -low) >= 1e6:
+        return values / 86_400
+    if low >= 1800 and high <= 2200:
+        note(describe("years"))
+        return (values - 1970) * 365.2425
+    note(describe("days"))
+    return values - _SPREADSHEET_DAYS_BEFORE_1970 if low >= 20_000 else values

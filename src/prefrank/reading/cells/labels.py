@@ -1,0 +1,111 @@
+"""Columns of names, held as their distinct values so that all work on text is done once for each."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from prefrank.core.arrays import Codes
+from prefrank.evidence import Ids
+
+LONGEST_ID = 10_000
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Row ``r`` holds ``values[code[r]]``. A blank cell points to a null."""
+
+    values: pl.Series
+    code: Codes
+
+    def text(self, row: int) -> str:
+        """Return one cell, for a message."""
+        value = self.values[int(self.code[row])]
+        return "" if value is None else str(value)
+
+
+class LabelCollector:
+    """Gathers a column of names block by block."""
+
+    def __init__(self, handwritten: bool) -> None:
+        self._handwritten = handwritten
+        self._categories = pl.Categories.random()
+        self._parts: list[pl.Series] = []
+
+    def add(self, column: pl.Series) -> None:
+        """Take the next block."""
+        if isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum | pl.Null):
+            column = column.cast(pl.String).cast(pl.Categorical(self._categories))
+        self._parts.append(column.fill_nan(None) if column.dtype.is_float() else column)
+
+    def finish(self) -> Labels:
+        """Return the whole column."""
+        column = pl.concat(self._parts) if self._parts else pl.Series(dtype=pl.Categorical(self._categories))
+        self._parts = []
+        if isinstance(column.dtype, pl.Categorical):
+            values, code = (
+                tidied(self._categories.to_series().cast(pl.String), self._handwritten),
+                column.to_physical(),
+            )
+        else:
+            values = column.drop_nulls().unique()
+            every = pl.int_range(len(values), dtype=pl.Int32, eager=True)
+            code = column.replace_strict(values, every, default=None, return_dtype=pl.Int32)
+        codes = code.cast(pl.Int32).fill_null(len(values)).to_numpy()
+        return Labels(values.extend_constant(None, 1), codes)
+
+
+def tidied(names: pl.Series, handwritten: bool) -> pl.Series:
+    """Make blanks null. In a file, padding and how an accent or a space is stored are no part of a name."""
+    stripped = names.str.strip_chars().str.strip_chars("\0\ufeff")
+    kept = stripped.str.normalize("NFC").str.replace_all("[\xa0\u202f]", " ") if handwritten else names
+    return pl.select(pl.when(stripped != "").then(kept)).to_series()
+
+
+def lookalikes(names: pl.Series) -> pl.Series:
+    """Return the names that differ from another only in case, spacing, quotes or dashes, side by side."""
+    plain = (
+        names.str.to_lowercase()
+        .str.replace_all('[‘’ʼ`´“”"]', "'")
+        .str.replace_all("[‐-―−]", "-")
+        .str.replace_all(r"[\s\p{Cf}]+", "")
+    )
+    both = pl.DataFrame({"name": names, "plain": plain})
+    return both.filter(plain.is_duplicated()).sort("plain", "name")["name"]
+
+
+def encode(*columns: Labels) -> tuple[Ids, list[Codes]]:
+    """Return the ids that the columns share, and each column as codes, with -1 for a blank."""
+    values = [column.values for column in columns]
+    if len({column.dtype for column in values}) > 1:
+        # pandas turns whole numbers into floats in a column that has a gap.
+        values = [as_whole_numbers(column) for column in values]
+    if len({column.dtype for column in values}) > 1:
+        whole = all(column.dtype.is_integer() for column in values)
+        values = [column.cast(pl.Int128 if whole else pl.String) for column in values]
+    ids, found = Ids.encode(*(column.drop_nulls() for column in values))
+    codes = []
+    for column, distinct, code in zip(columns, values, found, strict=True):
+        lookup = np.full(len(distinct), -1, dtype=np.int32)
+        lookup[distinct.is_not_null().to_numpy()] = code
+        codes.append(lookup[column.code])
+    return ids, codes
+
+
+def as_whole_numbers(values: pl.Series) -> pl.Series:
+    """Return numbers as 64-bit integers if none of them changes by it, and anything else as it is."""
+    if not values.dtype.is_numeric():
+        return values
+    whole = values.cast(pl.Int64, strict=False)
+    return whole if whole.cast(values.dtype).equals(values) else values
+
+
+def only_used(ids: Ids, *columns: Codes) -> tuple[Ids, list[Codes]]:
+    """Drop the ids that stood only in rows that were left out."""
+    used = np.zeros(len(ids), dtype=np.bool_)
+    for column in columns:
+        used[column] = True
+    if used.all():
+        return ids, list(columns)
+    renumbered = np.cumsum(used, dtype=np.int32) - 1
+    return Ids(ids.values.filter(used)), [renumbered[column] for column in columns]
