@@ -1,4 +1,5 @@
 import io
+import shlex
 import shutil
 from pathlib import Path
 from typing import NamedTuple
@@ -23,11 +24,12 @@ class Result(NamedTuple):
 def run(tmp_path, monkeypatch, capsys):
     """Run a command line in this process, in a folder that holds the examples."""
     shutil.copytree(Path(__file__).parents[2] / "examples", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(Path(__file__).parents[1] / "cases", tmp_path / "cases")
     monkeypatch.chdir(tmp_path)
 
     def run(line, *more):
         with pytest.raises(SystemExit) as stop:
-            main([*line.split(), *map(str, more)])
+            main([*shlex.split(line), *map(str, more)])
         return Result(stop.value.code, *capsys.readouterr())
 
     return run

@@ -31,6 +31,7 @@ def test_a_header_alone_is_no_evidence(cases):
         pr.read(cases / "header-only.csv")
 
 
+@pytest.mark.may_warn('"NA" is read as a name')
 def test_ids_are_text(cases):
     table = pr.read(cases / "ids.csv").table()
     assert set(table["user"]) == {"7", "007", "9007199254740992", "9007199254740993"}

@@ -115,7 +115,7 @@ def test_a_frame_reads_the_same_in_any_size_of_block(monkeypatch):
         ("item_0,item_1,choice/x,y,1/y,x,0", "swap the sides"),
         ("judge,entry,order,total/j,x,1,5/j,y,2,7", "running order"),
         ("race,driver,position/1,x,1/1,y,0", "line 3: a place below 1"),
-        ("ballot,candidate,rank,count/1,x,1,90/1,y,2,90", "Each list counts once"),
+        ("ballot,candidate,rank,count/1,x,1,90/1,y,2,90", "Each list counts as often"),
         ("0,1,2/5,6,3/5,7,4", "If it is a header"),
         ("0,1,2/5,6,3/,,/5,7,4", "If it is a header"),
         ("# ALTERNATIVE NAME 1: x/# ALTERNATIVE NAME 2: y/# ALTERNATIVE NAME 3: z/1: 1,2", 'has "z"'),
@@ -128,7 +128,7 @@ def test_a_reading_that_may_not_be_meant_is_a_warning(file, text, warning):
 
 def test_an_unknown_spelling_of_many_outcomes_is_no_typo(file):
     with pytest.raises(pr.PrefrankError, match="would bias the scores"):
-        pr.read(file("home,away,result/x,y,1-0" + "/x,y,2-1" * 4))
+        pr.read(file("home,away,result/x,y,H" + "/x,y,Heim" * 4))
 
 
 def test_the_numbers_that_pandas_gives_columns_are_no_rating(file):

@@ -63,6 +63,7 @@ EXPECTED = {
         ("r2", "eau", 1),
     ],
 }
+pytestmark = pytest.mark.may_warn('"NA" is read as a name')
 each_kind = pytest.mark.parametrize("kind", SAMPLES)
 
 
@@ -213,8 +214,8 @@ def test_preflib_counts_ties_and_partial_lists(saved):
 def test_input_past_a_limit_is_refused_with_the_limit(saved, monkeypatch):
     with pytest.raises(pr.PrefrankError, match="over the limit of"):
         pr.read(saved(f"user,item,rating\nu,{'x' * 200_000},1\n"))
-    with pytest.raises(pr.PrefrankError, match="the limit is 50,000,000"):
-        pr.read(saved("# NUMBER ALTERNATIVES: 2\n999999999999: 1,2\n"))
+    with pytest.raises(pr.PrefrankError, match="the limit is 1,000,000,000,000,000"):
+        pr.read(saved("# NUMBER ALTERNATIVES: 2\n9999999999999999: 1,2\n"))
     monkeypatch.setattr(sources, "MOST_UNPACKED", 2**20)
     with pytest.raises(pr.PrefrankError, match="unpacks to more than 1 MiB"):
         pr.read(saved(gzip.compress(b"0" * 2**21)))

@@ -1,6 +1,10 @@
 """The options for reading evidence, and what they become in a call of ``read``."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
@@ -9,6 +13,9 @@ from prefrank.core.messages import PrefrankError, quoted
 
 if TYPE_CHECKING:
     from prefrank.evidence import Evidence
+    from prefrank.reading import Reader
+
+_found_columns: ContextVar[set[str] | None] = ContextVar("found_columns", default=None)
 
 
 @dataclass(frozen=True)
@@ -36,6 +43,16 @@ class Reading:
     wide: Annotated[
         bool, Option("--wide", help="A row for each rater, a column for each item; higher is better.")
     ] = False
+    places: Annotated[bool, Option("--places", help="A sheet like --wide, of places: 1 is best.")] = False
+    matrix: Annotated[bool, Option("--matrix", help="A square table of the row's wins over the column.")] = (
+        False
+    )
+    where: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="Keep only these rows; also NAME!=VALUE.")
+    ] = None
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Also give a score in each of its categories.")
+    ] = None
     dates: Annotated[
         Literal["day-first", "month-first", "year-first"] | None, Option(help="How to read 01/02/2024.")
     ] = None
@@ -53,24 +70,39 @@ def assignments(texts: list[str] | None, option: str) -> list[tuple[str, str]]:
     return [(text.partition("=")[0], text.partition("=")[2]) for text in texts or ()]
 
 
-def evidence_in(source: str, reading: Reading) -> "Evidence":
-    """Read a file as the options say."""
-    from prefrank.reading import read
+def reader_for(reading: Reading) -> "Reader":
+    """Return the reader that the options describe."""
+    from prefrank.reading import Reader
 
     columns: dict[str, list[str]] = {}
     for role, name in assignments(reading.column, "-c"):
         columns.setdefault(role, []).append(name)
     passed = {key: value for key, value in vars(reading).items() if key not in ("column", "covariate")}
-    return read(source, columns=columns, covariates=reading.covariate or (), **passed)
+    return Reader(columns, reading.covariate or (), found_columns=_found_columns.get(), **passed)
+
+
+def evidence_in(source: str, reading: Reading) -> "Evidence":
+    """Read a file as the options say."""
+    return reader_for(reading).evidence(source)
 
 
 def newcomers_in(source: str, reading: Reading) -> "Evidence":
-    """Read the file of ``--new``, which may have the columns that ``-c`` names or ordinary ones."""
-    from prefrank.reading.schema.roles import UnrecognisedError
+    """Read the file of ``--new``, which may be one person's own export."""
+    return reader_for(reading).evidence(source, of_one_person=True)
 
+
+@contextmanager
+def two_files(reading: Reading, active: bool) -> Iterator[None]:
+    """Let each ``-c`` and ``--where`` apply to whichever files read meanwhile have its column."""
+    if not active:
+        yield
+        return
+    found: set[str] = set()
+    request, token = reader_for(reading).request(), _found_columns.set(found)
     try:
-        return evidence_in(source, reading)
-    except UnrecognisedError:
-        if source == "-" or not reading.column:
-            raise
-    return evidence_in(source, replace(reading, column=None))
+        yield
+    finally:
+        _found_columns.reset(token)
+    for name in (*chain(*request.given.values()), *(each.column for each in request.conditions)):
+        if name not in found:
+            raise PrefrankError(f"No file that was read has a column {quoted(name)}. Check its spelling.")

@@ -11,6 +11,7 @@ from prefrank.core.arrays import Codes, Flags, Floats
 from prefrank.core.messages import counted
 from prefrank.core.stored import Stored, require, seal
 from prefrank.evidence.ids import Ids
+from prefrank.evidence.roster import Roster
 from prefrank.evidence.rows import as_datetimes, merge_identical_rows, run_starts
 
 _ROW_TYPES = {
@@ -21,7 +22,13 @@ _ROW_TYPES = {
     "neutral": np.bool_,
     "time": np.float64,
     "cluster": np.int32,
+    "second_cluster": np.int32,
+    "category": np.int32,
+    "prompt": np.int32,
+    "score_a": np.float64,
+    "score_b": np.float64,
 }
+_SCORES = ("score_a", "score_b")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,7 +38,8 @@ class Comparisons(Stored, tag="comparisons"):
     A row stands for ``weight`` identical games, and rows are sorted by user, side a and side b. ``outcome``
     is side a's share of the win, and exactly ½ is a tie. ``sided`` is false when the source named a winner
     and a loser, so that side a means nothing. ``time`` is in days since 1970. ``covariates`` has a column
-    for each name, which counts in favour of side a.
+    for each name, which counts in favour of side a. ``score_a`` and ``score_b`` are NaN where they are not
+    known. With a ``roster``, the items are teams. ``independent`` says not to cluster by user and prompt.
     """
 
     kind: ClassVar[str] = "comparisons"
@@ -49,14 +57,32 @@ class Comparisons(Stored, tag="comparisons"):
     neutral: Flags | None = None
     time: Floats | None = None
     cluster: Codes | None = None
+    second_cluster: Codes | None = None
+    prompt: Codes | None = None
+    independent: bool = False
+    categories: Ids | None = None
+    category: Codes | None = None
+    score_a: Floats | None = None
+    score_b: Floats | None = None
+    roster: Roster | None = None
 
     def __post_init__(self) -> None:
         seal(self.weight, "weight", np.float64, (None,))
         seal(self.covariates, "covariates", np.float64, (len(self), len(self.covariate_names)))
         require((self.users is None) == (self.user is None), "users without rows, or rows without users")
-        limits = {"a": len(self.items), "b": len(self.items), "user": len(self.users or ()), "cluster": 2**31}
+        limits = {"a": len(self.items), "b": len(self.items), "user": len(self.users or ())}
+        limits |= dict.fromkeys(("cluster", "second_cluster", "prompt"), 2**31) | {
+            "category": len(self.categories or ())
+        }
         for name, column in self._columns().items():
-            seal(column, name, _ROW_TYPES[name], (len(self),), below=limits.get(name))
+            seal(
+                column,
+                name,
+                _ROW_TYPES[name],
+                (len(self),),
+                below=limits.get(name),
+                finite=name not in _SCORES,
+            )
         require((self.a != self.b).all(), "an item meets itself")
         require(((self.outcome >= 0) & (self.outcome <= 1)).all(), "an outcome is not between 0 and 1")
         require((self.weight > 0).all(), "a weight is not positive")
@@ -73,14 +99,14 @@ class Comparisons(Stored, tag="comparisons"):
         weight: ArrayLike | None = None,
         sided: bool = True,
         users: Ids | None = None,
-        user: ArrayLike | None = None,
-        neutral: ArrayLike | None = None,
-        time: ArrayLike | None = None,
-        cluster: ArrayLike | None = None,
+        categories: Ids | None = None,
+        roster: Roster | None = None,
+        independent: bool = False,
         covariates: dict[str, Floats] | None = None,
+        **optional: ArrayLike | None,
     ) -> Self:
         """Build from rows in any order, merging identical rows and dropping those of weight 0."""
-        given = dict(zip(_ROW_TYPES, (user, a, b, outcome, neutral, time, cluster), strict=True))
+        given = dict.fromkeys(_ROW_TYPES) | optional | {"a": a, "b": b, "outcome": outcome}
         columns: dict[str, Any] = {
             name: np.asarray(column, dtype=_ROW_TYPES[name])
             for name, column in given.items()
@@ -103,6 +129,9 @@ class Comparisons(Stored, tag="comparisons"):
             covariate_names=tuple(covariates),
             sided=sided,
             users=users,
+            categories=categories,
+            roster=roster,
+            independent=independent,
             **columns,
         )
 
@@ -110,17 +139,30 @@ class Comparisons(Stored, tag="comparisons"):
         return len(self.weight)
 
     def __repr__(self) -> str:
-        return f"<{counted(round(self.weight.sum()), 'comparison')} of {counted(len(self.items), 'item')}>"
+        ranked = (
+            counted(len(self.roster.players), "player") if self.roster else counted(len(self.items), "item")
+        )
+        return f"<{counted(round(self.weight.sum()), 'comparison')} of {ranked}>"
 
     def table(self) -> pl.DataFrame:
         """Return the columns ``a, b, outcome, weight``, and whichever others the comparisons have."""
-        columns: dict[str, Any] = self._columns()
-        columns |= {"a": self.items.take(self.a), "b": self.items.take(self.b), "weight": self.weight}
-        if self.users is not None:
-            columns["user"] = self.users.take(columns["user"])
+        shown = {name: rows for name, rows in self._columns().items() if name not in ("prompt", *_SCORES)}
+        named = {
+            f"covariate {name}": x for name, x in zip(self.covariate_names, self.covariates.T, strict=True)
+        }
+        columns, weight = merge_identical_rows(shown | named, self.weight)
+        effects = {name: columns.pop(f"covariate {name}") for name in self.covariate_names}
+        for name, ids in {
+            "a": self.items,
+            "b": self.items,
+            "user": self.users,
+            "category": self.categories,
+        }.items():
+            if ids is not None:
+                columns[name] = ids.take(columns[name])
         if self.time is not None:
-            columns["time"] = as_datetimes(self.time)
-        return pl.DataFrame(columns | dict(zip(self.covariate_names, self.covariates.T, strict=True)))
+            columns["time"] = as_datetimes(columns["time"])
+        return pl.DataFrame(columns | {"weight": weight} | effects)
 
     def reweighted(self, weight: Floats) -> Self:
         """Return the same rows with other weights, without those whose weight is 0."""
@@ -136,7 +178,17 @@ class Comparisons(Stored, tag="comparisons"):
         """Return the games coded by another table of items, without the rows that it does not know."""
         code = items.find(self.items.values)
         known = self.subset((code[self.a] >= 0) & (code[self.b] >= 0))
-        return replace(known, items=items, a=code[known.a], b=code[known.b])
+        return replace(known, items=items, a=code[known.a], b=code[known.b], roster=None)
+
+    def clusterings(self) -> dict[str, Codes]:
+        """Return the ways in which games share their errors: as the user said, or by voter and by prompt."""
+        if self.cluster is not None or self.independent:
+            named = {"cluster": self.cluster, "second cluster": self.second_cluster}
+            return {name: codes for name, codes in named.items() if codes is not None}
+        found = {"voter": self.user, "prompt": self.prompt}
+        return {
+            name: codes for name, codes in found.items() if codes is not None and len(codes) and np.ptp(codes)
+        }
 
     def _columns(self) -> dict[str, NDArray[Any]]:
         return {name: column for name in _ROW_TYPES if (column := getattr(self, name)) is not None}

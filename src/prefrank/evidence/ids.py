@@ -53,7 +53,7 @@ class Ids(Stored, tag="ids"):
         return np.frombuffer(digests, dtype="<u8")
 
     def find(self, wanted: Iterable[object]) -> Codes:
-        """Return the code of each id, or -1 where it is unknown. The numbers 7 and 7.0 find "7" too."""
+        """Return the code of each id, or -1 where it is unknown. 7, 7.0 and "7.0" find "7" too."""
         check_polars_runs()
         column = as_column(wanted)
         codes = self._find_exactly(column)
@@ -62,6 +62,9 @@ class Ids(Stored, tag="ids"):
             twin = column.cast(pl.Int64 if column.dtype.is_float() else self.values.dtype, strict=False)
             is_same = (twin.cast(column.dtype, strict=False) == column).fill_null(False).to_numpy()
             codes = np.where((codes < 0) & is_same, self._find_exactly(twin), codes)
+        elif (codes < 0).any() and column.dtype == pl.String:
+            twin = column.str.replace(r"^(-?\d+)\.0$", "${1}")
+            codes = np.where(codes < 0, self._find_exactly(twin), codes) if not twin.equals(column) else codes
         return codes
 
     def _find_exactly(self, column: pl.Series) -> Codes:

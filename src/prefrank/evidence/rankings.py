@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from prefrank.core.arrays import Codes, Flags
+from prefrank.core.arrays import Codes, Flags, Floats
 from prefrank.core.messages import PrefrankError, counted
 from prefrank.core.stored import Stored, require, seal
 from prefrank.evidence.comparisons import Comparisons
 from prefrank.evidence.ids import Ids
 from prefrank.evidence.ratings import Ratings
+from prefrank.evidence.roster import Roster
 from prefrank.numerics.groups import pairs_within_groups
 
 MOST_PAIRS = 30_000_000
@@ -24,7 +25,8 @@ class Rankings(Stored, tag="rankings"):
 
     ``orders`` holds each list as one rater, whose rating of an item is minus its place. An item that a
     list leaves out is unknown to it, not last. When the source also names who made each list, ``user``
-    has the code of that user for each list.
+    has the code of that user for each list. A list stands for ``counts`` identical ones, and may have a
+    ``category``. With a ``roster``, the items are teams.
     """
 
     kind: ClassVar[str] = "rankings"
@@ -32,11 +34,19 @@ class Rankings(Stored, tag="rankings"):
     orders: Ratings
     users: Ids | None = None
     user: Codes | None = None
+    counts: Floats | None = None
+    roster: Roster | None = None
+    categories: Ids | None = None
+    category: Codes | None = None
 
     def __post_init__(self) -> None:
         require((self.users is None) == (self.user is None), "users without lists, or lists without users")
         if self.user is not None:
             seal(self.user, "user", np.int32, (len(self.lists),), below=len(self.users or ()))
+        if self.counts is not None:
+            seal(self.counts, "counts", np.float64, (len(self.lists),))
+        if self.category is not None:
+            seal(self.category, "category", np.int32, (len(self.lists),), below=len(self.categories or ()))
 
     @classmethod
     def from_codes(
@@ -65,11 +75,17 @@ class Rankings(Stored, tag="rankings"):
         return len(self.orders)
 
     def __repr__(self) -> str:
-        return f"<{counted(len(self.lists), 'ranking')} of {counted(len(self.items), 'item')}>"
+        count = len(self.lists) if self.counts is None else round(self.counts.sum())
+        ranked = (
+            counted(len(self.roster.players), "player") if self.roster else counted(len(self.items), "item")
+        )
+        return f"<{counted(count, 'ranking')} of {ranked}>"
 
     def table(self) -> pl.DataFrame:
-        """Return the columns ``list, item, place``, and ``user`` if the lists have one."""
+        """Return the columns ``list, item, place``, and any ``weight`` and ``user`` of the lists."""
         table = self.orders.table().select(list="user", item="item", place=-pl.col("rating"))
+        if self.counts is not None:
+            table = table.with_columns(weight=pl.Series(self.counts[self.orders.user]))
         if self.users is None or self.user is None:
             return table
         return table.with_columns(user=self.users.take(self.user[self.orders.user]))
@@ -108,5 +124,11 @@ class Rankings(Stored, tag="rankings"):
             users=self.users or self.lists,
             user=list_code if self.user is None else self.user[list_code],
             time=None if orders.time is None else orders.time[first],
-            cluster=list_code,
+            # The many people behind one counted list are not one cluster.
+            cluster=list_code if self.counts is None else None,
+            independent=self.counts is not None,
+            weight=None if self.counts is None else self.counts[list_code],
+            roster=self.roster,
+            categories=self.categories,
+            category=None if self.category is None else self.category[list_code],
         )

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from prefrank.core.messages import counted
+from prefrank.writing.display import decimals
 
 
 def render(template: str, **values: object) -> str:
@@ -19,7 +20,12 @@ def render(template: str, **values: object) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"counted": counted, "amount": _amount, "percent": "{:.1%}".format}
+    environment.filters |= {
+        "counted": counted,
+        "decimals": decimals,
+        "amount": _amount,
+        "percent": "{:.1%}".format,
+    }
     script = files("prefrank.report").joinpath("templates/table.js").read_text(encoding="utf-8")
     digest = b64encode(sha256(script.encode()).digest()).decode()
     return environment.get_template(template).render(values, script=Markup(script), script_hash=digest)

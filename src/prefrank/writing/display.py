@@ -48,7 +48,12 @@ def _cells(column: pl.Series) -> list[str]:
     return ["" if x is None else number(x) if isinstance(x, float) else inert(str(x)) for x in column]
 
 
+def decimals(value: float, places: int = 4) -> str:
+    """Write a number to a fixed number of places or, if that would hide it, to three significant digits."""
+    return f"{value:.2e}" if 1e-300 < abs(value) < 10.0 ** (1 - places) * 5 else f"{value:z.{places}f}"
+
+
 def _decimal(value: float) -> str:
     if abs(value) >= 100:
         return f"{value:.1f}"
-    return f"{value:.1e}" if 1e-12 < abs(value) < 1e-3 else f"{value:z.4f}"
+    return f"{value:.2e}" if 1e-14 < abs(value) < 1e-3 else f"{value:z.4f}"

@@ -27,7 +27,7 @@ def leaderboard(
     """Rank the items once for everybody, with intervals."""
     from prefrank.cli.models import model_in
     from prefrank.leaderboard.result.display import narrowed
-    from prefrank.writing.display import fits_terminal
+    from prefrank.writing.display import decimals, fits_terminal
 
     output = checked_output(writing, source, report=report)
     held = None if anchor is None else parse_anchor(anchor)
@@ -50,6 +50,6 @@ def leaderboard(
         cramped = output.is_terminal and not fits_terminal(table)
         output.page(narrowed(table) if cramped else table, effects, board.circles())
     else:
-        for name, estimate, se, low, high in effects.iter_rows():
-            note(f"Effect {name}: {estimate:.4f}, se {se:.4f}, interval {low:.4f} to {high:.4f}.")
+        for name, *numbers in effects.iter_rows():
+            note("Effect {}: {}, se {}, interval {} to {}.".format(name, *map(decimals, numbers)))
         output.table([table])

@@ -11,7 +11,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from prefrank.core.arrays import Codes, Floats
-from prefrank.leaderboard.inference.design import Design
 
 
 class ClusterGradients(NamedTuple):
@@ -25,12 +24,14 @@ class ClusterGradients(NamedTuple):
     """The same number for the evidence as a whole."""
 
     @classmethod
-    def of(cls, pieces: csr_array, information: csr_array) -> "ClusterGradients":
-        """Count the effective clusters, from the information that each cluster has about each item."""
-        squares = information.power(2).sum(axis=0)
+    def of(
+        cls, pieces: csr_array, information: csr_array, copies: Floats | None = None
+    ) -> "ClusterGradients":
+        """Count the effective clusters from what each knows of each item. A row may be ``copies`` of one."""
+        share = np.ones(information.shape[0]) if copies is None else 1 / copies
+        squares, totals = share @ information.power(2), information.sum(axis=1)
         units = information.sum(axis=0) ** 2 / np.where(squares > 0, squares, 1)
-        totals = information.sum(axis=1)
-        return cls(pieces, units, float(totals.sum() ** 2 / (totals @ totals)) if totals.any() else 1.0)
+        return cls(pieces, units, float(totals.sum() ** 2 / (share @ totals**2)) if totals.any() else 1.0)
 
 
 class Expansion(ABC):
@@ -96,11 +97,3 @@ def summed_by(cluster: Codes, values: Floats, matrix: csr_array) -> csr_array:
     cells = np.repeat(cluster, np.diff(matrix.indptr)), matrix.indices
     weighted = matrix.data * np.repeat(values, np.diff(matrix.indptr))
     return csr_array((weighted, cells), (int(cluster.max()) + 1, matrix.shape[1]))
-
-
-def gradients_by(cluster: Codes, design: Design, gradient: Floats, information: Floats) -> ClusterGradients:
-    """Gather the first and second derivatives by each row's predictor into those of each cluster."""
-    matrix = design.sparse()
-    return ClusterGradients.of(
-        summed_by(cluster, gradient, matrix), summed_by(cluster, information, matrix.power(2))
-    )

@@ -11,7 +11,7 @@ from prefrank.core.arrays import Floats
 from prefrank.core.messages import some_of, warn
 from prefrank.core.methods import check_evidence
 from prefrank.core.settings import Method
-from prefrank.evidence import Comparisons, Evidence
+from prefrank.evidence import Comparisons, Evidence, Rankings
 from prefrank.leaderboard.inference.connectivity import Graph
 from prefrank.leaderboard.inference.covariance import Covariance
 from prefrank.leaderboard.inference.effects import Effects
@@ -125,5 +125,7 @@ def _pair_totals(evidence: Evidence, scores: Floats, effects: Effects, odds: Pai
         a, b, complete = orders.item[first], orders.item[second], leaders == len(scores)
         mine, theirs = orders.value[first], orders.value[second]
         outcome, weight = (mine > theirs) + (mine == theirs) / 2, np.ones(len(first))
+        if isinstance(evidence, Rankings) and evidence.counts is not None:
+            weight = evidence.counts[orders.user[first]]
     log_odds = scores[a] - scores[b] if odds is None else odds.log_odds(a, b)
     return PairTotals.pool(a, b, outcome, weight, effects.chances(log_odds + shift)[0], complete=complete)

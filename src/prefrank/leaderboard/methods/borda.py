@@ -11,6 +11,8 @@ from prefrank.leaderboard.methods.base import LeaderboardMethod
 from prefrank.leaderboard.observations.levels import Levels
 from prefrank.leaderboard.result.board import Leaderboard
 
+_LIGHTEST_GAME = 1e-3
+
 
 @documented
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +37,10 @@ class Borda(LeaderboardMethod):
 
 
 def _record_in_games(games: Comparisons) -> tuple[Floats, Floats]:
-    count, won, lost = len(games.items), games.weight * games.outcome, games.weight * (1 - games.outcome)
+    # Beside the half games that the score adds, tiny weights would be lost; they are no counts anyway.
+    heaviest = games.weight.max(initial=1e-300)
+    weight = games.weight / heaviest if heaviest < _LIGHTEST_GAME else games.weight
+    count, won, lost = len(games.items), weight * games.outcome, weight * (1 - games.outcome)
     wins = np.bincount(games.a, won, count) + np.bincount(games.b, lost, count)
     losses = np.bincount(games.a, lost, count) + np.bincount(games.b, won, count)
     return wins.astype(np.float64), losses.astype(np.float64)
@@ -46,7 +51,11 @@ def _record_in_lists(levels: Levels) -> tuple[Floats, Floats]:
     above = levels.level_starts[:-1] - levels.starts[:-1][levels.list_of_level]
     below = levels.starts[1:][levels.list_of_level] - levels.level_starts[1:]
     wins, losses = (
-        np.bincount(levels.item, (rivals + half_ties)[levels.level_of_row], len(levels.items))
+        np.bincount(
+            levels.item,
+            ((rivals + half_ties) * levels.count[levels.list_of_level])[levels.level_of_row],
+            len(levels.items),
+        )
         for rivals in (below, above)
     )
     return wins.astype(np.float64), losses.astype(np.float64)

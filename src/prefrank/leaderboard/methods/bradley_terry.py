@@ -91,6 +91,8 @@ class BradleyTerry(LikelihoodMethod):
         graph, weight = levels.graph(self.ties == "half"), np.ones(len(levels.item))
         if self.half_life is not None:
             weight = fading(levels.time, self.half_life)
-            graph = with_faded_items(graph, np.bincount(levels.item, weight, len(levels.items)))
-        model = RaterLikelihood(levels, np.sqrt(weight), np.ones(len(levels.cluster)), self.ties == "drop")
+            graph = with_faded_items(
+                graph, np.bincount(levels.item, weight * levels.count[levels.list_of_row], len(levels.items))
+            )
+        model = RaterLikelihood(levels, np.sqrt(weight), levels.count, self.ties == "drop")
         return self._estimate(evidence, graph, lambda _: model, usual="robust")

@@ -6,6 +6,8 @@ from typing import ClassVar
 
 import numpy as np
 
+from prefrank.core.messages import counted, note
+from prefrank.core.methods import method_option
 from prefrank.core.settings import documented
 from prefrank.evidence import Comparisons, Evidence, Rankings
 from prefrank.leaderboard.inference.design import ItemDesign
@@ -39,11 +41,16 @@ class PlackettLuce(LikelihoodMethod):
         if isinstance(evidence, Comparisons):
             return replace(BradleyTerry(**asdict(self))._train(evidence), method=self)
         levels = Levels.of(evidence)
-        graph, weight = levels.graph(~levels.is_last), np.ones(len(levels.cluster))
+        graph, weight = levels.graph(~levels.is_last), levels.count
+        if drawn := int(levels.count[np.bincount(levels.list_of_level) == 1].sum()):
+            note(
+                f"plackett-luce learns nothing from a list in which all tie, as in {counted(drawn, 'list')} "
+                f"here. Use {method_option('bradley-terry')} to count them as draws."
+            )
         if self.half_life is not None:
-            weight = np.maximum.reduceat(fading(levels.time, self.half_life), levels.starts[:-1])
+            weight = weight * np.maximum.reduceat(fading(levels.time, self.half_life), levels.starts[:-1])
             left = np.bincount(levels.item, weight[levels.list_of_row], len(levels.items))
             graph = with_faded_items(graph, left)
         model = ListLikelihood(levels, weight, ItemDesign(levels.item, len(levels.items)), len(levels.items))
-        clustered = model.clusters is not None and 1 < model.clusters < len(weight)
+        clustered = 1 < len(levels.copies) < len(weight)
         return self._estimate(evidence, graph, lambda _: model, usual="robust" if clustered else "model")

@@ -10,6 +10,8 @@ from prefrank.core.arrays import Codes, Flags, Floats, Offsets
 from prefrank.core.messages import PrefrankError
 from prefrank.evidence import Evidence, Ids, Rankings, Ratings
 from prefrank.leaderboard.inference.connectivity import Graph
+from prefrank.leaderboard.inference.design import Design
+from prefrank.leaderboard.inference.likelihood import ClusterGradients, summed_by
 from prefrank.numerics.groups import group_of_rows, group_starts
 
 
@@ -23,7 +25,8 @@ def orders_of(evidence: Evidence) -> Ratings:
 class Levels:
     """The lists that hold at least two items. A rater's ratings are one list.
 
-    ``starts`` cuts the rows into lists and ``level_starts`` into levels. ``cluster`` says who made each list.
+    ``starts`` cuts the rows into lists and ``level_starts`` into levels. ``cluster`` says who made each list,
+    and ``count`` how many identical lists it stands for.
     """
 
     items: Ids
@@ -32,6 +35,7 @@ class Levels:
     level_starts: Offsets
     cluster: Codes
     time: Floats | None
+    count: Floats
 
     def __post_init__(self) -> None:
         self.item.flags.writeable = False
@@ -53,6 +57,7 @@ class Levels:
         order = np.argsort(key, kind="stable")
         rows, key = rows[order], key[order]
         maker = evidence.user[kept] if isinstance(evidence, Rankings) and evidence.user is not None else kept
+        counts = evidence.counts if isinstance(evidence, Rankings) else None
         return cls(
             orders.items,
             orders.item[rows],
@@ -60,12 +65,29 @@ class Levels:
             np.flatnonzero(np.concatenate(([True], key[1:] != key[:-1], [True]))),
             np.unique(maker, return_inverse=True)[1].astype(np.int32),
             None if orders.time is None else orders.time[rows],
+            np.ones(len(kept)) if counts is None else counts[kept],
         )
 
     @cached_property
     def list_of_row(self) -> Codes:
         """The list of each row."""
         return group_of_rows(self.starts)
+
+    @cached_property
+    def copies(self) -> Floats:
+        """How many independent people each cluster stands for: the count of its list, if it has only one."""
+        lists = np.bincount(self.cluster)
+        return np.where(lists == 1, np.maximum(np.bincount(self.cluster, self.count), 1), 1.0)
+
+    def random_weights(self, random: np.random.Generator) -> Floats:
+        """Draw the bootstrap's weight of each list, which is that of whoever made it."""
+        return (random.gamma(self.copies) / self.copies)[self.cluster]
+
+    def gradients(self, design: Design, gradient: Floats, information: Floats) -> ClusterGradients:
+        """Gather the derivatives by each row's predictor into those of each cluster."""
+        matrix, cluster = design.sparse(), self.cluster_of_row
+        pieces = summed_by(cluster, gradient / np.sqrt(self.copies)[cluster], matrix)
+        return ClusterGradients.of(pieces, summed_by(cluster, information, matrix.power(2)), self.copies)
 
     @property
     def cluster_of_row(self) -> Codes:
@@ -128,7 +150,9 @@ class Levels:
         passes_on = ~self.is_last & (~is_first | mutual[self.level_starts[:-1]])
         winner = np.concatenate((self.item[wins], node[level[loses]], node[passes_on]))
         loser = np.concatenate((node[(level + ~mutual)[wins]], self.item[loses], node[passes_on] + 1))
-        games = np.bincount(self.item[wins | loses], minlength=count).astype(np.float64)
+        games = np.bincount(self.item, (wins | loses) * self.count[self.list_of_row], count).astype(
+            np.float64
+        )
         return Graph.of_wins(self.items, games, winner, loser, count + len(node))
 
     @cached_property

@@ -9,7 +9,7 @@ import numpy as np
 
 from prefrank.core.arrays import Floats
 from prefrank.leaderboard.inference.design import Design
-from prefrank.leaderboard.inference.likelihood import ClusterGradients, Expansion, Likelihood, gradients_by
+from prefrank.leaderboard.inference.likelihood import ClusterGradients, Expansion, Likelihood
 from prefrank.leaderboard.observations.levels import Levels
 from prefrank.numerics.groups import pairs_within_groups
 
@@ -33,7 +33,7 @@ class ListLikelihood(Likelihood):
     def __post_init__(self) -> None:
         levels, level = self.levels, self.levels.level_of_row
         lengths = np.diff(levels.starts)
-        self.size, self.clusters = self.design.size, int(levels.cluster.max()) + 1
+        self.size, self.clusters = self.design.size, round(levels.copies.sum())
         self.matrix_cost = int(lengths @ (lengths - 1)) // 2
         self.pick_weight = self.list_weight[levels.list_of_row] * ~levels.is_last[level]
         self.still_in = (levels.level_starts[1:][level] - np.arange(len(level))) / np.diff(
@@ -47,8 +47,7 @@ class ListLikelihood(Likelihood):
         return self.levels.widest_gap(self.design.predictors(parameters))
 
     def redrawn(self, random: np.random.Generator) -> Self:
-        draws = random.exponential(size=self.levels.cluster.max() + 1)
-        return replace(self, list_weight=self.list_weight * draws[self.levels.cluster])
+        return replace(self, list_weight=self.list_weight * self.levels.random_weights(random))
 
     def over_rivals(self, values: Floats) -> Floats:
         """For each pick, add up a value over the rows that it is made from."""
@@ -115,4 +114,4 @@ class _ListExpansion(Expansion):
     def _cluster_gradients(self) -> ClusterGradients:
         model = self._model
         gradient = self._expected - model.pick_weight
-        return gradients_by(model.levels.cluster_of_row, model.design, gradient, self._information)
+        return model.levels.gradients(model.design, gradient, self._information)

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from prefrank.core.arrays import Floats, Offsets
 from prefrank.leaderboard.inference.design import ItemDesign
-from prefrank.leaderboard.inference.likelihood import ClusterGradients, Expansion, Likelihood, gradients_by
+from prefrank.leaderboard.inference.likelihood import ClusterGradients, Expansion, Likelihood
 from prefrank.leaderboard.observations.chebyshev import logistic_basis
 from prefrank.leaderboard.observations.levels import Levels
 from prefrank.numerics.groups import group_of_rows
@@ -47,7 +47,7 @@ class RaterLikelihood(Likelihood):
     def __post_init__(self) -> None:
         levels = self.levels
         lengths = np.diff(levels.starts)
-        self.item_count, self.clusters = len(levels.items), int(levels.cluster.max()) + 1
+        self.item_count, self.clusters = len(levels.items), round(levels.copies.sum())
         self.size = self.item_count
         self.matrix_cost = min(int(lengths @ lengths), len(lengths) * self.item_count**2 // _DENSE_SPEEDUP)
         weight = self.list_weight * 2 / lengths
@@ -70,8 +70,7 @@ class RaterLikelihood(Likelihood):
         return self.levels.widest_gap(parameters[self.levels.item])
 
     def redrawn(self, random: np.random.Generator) -> Self:
-        draws = random.exponential(size=self.levels.cluster.max() + 1)
-        return replace(self, list_weight=self.list_weight * draws[self.levels.cluster])
+        return replace(self, list_weight=self.list_weight * self.levels.random_weights(random))
 
     @cached_property
     def meetings(self) -> Floats:
@@ -158,7 +157,7 @@ class _RaterExpansion(Expansion):
                 )
         counts = self.diagonal[model.levels.item] > 0
         design = ItemDesign(model.levels.item, model.item_count)
-        return gradients_by(model.levels.cluster_of_row, design, gradient * counts, information * counts)
+        return model.levels.gradients(design, gradient * counts, information * counts)
 
 
 def _logistic_variance(gaps: Floats) -> Floats:

@@ -3,18 +3,20 @@
 import numpy as np
 
 from prefrank.evidence import Events
+from prefrank.reading.builders.marks import owners
 from prefrank.reading.cells.labels import only_used
 from prefrank.reading.cells.rows import Rows
 
 
 def events_from(rows: Rows) -> Events:
     """Build events. A shop's log also has guests and returns, which say nothing of what a user takes next."""
-    rows.leave_out(rows.blanks("user"), "no user")
-    users, (user,) = rows.ids("user")
+    if rows.has("user"):
+        rows.leave_out(rows.blanks("user"), "no user")
+    users, user = owners(rows, "user")
     items, (item,) = rows.ids("item")
     weight = None
     if rows.has("weight"):
-        weight = rows.numbers(rows.roles.columns["weight"][0], "weight")
+        weight = rows.numbers(rows.cells("weight"), "weight")
         rows.leave_out(np.nan_to_num(weight) <= 0, f"a {rows.roles.name('weight')} of 0 or less")
     time = rows.time()
     rows.settle()

@@ -1,98 +1,180 @@
 """Comparisons, in each of the forms in which they are written down."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from prefrank.core.arrays import Codes, Flags, Floats
-from prefrank.core.messages import PrefrankError, quoted, warn
-from prefrank.evidence import Comparisons, Ids
+from prefrank.core.messages import PrefrankError, counted, note, quoted
+from prefrank.evidence import Comparisons
+from prefrank.evidence.roster import Roster
+from prefrank.reading.builders.counts import counts_in, weight_of
 from prefrank.reading.cells.labels import only_used
-from prefrank.reading.cells.outcomes import shares
+from prefrank.reading.cells.outcomes import outcomes_of
 from prefrank.reading.cells.rows import Rows
-from prefrank.reading.schema.vocabulary import squashed
-
-MOST_WEIGHT = 1e15
 
 _FEW_TYPOS = 3
 _TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "x", "1", "1.0", "neutral"), 1.0)
 _TRUTHS |= dict.fromkeys(("false", "f", "no", "n", "", "0", "0.0"), 0.0)
 
 
-def comparisons_from(rows: Rows, covariates: Mapping[str, int]) -> Comparisons:
-    """Build comparisons, with the covariates in these columns."""
-    sided = rows.has("a")
-    items, (a, b) = rows.ids(*(("a", "b") if sided else ("winner", "loser")))
-    rows.flag(a == b, lambda row: f"{items.name_some(a[[row]])} plays itself")
-    counts = _wins_and_ties(rows) if rows.has("wins_a") else None
-    columns: dict[str, Any] = {"a": a, "b": b}
-    if counts is None:
-        columns["outcome"] = _outcome(rows, items, a, b)
-    columns |= {"weight": _weight(rows), "neutral": _neutral(rows)}
-    effects = {name: rows.numbers(at, f"covariate {quoted(name)}") for name, at in covariates.items()}
-    named = {role: rows.optional_ids(role) for role in ("user", "cluster")}
-    columns["time"] = rows.time()
-    rows.settle()
+class GameRows:
+    """The columns of games, row by row, and the evidence that they make."""
 
-    columns = {role: rows.kept(column) for role, column in columns.items() if column is not None}
-    effects = {name: rows.kept(column) for name, column in effects.items()}
-    items, (columns["a"], columns["b"]) = only_used(items, columns["a"], columns["b"])
-    tables = {}
-    for role, found in named.items():
-        if found is not None:
-            tables[role], (columns[role],) = only_used(found[0], rows.kept(found[1]))
-    if counts is not None:
-        weight = np.concatenate([rows.kept(count) * columns.get("weight", 1.0) for count in counts])
-        outcome = np.repeat([1.0, 0.0, 0.5], len(columns["a"]))
-        columns = {role: np.tile(column, 3) for role, column in columns.items()}
-        columns |= {"weight": weight, "outcome": outcome}
-        effects = {name: np.tile(column, 3) for name, column in effects.items()}
-    if "weight" in columns and not columns["weight"].any():
-        raise PrefrankError(f"No comparisons in {rows.name}: every count or weight is 0.")
-    return Comparisons.from_codes(items, sided=sided, users=tables.get("user"), covariates=effects, **columns)
+    def __init__(self, rows: Rows, covariates: Sequence[str]) -> None:
+        self.rows, self.sided = rows, rows.has("a")
+        self._roles = ("a", "b") if self.sided else ("winner", "loser")
+        self.items, self._players = rows.ids(*self._roles)
+        self._split = rows.width(self._roles[0])
+        self.a, self.b = self._players[0], self._players[self._split]
+        for at, mine in enumerate(self._players):
+            for theirs in self._players[at + 1 :]:
+                self._flag_repeats((mine == theirs) & (mine >= 0), mine)
+        self._covariates = covariates
 
+    def _flag_repeats(self, repeated: Flags, code: Codes) -> None:
+        fault = "plays itself" if len(self._players) == 2 else "is in the game twice"
+        self.rows.flag(repeated, lambda row: f"{self.items.name_some(code[[row]])} {fault}")
 
-def _outcome(rows: Rows, items: Ids, a: Codes, b: Codes) -> Floats:
-    if rows.has("score_a"):
-        first, second = (
-            rows.numbers(rows.roles.columns[r][0], r, blanks=True) for r in ("score_a", "score_b")
+    def comparisons(self, *, independent: bool) -> Comparisons:
+        """Build the comparisons. ``independent`` says that the user switched clustering off."""
+        rows = self.rows
+        counts = _wins_and_ties(rows) if rows.has("wins_a") else None
+        results = {} if counts is not None else self._results()
+        columns, tables = self.settled(results | {"weight": weight_of(rows)})
+        if counts is not None:
+            weight = np.concatenate([rows.kept(count) * columns.get("weight", 1.0) for count in counts])
+            outcome = np.repeat([1.0, 0.0, 0.5], len(columns["a"]))
+            columns = {role: np.tile(column, 3) for role, column in columns.items()}
+            columns |= {"weight": weight, "outcome": outcome}
+        if "weight" in columns and not columns["weight"].any():
+            raise PrefrankError(f"No comparisons in {rows.name}: every count or weight is 0.")
+        if "time" not in columns:
+            # Only a method that follows time uses the scores, and they would keep identical games apart.
+            columns = {role: column for role, column in columns.items() if not role.startswith("score_")}
+        effects = {name: columns.pop(f"covariate {name}") for name in self._covariates}
+        return Comparisons.from_codes(
+            sided=self.sided, independent=independent, covariates=effects, **tables, **columns
         )
-        rows.leave_out(np.isnan(first) & np.isnan(second), "no scores")
-        rows.flag(np.isnan(first) | np.isnan(second), "one of the scores is missing")
-        return np.where(first > second, 1.0, np.where(first < second, 0.0, 0.5))
-    if not rows.has("outcome"):
-        return 1 - _tied(rows) / 2
-    labels = rows.labels("outcome")
-    sides = (rows.roles.layout.names[rows.roles.columns[role][0]] for role in "ab")
-    outcome, undecided = shares(labels, items, a, b, *sides)
 
-    def fault(row: int) -> str:
-        text = labels.text(row)
-        return f"outcome {quoted(text)} is neither side nor a tie" if text else "the outcome is empty"
+    def settled(self, more: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Settle the rows, and return their columns, with ``more``, and the tables of their ids."""
+        rows = self.rows
+        columns = more | {"neutral": _neutral(rows)}
+        for nth, name in enumerate(self._covariates):
+            columns[f"covariate {name}"] = rows.numbers(
+                rows.cells("covariate", nth), f"covariate {quoted(name)}"
+            )
+        named = {role: rows.optional_ids(role) for role in ("user", "cluster", "prompt", "category")}
+        named["second_cluster"] = rows.optional_ids("cluster", 1)
+        columns["time"] = rows.time()
+        rows.settle()
 
-    if rows.flag(np.isnan(outcome), fault) and np.isnan(outcome).sum() > max(_FEW_TYPOS, len(a) / 10):
-        rows.advise(
-            "Skipping every row of one result would bias the scores. An outcome is a, b, tie, the winner's "
-            "name or side a's share from 0 to 1. Give a score such as 2-1 as the columns score_a and score_b."
-        )
-    if undecided is not None:
-        rows.flag(
-            undecided,
-            lambda row: (
-                f"outcome {quoted(labels.text(row))} is one side's name, and a word for the other side "
-                "(write left or right)"
-            ),
-        )
-    return outcome
+        columns = {role: rows.kept(column) for role, column in columns.items() if column is not None}
+        tables = self._sides(columns)
+        for role, found in named.items():
+            if found is not None:
+                ids, (columns[role],) = only_used(found[0], rows.kept(found[1]))
+                if role in ("user", "category"):
+                    tables["users" if role == "user" else "categories"] = ids
+        return columns, tables
+
+    def pending(self) -> pl.DataFrame:
+        """Set aside the rows that have no result yet, and return their ``a, b, judge`` as text."""
+        rows = self.rows
+        results = [role for role in rows.roles.form.needed if role in ("outcome", "score_a", "score_b")]
+        waiting = rows.standing() & (bool(results) or rows.roles.form.needed == ("a", "b"))
+        for role in results:
+            waiting &= rows.blanks(role) if role == "outcome" else np.isnan(rows.cells(role).parsed()[0])
+        rows.leave_out(waiting, "no result yet")
+        sides = {"a": self.items.text.gather(self.a[waiting]), "b": self.items.text.gather(self.b[waiting])}
+        judges = rows.labels("user") if rows.has("user") else None
+        judge = pl.lit(None) if judges is None else judges.values.gather(judges.code[waiting])
+        return pl.DataFrame(sides).with_columns(judge=judge).cast(pl.String)
+
+    def _sides(self, columns: dict[str, Any]) -> dict[str, Any]:
+        codes = [self.rows.kept(code) for code in self._players]
+        if len(codes) == 2:
+            items, (columns["a"], columns["b"]) = only_used(self.items, *codes)
+            return {"items": items}
+        count = len(codes[0])
+        side = np.concatenate([np.arange(count) + count * (at >= self._split) for at in range(len(codes))])
+        player = np.concatenate(codes)
+        players, (present,) = only_used(self.items, player[player >= 0])
+        roster, teams, team = Roster.of_sides(players, side[player >= 0], present)
+        columns["a"], columns["b"] = team[:count], team[count:]
+        return {"items": teams, "roster": roster}
+
+    def _results(self) -> dict[str, Floats]:
+        rows, needed = self.rows, self.rows.roles.form.needed
+        if "score_a" in needed:
+            first, second = (rows.numbers(rows.cells(role), role, blanks=True) for role in needed[2:])
+            rows.leave_out(np.isnan(first) & np.isnan(second), "no scores")
+            rows.flag(np.isnan(first) | np.isnan(second), "one of the scores is missing")
+            share = np.where(first > second, 1.0, np.where(first < second, 0.0, 0.5))
+            return {"outcome": share, "score_a": first, "score_b": second}
+        scores = {}
+        if rows.has("score_a") and rows.has("score_b"):
+            read = {role: rows.cells(role).parsed()[0] for role in ("score_a", "score_b")}
+            scores = {role: np.where(np.isfinite(values), values, np.nan) for role, values in read.items()}
+        if self.sided:
+            return self._outcomes(scores) | scores
+        tied = _tied(rows)
+        if scores and (level := (scores["score_a"] == scores["score_b"]) & ~tied).any():
+            if "tie" in rows.roles.name("winner").lower():
+                tied |= level
+            else:
+                note(
+                    f"In {counted(int(level.sum()), 'row')} the scores are level, and the named winner still "
+                    f"wins."
+                )
+        return {"outcome": 1 - tied / 2} | scores
+
+    def _outcomes(self, scores: dict[str, Floats]) -> dict[str, Floats]:
+        rows = self.rows
+        labels = rows.labels("outcome")
+        a, b, own = (rows.roles.layout.names[rows.roles.columns[role][0]] for role in ("a", "b", "outcome"))
+        found = outcomes_of(labels, self.items, self.a, self.b, (a, b, own))
+        if found.unplayed is not None:
+            rows.leave_out(found.unplayed, "no result yet")
+        if scores:
+            rows.leave_out(
+                rows.blanks("outcome") & np.isnan(scores["score_a"]) & np.isnan(scores["score_b"]),
+                "no scores",
+            )
+
+        def fault(row: int) -> str:
+            text = labels.text(row)
+            return f"outcome {quoted(text)} is neither side nor a tie" if text else "the outcome is empty"
+
+        unread = np.isnan(found.share) & rows.standing()
+        if rows.flag(unread, fault) and (unread & ~rows.blanks("outcome")).sum() > max(
+            _FEW_TYPOS, len(unread) / 10
+        ):
+            rows.advise(
+                "Leaving out every row of one result would bias the scores. An outcome is a, b, tie, the "
+                "winner's name, a score such as 2-1, or side a's share from 0 to 1.",
+                may_skip=False,
+            )
+        if found.undecided is not None:
+            rows.flag(
+                found.undecided,
+                lambda row: (
+                    f"outcome {quoted(labels.text(row))} is one side's name, and a word for the other side "
+                    "(write left or right)"
+                ),
+            )
+        in_cell = {} if found.scores is None else dict(zip(("score_a", "score_b"), found.scores, strict=True))
+        return {"outcome": found.share} | in_cell
 
 
 def _tied(rows: Rows) -> Flags:
     """Beside a winner and a loser, a column of ties says in which rows neither won."""
     tied = np.zeros(len(rows.standing()), dtype=np.bool_)
-    for at in rows.roles.columns.get("ties", ()):
-        cells = rows.cells(at)
+    for nth in range(rows.width("ties")):
+        cells = rows.cells("ties", nth)
         truth = np.nan_to_num(cells.plain)
         truth[cells.odd_rows] = _truths(cells.odd_text)
         if rows.flag(~np.isin(truth, (0, 1)), "the tie is neither true nor false"):
@@ -102,37 +184,9 @@ def _tied(rows: Rows) -> Flags:
 
 
 def _wins_and_ties(rows: Rows) -> list[Floats]:
-    found = rows.roles.columns
-    wins = [_counts(rows, found[role][0], role) for role in ("wins_a", "wins_b")]
-    ties = [_counts(rows, at, "ties") for at in found.get("ties", ())]
+    wins = [counts_in(rows, role) for role in ("wins_a", "wins_b")]
+    ties = [counts_in(rows, "ties", nth) for nth in range(rows.width("ties"))]
     return [*wins, sum(ties, np.zeros(len(wins[0])))]
-
-
-def _counts(rows: Rows, position: int, role: str) -> Floats:
-    values = rows.numbers(position, role, blanks=role == "ties")
-    rows.flag(
-        (values < 0) | (values > MOST_WEIGHT),
-        lambda row: f"{role} {values[row]:g} is not between 0 and {MOST_WEIGHT:g}",
-    )
-    return np.nan_to_num(values, posinf=0, neginf=0)
-
-
-def _weight(rows: Rows) -> Floats | None:
-    if not rows.has("weight"):
-        return None
-    at, name = rows.roles.columns["weight"][0], rows.roles.name("weight")
-    if "weight" in rows.roles.guessed:
-        if np.isnan(rows.cells(at).parsed()[0]).all() and not rows.cells(at).parsed()[2].any():
-            if len(rows.standing()):
-                rows.give_up("weight", 0, "is not a number")
-            return None
-        if squashed(name) != "weight":
-            warn(f"Each row counts as often as its {quoted(name)} says. If it should not, pass -c weight=.")
-    before = rows.standing().sum()
-    weight = _counts(rows, at, "weight")
-    if rows.standing().sum() < before:
-        rows.offer_to_switch_off("weight")
-    return weight
 
 
 def _neutral(rows: Rows) -> Flags | None:

@@ -5,9 +5,11 @@ import polars as pl
 from prefrank.core.messages import PrefrankError, note, quoted, some_of, warn
 from prefrank.reading.cells.rows import Options, Rows
 from prefrank.reading.formats.sources import decoding, file_tables
-from prefrank.reading.formats.table import Layout, Table
-from prefrank.reading.schema.roles import Form, Roles
-from prefrank.reading.schema.vocabulary import columns_for, is_id, names_a_role, squashed
+from prefrank.reading.formats.table import INDEX, Layout, Table
+from prefrank.reading.schema.forms import Form, Roles
+from prefrank.reading.schema.id_columns import item_columns, user_columns
+from prefrank.reading.schema.recognise import Part
+from prefrank.reading.schema.vocabulary import is_id, names_a_role, squashed
 
 _LABEL_WORDS = ("label", "title", "name")
 
@@ -15,19 +17,26 @@ _LABEL_WORDS = ("label", "title", "name")
 def read_candidates(path: str, encoding: str | None = None, skip_bad_rows: bool = False) -> pl.DataFrame:
     """Return the column ``item``, and ``user`` if the file has one."""
     with decoding(path):
-        table, layout = _opened(path, encoding)
+        table = file_tables(path, encoding)[0]
+        if not any(map(any, table.top)):
+            return pl.DataFrame(schema={"item": pl.String})
+        layout = side_layout(table)
         columns = {"item": 0} if len(layout.names) == 1 else candidate_roles(layout.names, table.name)
         return _columns(table, layout, "candidates", columns, skip_bad_rows)
 
 
 def candidate_roles(names: list[str], where: str) -> dict[str, int]:
     """Return the position of the items, and of the users if the list is one for each user."""
-    found = {"user": _ids_before_names(columns_for("user", names), names)}
-    found["item"] = _item_columns(names, found["user"])
+    found = {"user": user_columns(names)}
+    found["item"] = item_columns(names, found["user"])
     if not found["item"]:
         raise PrefrankError(f'{where} has no item column. Give it the header "item" or "user,item".')
     columns = {role: _only(claims, role, names, where) for role, claims in found.items() if claims}
-    unknown = [name for name in names if name and not names_a_role(name) and name != names[columns["item"]]]
+    unknown = [
+        name
+        for name in names
+        if name not in ("", INDEX) and not names_a_role(name) and name != names[columns["item"]]
+    ]
     if unknown and "user" not in columns:
         warn(
             f"{where} is taken as one list for everybody, without {some_of(unknown, len(unknown))}. For a "
@@ -39,34 +48,21 @@ def candidate_roles(names: list[str], where: str) -> dict[str, int]:
 def read_labels(path: str, encoding: str | None = None, skip_bad_rows: bool = False) -> pl.DataFrame:
     """Return ``item, label``, from the columns so named or else from the first two."""
     with decoding(path):
-        table, layout = _opened(path, encoding)
+        table = file_tables(path, encoding)[0]
+        layout = side_layout(table)
         names, where = layout.names, table.name
         if len(names) < 2:
             raise PrefrankError(f"{where} needs two columns: the item, and then its label.")
         words = [squashed(name) for name in names]
         exact = [words.index(word) for word in _LABEL_WORDS if word in words]
         label = exact[:1] or [at for at, word in enumerate(words) if word.endswith(_LABEL_WORDS)]
-        item = _only(_item_columns(names, label) or [int(label == [0])], "item", names, where)
+        item = _only(item_columns(names, label) or [int(label == [0])], "item", names, where)
         if not label and layout.has_header and len(names) > 2:
             raise PrefrankError(f'{where} has no column of labels. Name one "label" or "title".')
         label = [at for at in label if at != item] or [int(item == 0)]
         columns = {"item": item, "label": _only(label, "label", names, where)}
         labels = _columns(table, layout, "labels", columns, skip_bad_rows)
         return labels.unique("item", keep="first", maintain_order=True)
-
-
-def _item_columns(names: list[str], taken: list[int]) -> list[int]:
-    free = ["" if at in taken else name for at, name in enumerate(names)]
-    if exact := [at for at, name in enumerate(free) if squashed(name) == "item"]:
-        return exact
-    named = columns_for("item", free)
-    plain_id = [at for at, name in enumerate(free) if squashed(name) == "id"]
-    any_id = [at for at, name in enumerate(free) if is_id(name)]
-    return [at for at in named if is_id(free[at])] or plain_id or named or any_id
-
-
-def _ids_before_names(claims: list[int], names: list[str]) -> list[int]:
-    return [at for at in claims if is_id(names[at])] or claims
 
 
 def _only(claims: list[int], role: str, names: list[str], where: str) -> int:
@@ -76,14 +72,14 @@ def _only(claims: list[int], role: str, names: list[str], where: str) -> int:
     return claims[0]
 
 
-def _opened(path: str, encoding: str | None) -> tuple[Table, Layout]:
-    table = file_tables(path, encoding)[0]
+def side_layout(table: Table) -> Layout:
+    """Say whether the first row of a side file is a header."""
     at = next((at for at, row in enumerate(table.top) if any(row)), None)
     if at is None:
         raise PrefrankError(f"{table.name} is empty. Give at least one item.")
     if table.names_first or _is_header(table.top[at], table.top[at + 1 :]):
-        return table, Layout(table.top[at], at + 1)
-    return table, Layout([""] * len(table.top[at]), at, has_header=False)
+        return Layout(table.top[at], at + 1)
+    return Layout([""] * len(table.top[at]), at, has_header=False)
 
 
 def _is_header(row: list[str], below: list[list[str]]) -> bool:
@@ -99,11 +95,11 @@ def _columns(
     table: Table, layout: Layout, kind: str, columns: dict[str, int], skip_bad_rows: bool
 ) -> pl.DataFrame:
     roles = Roles(Form(kind, tuple(columns), ()), layout, {role: [at] for role, at in columns.items()})
-    rows = Rows(table, roles, Options(skip_bad_rows=skip_bad_rows))
+    rows = Rows([Part(table, roles, {}, [])], Options(skip_bad_rows=skip_bad_rows))
     for role in columns.keys() - {"label"}:
         rows.ids(role)
     cells = {role: rows.labels(role) for role in columns}
-    rows.settle()
+    rows.settle(may_be_empty=kind == "candidates")
     note(f"Read {kind} from {table.name} ({roles.describe()}).")
     return pl.DataFrame(
         {role: cell.values.gather(rows.kept(cell.code)) for role, cell in cells.items()}

@@ -1,13 +1,17 @@
 """A column of times, as days since 1970."""
 
+import re
+import time
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from prefrank.core.arrays import Floats, Offsets
+from prefrank.core.arrays import Flags, Floats, Offsets
 from prefrank.core.messages import note
+from prefrank.evidence.rows import as_datetimes
 from prefrank.reading.cells.numbers import Numbers
 
 DateOrder = Literal["day-first", "month-first", "year-first"]
@@ -44,6 +48,10 @@ _CLOCKS = (
     " %I:%M %p",
     " %I:%M:%S %p",
 )
+_ZONE_HOURS = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_ZONE_HOURS |= {"BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
+_TWO_DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 1)
+_MOST_FAILURES = 100
 _SPREADSHEET_DAYS_BEFORE_1970 = 25_569
 _EARLIEST_DAY = -354_285
 """The start of the year 1000. Anything earlier is a two-digit year that was read as four."""
@@ -56,15 +64,17 @@ class AmbiguousDateError(ValueError):
         self.row, self.orders = row, orders
 
 
-def days_since_1970(column: Numbers, order: DateOrder | None, describe: Callable[[str], str]) -> Floats:
-    """Return the times, with NaN where a cell is blank or cannot be read."""
+def days_since_1970(
+    column: Numbers, order: DateOrder | None, is_past: Flags, describe: Callable[[str], str]
+) -> Floats:
+    """Return the times, with NaN where a cell is blank or cannot be read. ``is_past`` flags the results."""
     if column.are_days:
         return column.plain
     values = column.plain
     if len(column.odd_rows):
         days = _written_dates(column.odd_text, column.odd_rows, len(values), order)
         if not np.isnan(days).all():
-            return days
+            return _in_their_century(days, column, is_past)
         values = column.parsed()[0]
     values = np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values
     packed = _packed_dates(values, order)
@@ -79,6 +89,10 @@ def _written_dates(cells: pl.Series, rows: Offsets, length: int, order: DateOrde
     sure = _parsed(text, _EITHER_ORDER, np.full(len(text), np.nan))
     choices = _UNASKED if order is None else {order: _NUMERIC[order]}
     readings = {name: _parsed(text, formats, sure) for name, formats in choices.items()}
+    if (unread := np.logical_and.reduce([np.isnan(days) for days in readings.values()])).any():
+        loose = {name: _parsed_loosely(text.filter(unread), name, guess=order is None) for name in readings}
+        for name, days in readings.items():
+            days[unread] = loose[name]
     best = min(readings.values(), key=lambda days: int(np.isnan(days).sum()))
     rivals = {name: days for name, days in readings.items() if np.array_equal(np.isnan(days), np.isnan(best))}
     for days in rivals.values():
@@ -117,6 +131,53 @@ def _parsed(text: pl.Series, dates: tuple[str, ...], known: Floats) -> Floats:
     return days
 
 
+def _parsed_loosely(cells: pl.Series, order: str, guess: bool) -> Floats:
+    """Hand dateutil what no plain format reads: weekdays, month names, AM and PM, and zones.
+
+    It is far slower than Polars, so it stops at the first few cells that are no date.
+    """
+    from dateutil import parser
+
+    days, failures = np.full(len(cells), np.nan), 0
+    for at, cell in enumerate(cells):
+        # dateutil takes GMT+1 in the POSIX way, as an hour behind, which is not what people's programs mean.
+        cell = re.sub(r"(?:GMT|UTC)(?=[+-]\d)|\(.*\)$", "", cell)
+        numeric = re.match(r"(?:[A-Za-z]+,? )?(\d{1,2})[-/.](\d{1,2})[-/.]\d", cell)
+        try:
+            first, second = (
+                parser.parse(
+                    cell,
+                    default=default,
+                    dayfirst=bool(numeric) and order == "day-first",
+                    yearfirst=bool(numeric) and order == "year-first" and not guess,
+                    tzinfos=lambda name, offset: offset or 3600 * _ZONE_HOURS.get(name, 0),
+                )
+                for default in _TWO_DEFAULTS
+            )
+            if first.date() != second.date() or not re.search(r"\d\D+\d|[A-Za-z]{3}", cell):
+                raise ValueError("the year or the month is missing")
+            # Where the order that was asked for gives no date, dateutil takes the other.
+            leading = {"day-first": first.day, "month-first": first.month, "year-first": first.year % 100}[
+                order
+            ]
+            if not numeric or (int(numeric[1]) == leading and not (guess and order == "year-first")):
+                days[at] = first.replace(tzinfo=first.tzinfo or UTC).timestamp() / 86_400
+        except (ValueError, OverflowError):
+            if (failures := failures + 1) > _MOST_FAILURES:
+                break
+    return np.where(days >= _EARLIEST_DAY, days, np.nan)
+
+
+def _in_their_century(days: Floats, column: Numbers, is_past: Flags) -> Floats:
+    """Move a result whose year has two digits out of the future."""
+    rows = column.odd_rows
+    short = ~column.odd_text.str.contains(r"(^|[^+\d.])\d{4}(\D|$)|\.\d{4}(\s|$)|^\d{8}").to_numpy()
+    late = rows[short & is_past[rows] & (days[rows] > time.time() / 86_400 + 2)]
+    moments = pl.Series(as_datetimes(days[late])).dt.offset_by("-100y")
+    days[late] = (moments.dt.epoch("ms") / 86_400_000).to_numpy()
+    return days
+
+
 def _in_format(text: pl.Series, spelling: str) -> Floats:
     moments = text.str.to_datetime(spelling, time_unit="ms", strict=False, cache=False)
     days: Floats = (moments.dt.epoch("ms") / 86_400_000).to_numpy()
@@ -128,7 +189,8 @@ def _counted_time(values: Floats, describe: Callable[[str], str]) -> Floats:
     if np.isnan(values).all():
         return values
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
-    for smallest, in_a_second in ((1e17, 1e9), (1e14, 1e6), (1e11, 1e3)):
+    # Past 1e10, seconds would lie three centuries away, so the unit is the next smaller one.
+    for smallest, in_a_second in ((1e16, 1e9), (1e13, 1e6), (1e10, 1e3)):
         if max(high, -low) >= smallest:
             return values / (86_400 * in_a_second)
     if low >= 1000_01_01 and high <= 2999_12_31:
@@ -139,5 +201,5 @@ def _counted_time(values: Floats, describe: Callable[[str], str]) -> Floats:
     if low >= 1800 and high <= 2200:
         note(describe("years"))
         return (values - 1970) * 365.2425
-    note(describe("days"))
+    note(describe("days, or as an order"))
     return values - _SPREADSHEET_DAYS_BEFORE_1970 if low >= 20_000 else values

@@ -40,6 +40,11 @@ class LabelCollector:
 
     def finish(self) -> Labels:
         """Return the whole column."""
+        if len({part.dtype for part in self._parts}) > 1:
+            # The files of a folder may hold their ids in different types.
+            mixed, self._parts = self._parts, []
+            for part in mixed:
+                self.add(part.cast(pl.String))
         column = pl.concat(self._parts) if self._parts else pl.Series(dtype=pl.Categorical(self._categories))
         self._parts = []
         if isinstance(column.dtype, pl.Categorical):
@@ -74,6 +79,14 @@ def lookalikes(names: pl.Series) -> pl.Series:
     return both.filter(plain.is_duplicated()).sort("plain", "name")["name"]
 
 
+def words_for_missing(names: pl.Series) -> pl.Series:
+    """Return the names that programs write for a missing value. Among NL and NO, NA is a code."""
+    found = names.filter(names.is_in(["NA", "N/A", "#N/A", "NaN", "nan", "None", "null", "NULL", "<NA>"]))
+    if len(found) and names.str.contains("^[A-Z]{2,3}$").mean() > 0.8:  # type: ignore[operator]
+        return found.filter(found != "NA")
+    return found
+
+
 def encode(*columns: Labels) -> tuple[Ids, list[Codes]]:
     """Return the ids that the columns share, and each column as codes, with -1 for a blank."""
     values = [column.values for column in columns]
@@ -83,6 +96,8 @@ def encode(*columns: Labels) -> tuple[Ids, list[Codes]]:
     if len({column.dtype for column in values}) > 1:
         whole = all(column.dtype.is_integer() for column in values)
         values = [column.cast(pl.Int128 if whole else pl.String) for column in values]
+    if values[0].dtype == pl.String and any(column.str.ends_with(".0").any() for column in values):
+        values = _without_float_endings(values)
     ids, found = Ids.encode(*(column.drop_nulls() for column in values))
     codes = []
     for column, distinct, code in zip(columns, values, found, strict=True):
@@ -90,6 +105,13 @@ def encode(*columns: Labels) -> tuple[Ids, list[Codes]]:
         lookup[distinct.is_not_null().to_numpy()] = code
         codes.append(lookup[column.code])
     return ids, codes
+
+
+def _without_float_endings(columns: list[pl.Series]) -> list[pl.Series]:
+    """Where every id is a whole number, 3.0 is how some program wrote 3. Beside 3.5 it is a name."""
+    if all(column.str.contains(r"^-?\d+(\.0)?$").all() for column in columns):
+        return [column.str.strip_suffix(".0") for column in columns]
+    return columns
 
 
 def as_whole_numbers(values: pl.Series) -> pl.Series:

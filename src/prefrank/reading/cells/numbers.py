@@ -1,13 +1,13 @@
 """Columns of numbers, however they are spelled."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from prefrank.core.arrays import Flags, Floats, Offsets
-
-MISSING_WORDS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "\\n")
+from prefrank.reading.schema.sample import MISSING_WORDS
 
 _POINT_OR_THOUSANDS = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
 _COMMA_OR_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
@@ -31,6 +31,14 @@ class Numbers:
         if at < len(self.odd_rows) and self.odd_rows[at] == row:
             return str(self.odd_text[at]).strip()
         return "" if np.isnan(self.plain[row]) else f"{self.plain[row]:g}"
+
+    def respelled(self, read: Callable[[str], float | None]) -> "Numbers":
+        """Return the column with a number for each odd cell that ``read`` makes one of."""
+        found = {text: value for text in self.odd_text.unique() if (value := read(text)) is not None}
+        values = self.odd_text.replace_strict(found, default=None, return_dtype=pl.Float64)
+        is_read, plain = values.is_not_null().to_numpy(), self.plain.copy()
+        plain[self.odd_rows[is_read]] = values.drop_nulls().to_numpy()
+        return Numbers(plain, self.odd_rows[~is_read], self.odd_text.filter(~is_read))
 
     def parsed(self) -> tuple[Floats, Flags, Flags]:
         """Return the values, which rows are no number, and which could be either of two. A blank is NaN."""

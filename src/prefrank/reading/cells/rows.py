@@ -1,5 +1,6 @@
 """The rows of a table as typed columns, with everything that is wrong in them reported together."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -10,18 +11,16 @@ from numpy.typing import NDArray
 
 from prefrank.core.arrays import Codes, Flags, Floats
 from prefrank.core.messages import PrefrankError, counted, note, quoted, some_of, warn
+from prefrank.core.spelling import columns, option
 from prefrank.evidence import Ids
+from prefrank.reading.cells.columns import ENTRANTS, FAULTS_SHOWN, Columns
 from prefrank.reading.cells.dates import AmbiguousDateError, DateOrder, days_since_1970
-from prefrank.reading.cells.labels import LONGEST_ID, LabelCollector, Labels, encode, lookalikes
-from prefrank.reading.cells.numbers import NumberCollector, Numbers
-from prefrank.reading.formats.table import Block, Layout, Table
-from prefrank.reading.schema.roles import Roles, option_for
+from prefrank.reading.cells.labels import LONGEST_ID, Labels, encode, lookalikes, words_for_missing
+from prefrank.reading.cells.numbers import Numbers
+from prefrank.reading.schema.forms import FIXTURES, option_for
+from prefrank.reading.schema.recognise import Part
 
 Column = TypeVar("Column", bound=NDArray[Any])
-
-_FAULTS_SHOWN = 10
-_ENTRANTS = {"user", "item", "list", "a", "b", "winner", "loser"}
-_NAMING_ROLES = _ENTRANTS | {"outcome", "neutral", "cluster", "label"}
 
 
 @dataclass(frozen=True)
@@ -36,51 +35,43 @@ class Options:
 class Rows:
     """Reads the columns that have a role. Each is then taken once, and ``settle`` says which rows stand."""
 
-    def __init__(self, table: Table, roles: Roles, options: Options, covariates: Sequence[int] = ()) -> None:
-        self.roles, self.options = roles, options
-        self.name, self._unit = table.name, table.unit
-        self._faults: dict[int, str] = {}
-        self._unsplit = 0
-        wanted = [(role in _NAMING_ROLES, at) for role, found in roles.columns.items() for at in found]
-        self._id_columns = {
-            role: at
-            for role in roles.columns
-            if role in _ENTRANTS and (at := roles.id_column(role)) is not None
-        }
-        wanted += [(True, at) for at in self._id_columns.values()]
-        collectors = {
-            (names, at): LabelCollector(table.handwritten) if names else NumberCollector()
-            for names, at in [*wanted, *((False, at) for at in covariates)]
-        }
-        positions = [at for _, at in collectors]
-        places = [np.empty(0, dtype=np.int32)]
-        for block in table.blocks(roles.layout, positions):
-            self._unsplit += len(block.faults)
-            self._faults.update(block.faults[:_FAULTS_SHOWN])
-            block = _without_filler(block, roles.layout, positions, table.handwritten)
-            places.append(block.places.astype(np.int32))
-            for collector, column in zip(collectors.values(), block.columns, strict=True):
-                collector.add(column)
-        self._places = np.concatenate(places)
-        self._columns: dict[tuple[bool, int], Any] = {key: part.finish() for key, part in collectors.items()}
+    def __init__(self, parts: Sequence[Part], options: Options, name: str = "") -> None:
+        read = Columns(parts)
+        self.roles, self.options, self.name = read.roles, options, name or parts[0].table.name
+        self._tables = [(part.table.name, part.table.unit) for part in parts]
+        self._places, self._part_ends, self._columns = read.places, read.part_ends, read.cells
+        self._faults, self._unsplit = read.faults, read.unsplit
         self._bad = np.zeros(len(self._places), dtype=np.bool_)
         self._left_out = np.zeros(len(self._places), dtype=np.bool_)
         self._keep: Flags | None = None
         self._remedies: list[str] = []
+        self._may_skip = True
 
     def has(self, role: str) -> bool:
         """Whether a column plays this role."""
         return role in self.roles.columns
 
-    def where(self, *rows: int) -> str:
-        """Name the file and the place of these rows."""
-        places = " and ".join(str(self._places[row]) for row in rows)
-        unit = self._unit if len(rows) == 1 or " " in self._unit else f"{self._unit}s"
-        return f"{self.name} {unit} {places}"
+    def width(self, role: str) -> int:
+        """How many columns play this role."""
+        return len(self.roles.columns.get(role, ()))
 
-    def labels(self, role: str) -> Labels:
+    def where(self, row: int, other: int | None = None) -> str:
+        """Name the file and the place of a row, or of two."""
+        (part, place), (other_part, other_place) = (
+            self._place(row),
+            self._place(row if other is None else other),
+        )
+        name, unit = self._tables[part]
+        if other is None:
+            return f"{name} {unit} {place}"
+        if other_part != part:
+            return f"{self.where(row)} and {self.where(other)}"
+        return f"{name} {unit if ' ' in unit else f'{unit}s'} {place} and {other_place}"
+
+    def labels(self, role: str, nth: int = 0) -> Labels:
         """Return a column of names as it stands."""
-        column: Labels = self._columns[True, self.roles.columns[role][0]]
+        column = self._columns[role, nth]
+        assert isinstance(column, Labels)
         return column
 
     def blanks(self, role: str) -> Flags:
@@ -89,45 +80,47 @@ class Rows:
         return np.asarray(column.values.is_null().to_numpy()[column.code])
 
     def ids(self, *roles: str) -> tuple[Ids, list[Codes]]:
-        """Return the ids that these roles share, and their codes. A blank or an overlong id is a fault."""
-        ids, codes = encode(*map(self.labels, roles))
+        """Return the ids that these roles share, and the codes in each of their columns.
+
+        An overlong id is a fault. So is a blank, except in a team that has another player.
+        """
+        ids, codes = encode(*(self.labels(role, nth) for role in roles for nth in range(self.width(role))))
         overlong = np.append((ids.text.str.len_chars() > LONGEST_ID).to_numpy(), False)
-        for role, code in zip(roles, codes, strict=True):
-            self.flag(code < 0, f"the {self._cell(role)} is empty")
-            if overlong.any():
+        waiting = iter(codes)
+        for role in roles:
+            own = [next(waiting) for _ in range(self.width(role))]
+            self.flag(np.logical_and.reduce([code < 0 for code in own]), f"the {self._cell(role)} is empty")
+            for code in own if overlong.any() else ():
                 self.flag(
                     overlong[code], f"the {self._cell(role)} is over the limit of {LONGEST_ID:,} characters"
                 )
-        if self._id_columns.keys() >= set(roles):
+        if all((f"id of {role}", 0) in self._columns for role in roles):
             self._warn_of_namesakes(roles, ids, codes)
-        if roles[0] in _ENTRANTS and ids.values.dtype == pl.String and len(alike := lookalikes(ids.values)):
-            warn(
-                f"In {self.name}, names that differ only in case, spacing or punctuation are kept apart: "
-                f"{some_of(alike[:6], len(alike), 6)}. If two mean the same, spell them alike."
-            )
+        if roles[0] in ENTRANTS and ids.values.dtype == pl.String:
+            self._warn_of_odd_names(ids.values)
         return ids, codes
 
-    def optional_ids(self, role: str) -> tuple[Ids, Codes] | None:
+    def optional_ids(self, role: str, nth: int = 0) -> tuple[Ids, Codes] | None:
         """Return an optional column of ids, unless it was only guessed and has gaps."""
-        if not self.has(role):
+        if nth >= self.width(role):
             return None
-        column = self.labels(role)
-        if role in self.roles.guessed and column.values.null_count():
-            blank = self.blanks(role) & self.standing()
-            if blank.any():
-                self.give_up(role, int(blank.argmax()), "is empty")
-                return None
-        ids, (code,) = self.ids(role)
+        ids, (code,) = encode(self.labels(role, nth))
+        if role in self.roles.guessed and (blank := (code < 0) & self.standing()).any():
+            self.give_up(role, int(blank.argmax()), "is empty")
+            return None
+        if self.width(role) == 1:
+            ids, (code,) = self.ids(role)
+        self.flag(code < 0, f"the {role} is empty")
         return ids, code
 
-    def cells(self, position: int) -> Numbers:
+    def cells(self, role: str, nth: int = 0) -> Numbers:
         """Return a column of numbers as it stands."""
-        column: Numbers = self._columns[False, position]
+        column = self._columns[role, nth]
+        assert isinstance(column, Numbers)
         return column
 
-    def numbers(self, position: int, what: str, *, blanks: bool = False) -> Floats:
+    def numbers(self, column: Numbers, what: str, *, blanks: bool = False) -> Floats:
         """Return a column of finite numbers, with NaN for a blank if ``blanks`` allows it."""
-        column = self.cells(position)
         values, unreadable, doubtful = column.parsed()
         self.flag(
             unreadable | np.isinf(values), lambda r: f"{what} {quoted(column.text(r))} is not a finite number"
@@ -147,20 +140,21 @@ class Rows:
         """Return days since 1970, unless the column was only guessed and cannot be read for sure."""
         if not self.has("time"):
             return None
-        column, guessed = self.cells(self.roles.columns["time"][0]), "time" in self.roles.guessed
+        column, guessed = self.cells("time"), "time" in self.roles.guessed
         try:
             days = days_since_1970(
                 column,
                 self.options.dates,
+                self.standing() & (self.roles.form != FIXTURES),
                 lambda unit: f"The numbers in the {self._cell('time')} are taken as {unit}.",
             )
-        except AmbiguousDateError as doubt:
-            parts = " or the ".join(order.removesuffix("-first") for order in doubt.orders)
-            cause = f"{quoted(column.text(doubt.row))} could have the {parts} first"
-            remedy = "Pass " + " or ".join(f"--dates {order}" for order in doubt.orders)
+        except AmbiguousDateError as ambiguity:
+            parts = " or the ".join(order.removesuffix("-first") for order in ambiguity.orders)
+            cause = f"{quoted(column.text(ambiguity.row))} could have the {parts} first"
+            remedy = "Pass " + " or ".join(option("dates", order) for order in ambiguity.orders)
             if not guessed:
-                raise PrefrankError(f"{self.where(doubt.row)}: the date {cause}. {remedy}.") from None
-            self.give_up("time", doubt.row, cause, remedy)
+                raise PrefrankError(f"{self.where(ambiguity.row)}: the date {cause}. {remedy}.") from None
+            self.give_up("time", ambiguity.row, cause, remedy)
             return None
         unread = np.isnan(days) & self.standing()
         if guessed and unread.any():
@@ -172,21 +166,21 @@ class Rows:
 
     def give_up(self, role: str, row: int, cause: str, remedy: str = "") -> None:
         """Warn that a guessed column is not used."""
-        remedy = (
-            remedy or f"Fix it, or pass -c {role}={self.roles.name(role)} --skip-bad-rows to drop such rows"
-        )
+        if not remedy:
+            remedy = "Fix it if it is needed"
         warn(
             f"{self.where(row)}: the {role} {cause}, so the column {quoted(self.roles.name(role))} is not "
-            f"used. {remedy}; -c {role}= switches it off."
+            f"used. {remedy}; {columns(**{role: None})} switches it off."
         )
 
     def offer_to_switch_off(self, role: str) -> None:
         """Add to the remedies, for a guessed column that has faults."""
         if role in self.roles.guessed:
-            self.advise(f"If {quoted(self.roles.name(role))} is no {role}, pass -c {role}=.")
+            self.advise(f"If {quoted(self.roles.name(role))} is no {role}, pass {columns(**{role: None})}.")
 
-    def advise(self, remedy: str) -> None:
-        """Add a sentence to the report of the faults."""
+    def advise(self, remedy: str, *, may_skip: bool = True) -> None:
+        """Add a sentence to the report of the faults, and say whether skipping them would be sound."""
+        self._may_skip &= may_skip
         self._remedies.append(f" {remedy}")
 
     def standing(self) -> Flags:
@@ -198,8 +192,8 @@ class Rows:
         if not wrong.any():
             return False
         rows = np.flatnonzero(wrong & self.standing())
-        for row in rows[:_FAULTS_SHOWN].tolist():
-            self._faults.setdefault(int(self._places[row]), fault if isinstance(fault, str) else fault(row))
+        for row in rows[:FAULTS_SHOWN].tolist():
+            self._faults.setdefault(self._place(row), fault if isinstance(fault, str) else fault(row))
         self._bad[rows] = True
         return len(rows) > 0
 
@@ -209,36 +203,63 @@ class Rows:
             self._left_out[rows] = True
             note(f"Skipped {counted(len(rows), 'row')} with {reason}, the first at {self.where(rows[0])}.")
 
-    def settle(self) -> None:
+    def settle(self, *, may_be_empty: bool = False) -> None:
         """Raise the faults as one error, or skip their rows if asked. Then ``kept`` can be used."""
+        standing = self.standing()
         if count := self._unsplit + int(self._bad.sum()):
-            first = sorted(self._faults.items())[:_FAULTS_SHOWN]
-            lines = [f"{self.name} {self._unit} {place}: {fault}." for place, fault in first]
+            first = sorted(self._faults.items())[:FAULTS_SHOWN]
+            lines = [f"{' '.join(self._tables[part])} {place}: {fault}." for (part, place), fault in first]
             if count > len(lines):
                 lines.append(f"That is {len(lines)} of {count:,} bad rows.")
+            if count > max(standing.sum(), 1):
+                self._remedies.insert(
+                    0,
+                    f" Most rows are bad, so this reading of the file is probably wrong: "
+                    f"{self.roles.describe()}.",
+                )
+                self._may_skip = False
             if self.options.skip_bad_rows:
                 warn("\n".join([f"Skipped {counted(count, 'bad row')}:", *lines]) + "".join(self._remedies))
             else:
-                fix = " Fix the row" if count == 1 else "\nFix the rows"
-                raise PrefrankError(
-                    "\n".join(lines) + f"{fix}, or pass --skip-bad-rows." + "".join(self._remedies)
+                fix = (
+                    f"Fix the row{'s' * (count > 1)}, or pass {option('skip_bad_rows', True)}."
+                    * self._may_skip
                 )
-        standing = self.standing()
-        if not standing.any():
+                remedy = (fix + "".join(self._remedies)).strip()
+                raise PrefrankError("\n".join(lines) + (" " if count == 1 else "\n") + remedy)
+        if not standing.any() and not may_be_empty:
             raise PrefrankError(f"No {self.roles.form.kind} in {self.name}: it has no usable row of data.")
         self._keep = None if standing.all() else standing
+        self._part_ends = [int(standing[:end].sum()) for end in self._part_ends]
         self._places, self._columns = self.kept(self._places), {}
 
     def kept(self, column: Column) -> Column:
         """Return the rows of a column that stand."""
         return column if self._keep is None else column[self._keep]  # type: ignore[return-value]
 
+    def _place(self, row: int) -> tuple[int, int]:
+        return bisect_right(self._part_ends, row), int(self._places[row])
+
+    def _warn_of_odd_names(self, names: pl.Series) -> None:
+        if len(alike := lookalikes(names)):
+            warn(
+                f"In {self.name}, names that differ only in case, spacing or punctuation are kept apart: "
+                f"{some_of(alike[:6], len(alike), 6)}. If two mean the same, spell them alike."
+            )
+        if len(words := words_for_missing(names)):
+            warn(
+                f"In {self.name}, {some_of(words, len(words))} is read as a name. If it stands for a missing "
+                "value, remove those rows."
+            )
+
     def _warn_of_namesakes(self, roles: Sequence[str], names: Ids, codes: list[Codes]) -> None:
-        _, numbers = encode(*(self._columns[True, self._id_columns[role]] for role in roles))
+        _, numbers = encode(*(self.labels(f"id of {role}") for role in roles))
         both = pl.DataFrame({"name": np.concatenate(codes), "id": np.concatenate(numbers)}).unique()
         known = both.filter(pl.min_horizontal("name", "id") >= 0)["name"].to_numpy()
         if (shared := np.flatnonzero(np.bincount(known) > 1)).size:
-            options = " ".join(option_for(role, self.roles.layout, self._id_columns[role]) for role in roles)
+            options = option_for(
+                self.roles.layout, **{role: self.roles.id_column(role) or 0 for role in roles}
+            )
             warn(
                 f"In {self.name}, several ids share a name and are taken as one: {names.name_some(shared)}. "
                 f"To keep them apart, pass {options}."
@@ -247,28 +268,3 @@ class Rows:
     def _cell(self, role: str) -> str:
         name = self.roles.name(role)
         return f"column {quoted(name)}" if self.roles.layout.has_header else f"column {name}"
-
-
-def _without_filler(block: Block, layout: Layout, positions: list[int], handwritten: bool) -> Block:
-    """Drop the blank rows, and the headers that joining files end to end leaves among the data."""
-    if handwritten:
-        names = [layout.names[at] for at in positions]
-        suspects = block.columns[0].str.strip_chars(" \t\xa0\ufeff").fill_null("").is_in(["", names[0]])
-        rows = np.flatnonzero(suspects.to_numpy())
-        if not len(rows):
-            return block
-        cells = [
-            column.gather(rows).str.strip_chars(" \t\xa0\ufeff").fill_null("") for column in block.columns
-        ]
-        blank = np.logical_and.reduce([(cell == "").to_numpy() for cell in cells])
-        header = np.logical_and.reduce([(c == name).to_numpy() for c, name in zip(cells, names, strict=True)])
-        filler = rows[blank | header]
-    elif all(column.has_nulls() for column in block.columns):
-        filler = np.flatnonzero(
-            np.logical_and.reduce([column.is_null().to_numpy() for column in block.columns])
-        )
-    else:
-        return block
-    keep = np.ones(len(block.places), dtype=np.bool_)
-    keep[filler] = False
-    return Block([column.filter(pl.Series(keep)) for column in block.columns], block.places[keep])

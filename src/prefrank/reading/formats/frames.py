@@ -1,6 +1,7 @@
 """Tables whose columns have names and types: data frames, Parquet files and matrices."""
 
 import io
+import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -10,9 +11,8 @@ import polars as pl
 
 from prefrank.core.messages import PrefrankError, quoted
 from prefrank.numerics.threads import spans
-from prefrank.reading.formats.objects import frame_of_columns, frame_of_rows
-from prefrank.reading.formats.table import TOP_ROWS, Block, Layout, Table
-from prefrank.reading.schema.vocabulary import columns_for, squashed
+from prefrank.reading.formats.objects import frame_of_columns, frame_of_rows, typed_column
+from prefrank.reading.formats.table import INDEX, TOP_ROWS, Block, Layout, Table
 
 MOST_PARQUET_ROWS = 500_000_000
 
@@ -30,10 +30,15 @@ class FrameTable(Table):
 
     def __init__(self, frame: pl.DataFrame | pl.LazyFrame, name: str = "the table") -> None:
         self.name = name
-        self._frame = frame
         head = self._collected(frame.head(TOP_ROWS))
+        while nested := [name for name, kind in head.schema.items() if kind == pl.Struct]:
+            frame = frame.unnest(nested, separator=".")
+            head = self._collected(frame.head(TOP_ROWS))
+        self._frame = frame
         self.labels: list[Any] = list(head.columns)
-        self.top = _top(self.labels, head.iter_columns())
+        self.top = _top(
+            self.labels, head.with_columns(pl.selectors.datetime().cast(pl.Datetime("ms"))).iter_columns()
+        )
 
     def blocks(self, layout: Layout, positions: Sequence[int]) -> Iterator[Block]:
         distinct = list(dict.fromkeys(positions))
@@ -78,6 +83,8 @@ class ForeignTable(Table):
 def parquet_table(content: bytes, name: str) -> Table:
     """Open a Parquet file."""
     try:
+        # Only the moments matter here, and Polars would otherwise panic at a zone such as +05:30.
+        os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
         frame = pl.scan_parquet(io.BytesIO(content))
         rows = frame.select(pl.len()).collect().item()
     except _POLARS_FAILURES as error:
@@ -90,7 +97,7 @@ def parquet_table(content: bytes, name: str) -> Table:
     return FrameTable(frame, name)
 
 
-def memory_table(source: Any, wide: bool) -> Table:
+def memory_table(source: Any, wide: bool, square: bool = False) -> Table:
     """Wrap a data frame, a SciPy sparse matrix or, for a wide sheet, a NumPy matrix."""
     if isinstance(source, Mapping) and not hasattr(source, "tocoo"):
         source = frame_of_columns(source)
@@ -107,48 +114,54 @@ def memory_table(source: Any, wide: bool) -> Table:
             "rating": cells.data,
         }
         return FrameTable(pl.DataFrame(columns), "the matrix")
+    if sparse is not None and sparse.issparse(source) and source.ndim == 2 and square:
+        source = source.toarray()
     if isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "iuf" and wide:
-        matrix = FrameTable(pl.DataFrame(source, orient="row").with_row_index("user"), "the matrix")
+        frame = pl.DataFrame(np.asarray(source), [str(at) for at in range(source.shape[1])], orient="row")
+        matrix = FrameTable(frame.with_row_index("user"), "the matrix")
         matrix.labels[1:] = range(source.shape[1])
         return matrix
 
     import narwhals as nw
 
     try:
-        frame = nw.from_native(source, eager_only=True, pass_through=True)
-        index = nw.maybe_get_index(frame) if isinstance(frame, nw.DataFrame) else None
-        if index is not None and _holds_ids(index, frame, wide):
-            frame = nw.from_native(source.reset_index(), eager_only=True)
+        frame = with_index(source, wide, square)
     except (ValueError, nw.exceptions.NarwhalsError) as error:
         raise PrefrankError(f"The table cannot be used ({error}). Give each column its own name.") from error
     if not isinstance(frame, nw.DataFrame):
         raise PrefrankError(
             f"Cannot read a {type(source).__name__}. Give a path, a pandas, Polars or Arrow table, a SciPy "
-            "sparse matrix or, with wide=True, a NumPy matrix."
+            "sparse matrix, records or, with wide=True or matrix=True, a NumPy matrix."
         )
     return ForeignTable(frame)
 
 
-def _holds_ids(index: Any, frame: Any, wide: bool) -> bool:
-    """A pandas index is a column if it has a name, or if it labels the raters of a wide sheet."""
+def with_index(source: Any, wide: bool = False, square: bool = False) -> Any:
+    """Return a table as Narwhals sees it, with a pandas index as a column unless it numbers the rows."""
+    import narwhals as nw
+
+    frame = nw.from_native(source, eager_only=True, pass_through=True)
+    index = nw.maybe_get_index(frame) if isinstance(frame, nw.DataFrame) else None
+    if index is None or set(index.names) & set(frame.columns):
+        return frame
     if any(name is not None for name in index.names):
-        return not set(index.names) & set(frame.columns)
-    if not wide or index.dtype.kind not in "iu":
-        return wide
-    # Whole numbers may be only what filtering left of the row numbers, so a column of raters comes first.
-    names = [str(name) for name in frame.columns]
-    has_raters = columns_for("user", names) or "id" in map(squashed, names)
-    only_numbers = all(dtype.is_numeric() for dtype in frame.schema.values())
-    return only_numbers and not has_raters and type(index).__name__ != "RangeIndex"
+        return nw.from_native(source.reset_index(), eager_only=True)
+    is_numbering = type(index).__name__ == "RangeIndex" or (index.dtype.kind in "iu" and not wide)
+    if (is_numbering and not square) or index.nlevels > 1:
+        return frame
+    return nw.from_native(source.rename_axis(INDEX).reset_index(), eager_only=True)
 
 
 def _converted(column: Any) -> pl.Series:
+    if getattr(column.dtype, "time_zone", None):
+        # Polars knows no zone such as +05:30.
+        column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     try:
         converted: pl.Series = column.to_polars()
-    except (ValueError, TypeError, ImportError, OverflowError):
-        # A pandas column of mixed Python objects has no type in Arrow.
+    except (ValueError, TypeError, ImportError, AttributeError, OverflowError):
+        # PyArrow may be absent, and a pandas column of mixed Python objects has no type in it.
         cells = zip(column.to_list(), column.is_null().to_list(), strict=True)
-        return pl.Series(str(column.name), [None if gap else str(cell) for cell, gap in cells], pl.String)
+        return typed_column([None if gap else cell for cell, gap in cells]).alias(str(column.name))
     return converted
 
 

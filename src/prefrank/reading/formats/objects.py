@@ -1,5 +1,6 @@
 """Plain Python collections as frames: a dict of columns, a list of records or a list of rows."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ import polars as pl
 
 from prefrank.core.messages import PrefrankError, quoted
 from prefrank.evidence.ids import as_column
+from prefrank.reading.formats.records import flattened
 
 
 def frame_of_columns(columns: Mapping[Any, Any]) -> pl.DataFrame:
@@ -22,7 +24,9 @@ def frame_of_columns(columns: Mapping[Any, Any]) -> pl.DataFrame:
         sizes = ", ".join(f"{quoted(name)} has {len(cells):,}" for name, cells in lists.items())
         raise PrefrankError(f"The columns differ in length: {sizes}. Give each a value for every row.")
     length = max(lengths, default=1)
-    return pl.DataFrame({str(k): _column(lists.get(str(k), [cell] * length)) for k, cell in columns.items()})
+    return pl.DataFrame(
+        {str(k): typed_column(lists.get(str(k), [cell] * length)) for k, cell in columns.items()}
+    )
 
 
 def frame_of_rows(rows: Iterable[Any], pair_names: Sequence[str]) -> pl.DataFrame:
@@ -31,6 +35,7 @@ def frame_of_rows(rows: Iterable[Any], pair_names: Sequence[str]) -> pl.DataFram
     if not listed:
         raise PrefrankError("The list is empty. Give at least one row.")
     if all(isinstance(row, Mapping) for row in listed):
+        listed = [flattened(row) for row in listed]
         keys = dict.fromkeys(key for row in listed for key in row)
         return frame_of_columns({key: [row.get(key) for row in listed] for key in keys})
     for at, row in enumerate(listed):
@@ -43,9 +48,10 @@ def frame_of_rows(rows: Iterable[Any], pair_names: Sequence[str]) -> pl.DataFram
     return frame_of_columns(dict(zip(names, zip(*listed, strict=True), strict=True)))
 
 
-def _column(cells: list[Any]) -> pl.Series:
+def typed_column(cells: list[Any]) -> pl.Series:
+    """Return Python values in their common type. None and NaN are missing, and a mixture is text."""
     present = [at for at, cell in enumerate(cells) if cell is not None and cell == cell]
-    values = [cells[at] for at in present]
+    values = [json.dumps(x, default=str) if isinstance(x := cells[at], list | tuple) else x for at in present]
     numbers = all(isinstance(value, int | float | np.number) for value in values)
     if numbers and any(isinstance(value, float | np.floating) for value in values):
         values = [float(value) for value in values]

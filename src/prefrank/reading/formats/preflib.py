@@ -1,4 +1,4 @@
-"""PrefLib's soc, soi, toc and toi files, as a long table with one list for each voter."""
+"""PrefLib's soc, soi, toc and toi files, as a long table."""
 
 import re
 from collections import Counter
@@ -12,8 +12,10 @@ from prefrank.evidence import Ids
 from prefrank.numerics.groups import rows_of_groups
 from prefrank.reading.formats.table import Block, Layout, Table
 
-MOST_PLACES = 50_000_000
+OLD_HEADER = re.compile(r"\ufeff?(\d+)\s*\n[01],.*\n[12],.*\n(?:\d+,.*\n)*?\d+,\d+,\d+\s*\n")
 
+_MOST_EXPANDED_PLACES = 200_000
+_MOST_VOTERS = 10**15
 _NAME = re.compile(r"#\s*ALTERNATIVE NAME (\d{1,9})\s*:(.*)")
 _VOTERS = re.compile(r"#\s*NUMBER VOTERS\s*:\s*(\d{1,18})")
 _TIER = r"(?:\d{1,9}|\{(?:\d{1,9}(?:,\d{1,9})*)?\})"
@@ -21,15 +23,19 @@ _ORDER = re.compile(rf"(\d{{1,18}}):({_TIER}(?:,{_TIER})*)")
 
 
 class PreflibTable(Table):
-    """Each line ``count: order`` becomes ``count`` lists, named voter1 and so on in the order of the file."""
+    """Each line ``count: order`` becomes ``count`` lists, named voter1 and so on in the order of the file.
+
+    In a large file it becomes one list with that weight, which gives the same leaderboard.
+    """
 
     unit = "line"
     names_first = True
     handwritten = False
+    numbers_its_rows = True
 
     def __init__(self, lines: Iterable[str], name: str) -> None:
         self.name = name
-        self.top = [["list", "item", "place"]]
+        self.top = [["list", "item", "place", "weight"]]
         self._names: dict[int, str] = {}
         self._stated_voters: int | None = None
         self._orders: list[tuple[int, str]] = []
@@ -54,16 +60,18 @@ class PreflibTable(Table):
             alternatives += list(order)
             places += list(order.values())
             starts.append(len(places))
-        self._check_size(counts, np.diff(starts).tolist(), complete=not faults)
-        order_of_voter = np.repeat(np.arange(len(counts)), counts)
+        self._check_size(counts, complete=not faults)
+        expands = np.diff(starts) @ np.array(counts, np.float64) <= _MOST_EXPANDED_PLACES
+        order_of_voter = np.repeat(np.arange(len(counts)), counts) if expands else np.flatnonzero(counts)
         voter, rows = rows_of_groups(np.array(starts), order_of_voter)
         names = self._distinct_names()
         if absent := [names[code] for code in sorted(names.keys() - set(alternatives))]:
             warn(f"No order in {self.name} has {some_of(absent, len(absent))}, so they are not ranked.")
         columns = [
-            Ids.numbered(len(order_of_voter), "voter").take(voter),
+            Ids.numbered(len(order_of_voter), "voter" if expands else "order").take(voter),
             pl.Series([names.get(code, str(code)) for code in alternatives], dtype=pl.String).gather(rows),
             pl.Series(places, dtype=pl.Float64).gather(rows),
+            pl.Series(np.ones(len(rows)) if expands else np.array(counts)[order_of_voter[voter]]),
         ]
         yield Block(
             [columns[at] for at in positions], np.array(lines, np.int64)[order_of_voter[voter]], faults
@@ -85,13 +93,10 @@ class PreflibTable(Table):
                 order[code] = place
         return (int(found[1]) if order else 0), order
 
-    def _check_size(self, counts: list[int], lengths: list[int], complete: bool) -> None:
-        if (
-            total := sum(count * length for count, length in zip(counts, lengths, strict=True))
-        ) > MOST_PLACES:
+    def _check_size(self, counts: list[int], complete: bool) -> None:
+        if sum(counts) > _MOST_VOTERS:
             raise PrefrankError(
-                f"{self.name} holds {total:,} places once each voter has a list, and the limit is "
-                f"{MOST_PLACES:,}. Divide the counts by a common factor."
+                f"{self.name} counts {sum(counts):,} voters, and the limit is {_MOST_VOTERS:,}."
             )
         if complete and self._stated_voters not in (None, sum(counts)):
             warn(

@@ -1,7 +1,7 @@
 """JSON and JSON Lines. Numbers are kept as they are spelled, since an id is text."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, zip_longest
 from typing import Any, TextIO
 
@@ -12,7 +12,10 @@ from prefrank.core.messages import PrefrankError
 from prefrank.reading.formats.table import TOP_ROWS, Block, Layout, Table
 
 _RECORDS_IN_A_BLOCK = 20_000
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
+_DECODER = json.JSONDecoder(
+    parse_int=str, parse_float=str, parse_constant=lambda name: None if name == "NaN" else name
+)
+_GAME_LISTS = ("matches", "games", "fixtures")
 
 Record = dict[str, Any] | str
 """An object, or what is wrong with the thing that stood in its place."""
@@ -50,7 +53,9 @@ class RecordTable(Table):
             )
 
 
-class _LineTable(RecordTable):
+class LineTable(RecordTable):
+    """Records that are known by their line."""
+
     unit = "line"
 
 
@@ -63,7 +68,7 @@ def json_table(text: TextIO, name: str) -> Table:
         filled += filter(None, [line.strip()])
     if not filled or (len(filled) == 2 and _opens_json_lines(*filled)):
         lines = enumerate(chain(opening, text), 1)
-        return _LineTable(((number, _line(line)) for number, line in lines if line.strip()), name)
+        return LineTable(((number, _line(line)) for number, line in lines if line.strip()), name)
     try:
         document = _DECODER.decode("".join(opening) + text.read())
     except json.JSONDecodeError as error:
@@ -82,12 +87,15 @@ def _opens_json_lines(first: str, second: str) -> bool:
 
 
 def _rows(document: Any) -> list[Any]:
+    if isinstance(document, list):
+        return [row for part in document for row in _games_of_a_round(part)]
     if not isinstance(document, dict):
-        return document if isinstance(document, list) else [document]
+        return [document]
     values = list(document.values())
     lists = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)]
-    if len(lists) == 1:
-        return lists[0]
+    games = [document[key] for key in _GAME_LISTS if document.get(key) in lists]
+    if len(lists) == 1 or len(games) == 1:
+        return _rows((games or lists)[0])
     if all(isinstance(value, list) for value in values):
         return [dict(zip(document, row, strict=True)) for row in zip_longest(*values)]
     if all(isinstance(value, dict) for value in values):
@@ -95,6 +103,17 @@ def _rows(document: Any) -> list[Any]:
         index = dict.fromkeys(chain.from_iterable(values))
         return [{key: column.get(row) for key, column in document.items()} for row in index]
     return [document]
+
+
+def _games_of_a_round(part: Any) -> list[Any]:
+    for key in _GAME_LISTS if isinstance(part, dict) else ():
+        if (
+            isinstance(games := part.get(key), list)
+            and games
+            and all(isinstance(game, dict) for game in games)
+        ) and any(isinstance(cell, str) and not cell.isdigit() for cell in games[0].values()):
+            return games
+    return [part]
 
 
 def _line(line: str) -> Record:
@@ -107,7 +126,18 @@ def _line(line: str) -> Record:
 
 
 def _record(value: object) -> Record:
-    return value if isinstance(value, dict) else "not an object with named fields"
+    return flattened(value) if isinstance(value, dict) else "not an object with named fields"
+
+
+def flattened(record: Mapping[Any, Any], depth: int = 4) -> dict[str, Any]:
+    """Give the fields of nested objects dotted names."""
+    flat: dict[str, Any] = {}
+    for key, value in record.items():
+        if isinstance(value, dict) and depth:
+            flat |= {f"{key}.{name}": inner for name, inner in flattened(value, depth - 1).items()}
+        else:
+            flat[key] = value
+    return flat
 
 
 def _text(value: object) -> str | None:

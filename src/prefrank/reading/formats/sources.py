@@ -13,10 +13,12 @@ from typing import IO, Any
 
 from charset_normalizer import from_bytes
 
-from prefrank.core.messages import PrefrankError, note, quoted
+from prefrank.core.messages import PrefrankError, note, quoted, some_of
+from prefrank.core.spelling import option
 from prefrank.reading.formats.delimited import DelimitedTable
 from prefrank.reading.formats.frames import parquet_table
-from prefrank.reading.formats.preflib import PreflibTable
+from prefrank.reading.formats.pgn import TAG, pgn_table
+from prefrank.reading.formats.preflib import OLD_HEADER, PreflibTable
 from prefrank.reading.formats.records import json_table
 from prefrank.reading.formats.table import Table
 from prefrank.reading.formats.workbook import sheet_tables
@@ -34,6 +36,27 @@ _UNREAD_FORMATS = {
     b"\x28\xb5\x2f\xfd": "packed with zstd. Unpack it first",
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook. Save it as xlsx without a password",
 }
+_TABLE_SUFFIXES = frozenset(
+    [
+        "csv",
+        "tsv",
+        "tab",
+        "txt",
+        "dat",
+        "data",
+        "json",
+        "jsonl",
+        "ndjson",
+        "parquet",
+        "xlsx",
+        "pgn",
+        "soc",
+        "soi",
+        "toc",
+        "toi",
+    ]
+)
+_PROSE = re.compile("readme|licen[cs]e", re.IGNORECASE)
 _PREFLIB_HEADER = re.compile(r"^# *(ALTERNATIVE NAME \d+|NUMBER ALTERNATIVES):", re.MULTILINE)
 
 
@@ -48,13 +71,31 @@ def file_tables(source: File, encoding: str | None, sheet: str | None = None) ->
     if content.startswith(b"PK\x03\x04"):
         return sheet_tables(content, name, sheet)
     if sheet is not None:
-        raise PrefrankError(f"{name} is not a workbook, so it has no sheets. Leave out --sheet.")
+        raise PrefrankError(f"{name} is not a workbook, so it has no sheets. Leave out {option('sheet')}.")
     if content.startswith(b"PAR1"):
         return [parquet_table(content, name)]
     for signature, what in _UNREAD_FORMATS.items():
         if content.startswith(signature):
             raise PrefrankError(f"{name} is {what}.")
     return [_text_table(_text(content, name, encoding), name)]
+
+
+def files_in(folder: Path) -> list[Path]:
+    """Return the files of a folder and its subfolders that could hold a table, in order of name."""
+    found = [path for path in sorted(folder.rglob("*")) if path.is_file()]
+    found = [path for path in found if not any(part[0] in "._~" for part in path.relative_to(folder).parts)]
+    files = [path for path in found if _suffix(path.name) in _TABLE_SUFFIXES and not _PROSE.match(path.name)]
+    if others := [path.name for path in sorted(set(found) - set(files))]:
+        note(f"Not read from {folder}, since they are no tables: {some_of(others, len(others))}.")
+    if not files:
+        raise PrefrankError(
+            f"The folder {folder} holds no table. Give a file, or a folder of files such as CSV."
+        )
+    return files
+
+
+def _suffix(name: str) -> str:
+    return Path(name.lower().removesuffix(".gz")).suffix[1:]
 
 
 @contextmanager
@@ -65,7 +106,8 @@ def decoding(source: object) -> Iterator[None]:
     except UnicodeError as error:
         name = os.fsdecode(source) if isinstance(source, str | os.PathLike) else "The table"
         raise PrefrankError(
-            f"{name} holds broken text ({getattr(error, 'reason', error)}). Check the file, and --encoding."
+            f"{name} holds broken text ({getattr(error, 'reason', error)}). Check the file, and "
+            f"{option('encoding')}."
         ) from error
 
 
@@ -112,14 +154,15 @@ def _text(content: bytes, name: str, encoding: str | None) -> io.TextIOWrapper:
     if encoding is None:
         # Names are not prose, so an encoding is judged only by whether it decodes.
         matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False)
-        possible = [option for match in matches for option in match.could_be_from_charset]
-        encoding = next((option for option in _ENCODINGS if option in possible), None)
+        possible = [name for match in matches for name in match.could_be_from_charset]
+        encoding = next((each for each in _ENCODINGS if each in possible), None)
         if encoding is None:
             raise PrefrankError(
-                f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with --encoding."
+                f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with "
+                f"{option('encoding')}."
             )
         if encoding == "cp1252":
-            note(f"{name} is read as Windows-1252. If names look wrong, pass --encoding.")
+            note(f"{name} is read as Windows-1252. If names look wrong, pass {option('encoding')}.")
     try:
         return io.TextIOWrapper(io.BytesIO(content), encoding)
     except (LookupError, ValueError) as error:
@@ -135,11 +178,19 @@ def _text_table(text: io.TextIOWrapper, name: str) -> Table:
         text.read(1)
     if opening.count("\0") > len(opening) / 8:
         raise PrefrankError(
-            f"{name} is not text, or is UTF-16 without a byte-order mark. Then pass --encoding utf-16-le."
+            f"{name} is not text, or is UTF-16 without a byte-order mark. Then pass "
+            f"{option('encoding', 'utf-16-le')}."
         )
-    suffix = Path(name.lower().removesuffix(".gz")).suffix
-    if suffix in (".soc", ".soi", ".toc", ".toi") or _PREFLIB_HEADER.search(opening):
+    if OLD_HEADER.match(opening):
+        raise PrefrankError(
+            f"{name} is in the old PrefLib format, from before 2022. Get it again in the current one, whose "
+            "header lines start with #."
+        )
+    suffix = _suffix(name)
+    if suffix in ("soc", "soi", "toc", "toi") or _PREFLIB_HEADER.search(opening):
         return PreflibTable(text, name)
-    if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\ufeff?\s*(\{\s*"|\[\s*[\[\]{])', opening):
+    if suffix == "pgn" or TAG.match(opening.lstrip("\ufeff \n")):
+        return pgn_table(text, name)
+    if suffix in ("json", "jsonl", "ndjson") or re.match(r'\ufeff?\s*(\{\s*"|\[\s*[\[\]{])', opening):
         return json_table(text, name)
     return DelimitedTable(text, name)

@@ -9,6 +9,8 @@ import polars as pl
 from prefrank.core.arrays import Offsets
 
 TOP_ROWS = 200
+INDEX = "__index_level_0__"
+"""What pandas calls an index without a name when it writes one as a column."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,10 @@ class Table(ABC):
     """Whether the first of ``top`` is sure to be the header."""
     handwritten = True
     """Whether the cells are text from a file, in which padding and repeated headers mean nothing."""
+    numbers_its_rows = False
+    """Whether its users or lists are only numbered, so that those of two files are not the same."""
+    description = ""
+    """How a table that was reshaped was understood."""
 
     @abstractmethod
     def blocks(self, layout: Layout, positions: Sequence[int]) -> Iterator[Block]:

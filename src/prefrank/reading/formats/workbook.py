@@ -27,7 +27,7 @@ class SheetTable(Table):
 
 
 def sheet_tables(content: bytes, name: str, sheet: str | None) -> list[Table]:
-    """Open the sheet with this name, or else every sheet."""
+    """Open the sheet with this name, or else every sheet that is not hidden."""
     _check_archive(content, name)
     fastexcel = import_extra("fastexcel", "excel", f"Reading {name}")
     try:
@@ -37,12 +37,11 @@ def sheet_tables(content: bytes, name: str, sheet: str | None) -> list[Table]:
             raise PrefrankError(
                 f"{name} has no sheet {quoted(sheet)}. It has: {some_of(titles, len(titles), 20)}."
             )
+        wanted = titles if sheet is None else [sheet]
+        sheets = [book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string") for title in wanted]
         return [
-            SheetTable(
-                book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string").to_polars(),
-                f"{name} sheet {quoted(title)}" if len(titles) > 1 else name,
-            )
-            for title in (titles if sheet is None else [sheet])
+            SheetTable(each.to_polars(), f"{name} sheet {quoted(each.name)}" if len(titles) > 1 else name)
+            for each in [each for each in sheets if each.visible == "visible"] or sheets
         ] or [SheetTable(pl.DataFrame(), name)]
     except fastexcel.FastExcelError as error:
         raise _damaged(name, error) from error

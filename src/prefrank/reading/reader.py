@@ -1,0 +1,142 @@
+"""Takes a source through the four stages of reading, with the user's options."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import polars as pl
+
+from prefrank.core.fork import check_polars_runs
+from prefrank.core.messages import PrefrankError, counted, note, quoted, some_of
+from prefrank.core.spelling import option
+from prefrank.evidence import Evidence
+from prefrank.reading.builders.events import events_from
+from prefrank.reading.builders.games import GameRows
+from prefrank.reading.builders.lists import rankings_from
+from prefrank.reading.builders.marks import ratings_from
+from prefrank.reading.cells.dates import DateOrder
+from prefrank.reading.cells.rows import Options, Rows
+from prefrank.reading.formats.frames import memory_table
+from prefrank.reading.formats.sources import decoding, file_tables, files_in, name_of
+from prefrank.reading.formats.table import Table
+from prefrank.reading.schema.forms import FIXTURES, OF_ONE_PERSON, Columns, given_roles
+from prefrank.reading.schema.recognise import Request, Shape, recognise
+from prefrank.reading.schema.remarks import remark_on
+from prefrank.reading.schema.where import Where, conditions_of
+
+
+@dataclass(frozen=True)
+class Reader:
+    """The arguments of ``read``, which documents them."""
+
+    columns: Columns | None = None
+    covariates: Sequence[str] = ()
+    duplicates: Literal["last", "first", "mean"] | None = None
+    skip_bad_rows: bool = False
+    wide: bool = False
+    places: bool = False
+    matrix: bool = False
+    where: Where | None = None
+    by: str | None = None
+    dates: DateOrder | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    found_columns: set[str] | None = None
+    """If set, the options serve several files. Each uses the columns that it has, and adds their names."""
+
+    def evidence(self, source: Any, *, of_one_person: bool = False) -> Evidence:
+        """Read a source. ``of_one_person`` also allows a table that names no user."""
+        request = replace(self.request(), last_resort=OF_ONE_PERSON if of_one_person else ())
+        rows, understood = self.rows(source, request)
+        return self._built(rows, request, understood)
+
+    def with_pending(self, source: Any) -> tuple[Evidence | None, pl.DataFrame | None]:
+        """Read a source in which games may still lack a result, and return those as ``a, b, judge``."""
+        request = replace(self.request(), last_resort=(FIXTURES,))
+        rows, understood = self.rows(source, request)
+        if rows.roles.form.kind != "comparisons":
+            return self._built(rows, request, understood), None
+        games = GameRows(rows, request.covariates)
+        pending = games.pending()
+        if not rows.standing().any():
+            rows.settle(may_be_empty=True)
+            return None, pending
+        return self._built(rows, request, understood, games), pending
+
+    def request(self) -> Request:
+        """Check the options, and return those that say what the table means."""
+        check_polars_runs()
+        given = given_roles(self.columns) | ({} if self.by is None else {"category": [str(self.by)]})
+        _check_choice("duplicates", self.duplicates, ("last", "first", "mean"))
+        _check_choice("dates", self.dates, get_args(DateOrder))
+        if self.matrix and (self.wide or self.places):
+            raise PrefrankError(
+                f"A table is either a matrix or a sheet. Give {option('matrix', True)} alone, or leave it "
+                f"out."
+            )
+        shape: Shape = (
+            "matrix" if self.matrix else "places" if self.places else "wide" if self.wide else "long"
+        )
+        names = (
+            [self.covariates]
+            if isinstance(self.covariates, str)
+            else list(dict.fromkeys(map(str, self.covariates)))
+        )
+        return Request(given, shape, names, conditions_of(self.where), found_columns=self.found_columns)
+
+    def tables(self, source: Any) -> list[Table]:
+        """Open one file or object. Only a workbook holds several tables."""
+        if isinstance(source, str | os.PathLike) or hasattr(source, "readline"):
+            return file_tables(source, self.encoding, self.sheet)
+        return [memory_table(source, self.wide or self.places or self.matrix, self.matrix)]
+
+    def rows(self, source: Any, request: Request) -> tuple[Rows, str]:
+        """Return the rows of a file, folder or object, and how its columns were understood."""
+        is_folder = isinstance(source, str | os.PathLike) and os.path.isdir(source)  # noqa: PTH112
+        with decoding(source):
+            parts = [
+                recognise(self.tables(each), request)
+                for each in (files_in(Path(source)) if is_folder else [source])
+            ]
+            name = f"{counted(len(parts), 'file')} in {name_of(source)}" if is_folder else ""
+            rows = Rows(parts, Options(self.duplicates, self.skip_bad_rows, self.dates), name)
+        for condition in request.conditions:
+            seen = request.seen_values.get(condition.column)
+            if seen and (absent := [value for value in condition.values if value not in seen]):
+                fault = (
+                    f"No row of {rows.name} has {quoted(absent[0])} in the column {quoted(condition.column)}"
+                )
+                if not condition.negated:
+                    raise PrefrankError(
+                        f"{fault}. Its values include {some_of(sorted(seen)[:10], min(len(seen), 10), 10)}."
+                    )
+                note(f"{fault}.")
+        table, roles, covariates, filters = parts[0]
+        switched_off = {role for role, names in request.given.items() if not names}
+        remark_on(table, roles, [*covariates.values(), *filters], switched_off)
+        return rows, table.description or rows.roles.describe()
+
+    def _built(
+        self, rows: Rows, request: Request, understood: str, games: GameRows | None = None
+    ) -> Evidence:
+        kind = rows.roles.form.kind
+        if kind == "comparisons":
+            games = games or GameRows(rows, request.covariates)
+            evidence: Evidence = games.comparisons(independent=request.given.get("cluster") == [])
+        else:
+            evidence = (
+                ratings_from(rows)
+                if kind == "ratings"
+                else events_from(rows)
+                if kind == "events"
+                else rankings_from(rows)
+            )
+        note(f"Read {repr(evidence).strip('<>')} from {rows.name} ({understood}).")
+        return evidence
+
+
+def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value is not None and value not in choices:
+        raise PrefrankError(f"{name} must be {' or '.join(choices)}, not {quoted(value)}.")
