@@ -1,10 +1,11 @@
 """How often the 95% intervals of a leaderboard hold the true score (all on simulated evidence).
 
-Usage: python -m experiments.coverage [--repeats 200] [games] [juries]
+Usage: python -m experiments.coverage [--repeats 200] [games] [juries] [priors]
 """
 
 import argparse
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -12,9 +13,17 @@ from prefrank import BradleyTerry, Comparisons, PlackettLuce
 from prefrank.core.messages import silenced
 from prefrank.evaluation.kendall import kendall_distance
 from prefrank.evidence import Ids
-from prefrank.simulate.games import play, simulate_games, simulate_rankings, simulate_votes
+from prefrank.simulate.games import (
+    play,
+    random_pairs,
+    simulate_games,
+    simulate_prompts,
+    simulate_rankings,
+    simulate_votes,
+)
 from prefrank.simulate.jury import simulate_jury
 
+SPREADS = (0, 0.5, 1.5, 3)
 JURIES = [(5, 12, 12), (6, 20, 10), (8, 30, 12), (12, 40, 10), (30, 60, 12), (100, 50, 5), (200, 100, 20)]
 
 
@@ -68,6 +77,12 @@ def games(repeats):
     )
     row("200 voters with 20 correlated votes each", auto, votes)
     row("the same, clusters ignored", BradleyTerry(intervals="model"), votes)
+    row("60 items, 40 such voters", auto, partial(votes, voters=40), items=60)
+    row(
+        "20 items, 30 voters and 40 prompts",
+        auto,
+        partial(simulate_prompts, voters=30, prompts=40, count=3_000),
+    )
     row("8 items, 12 such voters", auto, partial(votes, voters=12), items=8)
     row(
         "3,000 items, 150,000 games (approximate)",
@@ -107,14 +122,58 @@ def juries(repeats):
         print(f"| {raters} | {entries} | {each} | {coverage:.1%} | {ours:.3f} | {theirs:.3f} |", flush=True)
 
 
+def collected(truth, games_each, chosen, method, random):
+    """Play the games in ten rounds. The first has random pairs; ``next_pairs`` may choose the others."""
+    items, total = Ids.numbered(len(truth), "item"), len(truth) * games_each // 2
+    a, b = random_pairs(len(truth), total // 10 if chosen else total, random)
+    outcome = play(truth[a] - truth[b], random)
+    while True:
+        board = method.fit(Comparisons.from_codes(items, a, b, outcome))
+        if len(a) >= total:
+            return board
+        pairs = board.next_pairs(total // 10)
+        first, second = items.find(pairs["a"]), items.find(pairs["b"])
+        a, b = np.append(a, first), np.append(b, second)
+        outcome = np.append(outcome, play(truth[first] - truth[second], random))
+
+
+def priors(repeats):
+    """A cell is the coverage, then the stated reliability and the squared correlation with the truth."""
+    print("| items | prior | pairs | games an item | " + " | ".join(f"SD {sd}" for sd in SPREADS) + " |")
+    print("| --- " * 8 + "|")
+    sizes = (
+        (8, "learn", repeats),
+        (8, "auto", repeats // 2),
+        (60, "auto", repeats // 5),
+        (500, "auto", repeats // 50),
+    )
+    for (items, prior, runs), chosen, games_each in product(sizes, (False, True), (10, 20, 100)):
+        cells = []
+        for spread in SPREADS:
+            found = []
+            for seed in range(max(runs, 1)):
+                random = np.random.default_rng([3, items, games_each, int(10 * spread), seed])
+                truth = spread * random.standard_normal(items)
+                board = collected(truth, games_each, chosen, BradleyTerry(prior=prior), random)
+                scores = board.table().sort("item")["score"].fill_null(0).to_numpy()
+                squared = np.corrcoef(scores, truth)[0, 1] ** 2 if spread and np.ptp(scores) > 1e-9 else 0
+                found.append([covered(board, truth).mean(), board.reliability, squared])
+            cells.append("{:.1%}, {:.2f}/{:.2f}".format(*np.mean(found, axis=0)))
+        print(
+            f"| {items} | {prior} | {'chosen' if chosen else 'random'} | {games_each} | {' | '.join(cells)} "
+            f"|",
+            flush=True,
+        )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["games", "juries"])
+    parser.add_argument("parts", nargs="*", default=["games", "juries", "priors"])
     parser.add_argument("--repeats", type=int, default=200)
     options = parser.parse_args()
     with silenced():
         for part in options.parts:
-            {"games": games, "juries": juries}[part](options.repeats)
+            {"games": games, "juries": juries, "priors": priors}[part](options.repeats)
             print()
 
 

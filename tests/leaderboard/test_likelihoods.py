@@ -22,7 +22,7 @@ MODELS = [
     GameLikelihood.of(GAMES, ("advantage", "tie")),
     RaterLikelihood(LEVELS, np.linspace(0.5, 1, len(MARKS)), np.ones(15), False),
     RaterLikelihood(LEVELS, np.linspace(0.5, 1, len(MARKS)), np.ones(15), True),
-    ListLikelihood(LEVELS, np.linspace(0.5, 1, 15), ItemDesign(LEVELS.item, 6), 6),
+    ListLikelihood(LEVELS, np.linspace(0.5, 1, 15), ItemDesign(LEVELS.item, 6)),
 ]
 
 

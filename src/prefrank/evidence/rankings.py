@@ -104,8 +104,11 @@ class Rankings(Stored, tag="rankings"):
         user = self.user[orders.user]
         return Ratings.from_codes(self.users, self.items, user, orders.item, orders.value, orders.time)
 
-    def as_comparisons(self) -> Comparisons:
-        """Return every pair within a list as one game, with the list as its cluster."""
+    def as_comparisons(self, *, per_list: bool = False) -> Comparisons:
+        """Return every pair within a list as one game, with the list as its cluster.
+
+        With ``per_list``, the pairs of m items weigh m − 1 games in all, and are clustered by their user.
+        """
         orders = self.orders
         lengths = np.diff(orders.starts)
         if (pairs := int(lengths @ (lengths - 1)) // 2) > MOST_PAIRS:
@@ -115,6 +118,9 @@ class Rankings(Stored, tag="rankings"):
             )
         first, second = pairs_within_groups(orders.starts)
         list_code = orders.user[first]
+        weight = (1.0 if self.counts is None else self.counts[list_code]) * (
+            2 / lengths[list_code] if per_list else np.ones(len(first))
+        )
         return Comparisons.from_codes(
             self.items,
             orders.item[first],
@@ -125,9 +131,9 @@ class Rankings(Stored, tag="rankings"):
             user=list_code if self.user is None else self.user[list_code],
             time=None if orders.time is None else orders.time[first],
             # The many people behind one counted list are not one cluster.
-            cluster=list_code if self.counts is None else None,
+            cluster=list_code if self.counts is None and not per_list else None,
             independent=self.counts is not None,
-            weight=None if self.counts is None else self.counts[list_code],
+            weight=weight,
             roster=self.roster,
             categories=self.categories,
             category=None if self.category is None else self.category[list_code],

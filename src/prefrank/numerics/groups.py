@@ -1,8 +1,11 @@
 """Rows cut into consecutive groups, such as the ratings of each user."""
 
-import numpy as np
+from typing import Any
 
-from prefrank.core.arrays import Codes, Offsets
+import numpy as np
+from numpy.typing import NDArray
+
+from prefrank.core.arrays import Codes, Floats, Offsets
 
 
 def group_starts(group: Codes | Offsets, group_count: int) -> Offsets:
@@ -28,3 +31,22 @@ def pairs_within_groups(starts: Offsets) -> tuple[Offsets, Offsets]:
     later_rows = starts[1:][group_of_rows(starts)] - rows - 1
     first = np.repeat(rows, later_rows)
     return first, first + 1 + np.arange(len(first)) - (np.cumsum(later_rows) - later_rows)[first]
+
+
+def ring_pairs(starts: Offsets, order: NDArray[Any], most: int) -> tuple[Offsets, Offsets, Floats]:
+    """Return pairs of rows within each group, and weights under which m rows make m − 1 pairs.
+
+    A group's rows stand in a ring, sorted by ``order``. Each meets those that follow it: all of them or, if
+    that would make more than about ``most`` pairs, the first few.
+    """
+    group = group_of_rows(starts)
+    sizes, ring = np.diff(starts)[group], np.lexsort((order, group))
+    reach = np.minimum(sizes - 1, max(1, most // max(len(group), 1)))
+    firsts = np.concatenate(([0], np.cumsum(reach)))
+    seat = group_of_rows(firsts)
+    origin, step = starts[group[seat]], 1 + np.arange(len(seat)) - firsts[seat]
+    return (
+        ring[seat],
+        ring[origin + (seat - origin + step) % sizes[seat]],
+        (1 - 1 / sizes[seat]) / reach[seat],
+    )

@@ -8,6 +8,7 @@ import polars as pl
 
 from prefrank.leaderboard.inference.effects import TIE, outcome_chances
 from prefrank.leaderboard.result.board import Leaderboard
+from prefrank.leaderboard.result.display import overall
 from prefrank.leaderboard.result.scales import Scale
 from prefrank.report.axis import Axis
 from prefrank.report.leaders import leads
@@ -38,7 +39,7 @@ def leaderboard_page(
     Returns:
         One self-contained HTML page.
     """
-    table = board.table(scale=scale, anchor=anchor, level=level)
+    table = overall(board.table(scale=scale, anchor=anchor, level=level))
     shown = table.head(MOST_ITEMS).with_columns(pl.col("item").cast(pl.String))
     drawn = shown.drop_nulls("score").select("score", pl.col("low", "high").fill_null(pl.col("score")))
     axis = Axis.around(*drawn.to_numpy().T)

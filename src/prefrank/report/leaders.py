@@ -6,6 +6,7 @@ from itertools import pairwise
 import polars as pl
 
 from prefrank.leaderboard.result.board import Leaderboard
+from prefrank.leaderboard.result.display import overall
 
 _MOST_GROUPS = 3
 _LEADING = 10
@@ -34,7 +35,7 @@ def leads(board: Leaderboard, table: pl.DataFrame, level: float) -> list[Lead]:
         if len(leading) < 2:
             continue
         first, *later = (board.compare(a, b, level=level) for a, b in pairwise(leading))
-        gaps = board.table(anchor=(leading[0], 0.0), level=level).filter(pl.col("group") == group)
+        gaps = overall(board.table(anchor=(leading[0], 0.0), level=level)).filter(pl.col("group") == group)
         rivals = gaps.slice(1).filter(pl.col("high") >= 0)["item"].to_list()
         close = [(pair.a, pair.b) for pair in later if pair.low is not None and pair.low <= 0]
         found.append(Lead(group, leading[0], first.explanation, rivals, close))

@@ -39,7 +39,7 @@ def simulate_games(
 def simulate_votes(
     scores: Floats, voters: int, votes_each: int, *, taste: float, seed: int = 0
 ) -> Comparisons:
-    """Let each voter, who is one cluster, judge pairs among four items that they see in their own way.
+    """Let each voter, judge pairs among four items that they see in their own way.
 
     A voter's view of an item is a Gumbel draw around its score. A vote follows that view with the chance
     ``taste`` and is otherwise a fresh draw, so that votes are correlated and each still follows the model.
@@ -52,7 +52,27 @@ def simulate_votes(
     a, b = seen[voter, left], seen[voter, right]
     own = view[voter, left] > view[voter, right]
     outcome = np.where(random.random(len(voter)) < taste, own, play(scores[a] - scores[b], random))
-    return Comparisons.from_codes(Ids.numbered(len(scores), "item"), a, b, outcome, cluster=voter)
+    return Comparisons.from_codes(
+        Ids.numbered(len(scores), "item"), a, b, outcome, users=Ids.numbered(voters, "voter"), user=voter
+    )
+
+
+def simulate_prompts(scores: Floats, voters: int, prompts: int, count: int, *, seed: int = 0) -> Comparisons:
+    """Let a vote follow its voter's view of the two items, its prompt's view of them, or a fresh draw.
+
+    Each view is a Gumbel draw around the scores, so every vote alone still follows the model.
+    """
+    random = np.random.default_rng(seed)
+    voter, prompt = random.integers(voters, size=count), random.integers(prompts, size=count)
+    a, b = random_pairs(len(scores), count, random)
+    views = scores + random.gumbel(size=(voters + prompts + count, len(scores)))
+    view = np.choose(
+        random.integers(3, size=count), (voter, voters + prompt, voters + prompts + np.arange(count))
+    )
+    items, users = Ids.numbered(len(scores), "item"), Ids.numbered(voters, "voter")
+    return Comparisons.from_codes(
+        items, a, b, views[view, a] > views[view, b], users=users, user=voter, prompt=prompt
+    )
 
 
 def simulate_rankings(scores: Floats, count: int, length: int, *, seed: int = 0) -> Rankings:
@@ -62,3 +82,13 @@ def simulate_rankings(scores: Floats, count: int, length: int, *, seed: int = 0)
     place = 1 + (-scores[item] - random.gumbel(size=item.shape)).argsort(axis=1).argsort(axis=1)
     lists, items = Ids.numbered(count, "list"), Ids.numbered(len(scores), "item")
     return Rankings.from_codes(lists, items, np.repeat(np.arange(count), length), item.ravel(), place.ravel())
+
+
+def simulate_panel(scores: Floats, slopes: ArrayLike, votes_each: int, *, seed: int = 0) -> Comparisons:
+    """Let each judge vote on random pairs. A slope of 1 is sound, 0 is a coin and -1 is contrary."""
+    random, slopes = np.random.default_rng(seed), np.asarray(slopes)
+    judge = np.repeat(np.arange(len(slopes)), votes_each)
+    a, b = random_pairs(len(scores), len(judge), random)
+    outcome = play(slopes[judge] * (scores[a] - scores[b]), random)
+    items, judges = Ids.numbered(len(scores), "item"), Ids.numbered(len(slopes), "judge")
+    return Comparisons.from_codes(items, a, b, outcome, users=judges, user=judge)

@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from prefrank.core.arrays import Codes, Flags, Floats, Offsets
 from prefrank.core.messages import PrefrankError, counted
 from prefrank.evidence import Comparisons, Ids
+from prefrank.evidence.roster import Roster
 
 _GROUPS_NAMED = 3
 
@@ -27,6 +28,9 @@ class Remark(IntEnum):
     BETWEEN = 5
     FADED = 6
     UNRANKED = 7
+    INSEPARABLE = 8
+    STRONGER_HERE = 9
+    WEAKER_HERE = 10
 
 
 NOTES = {
@@ -38,6 +42,9 @@ NOTES = {
     Remark.BETWEEN: "linked by one-sided results only",
     Remark.FADED: "no recent games",
     Remark.UNRANKED: "unranked: no game that counts",
+    Remark.INSEPARABLE: "always with the same team-mate",
+    Remark.STRONGER_HERE: "stronger here than overall",
+    Remark.WEAKER_HERE: "weaker here than overall",
 }
 
 
@@ -91,6 +98,24 @@ class Graph:
         remarks[odd & ~won] = np.where(size == 1, Remark.NEVER_WON, Remark.SET_NEVER_WON)[odd & ~won]
         return cls(items, games, group, remarks, False)
 
+    def of_players(self, roster: Roster) -> "Graph":
+        """Return what a graph of teams says about their players."""
+        teams, played = roster.matrix(), self.group >= 0
+        games, count = self.games @ teams, len(roster.players)
+        team, player = teams[played].nonzero()
+        nodes = count + self.group.max() + 1
+        links = csr_array((np.ones(len(team)), (player, count + self.group[played][team])), (nodes, nodes))
+        group = _largest_first(connected_components(links, directed=False)[1][:count], games > 0)
+        remarks = np.where(games > 0, Remark.NONE, Remark.UNRANKED).astype(np.int8)
+        for remark in (Remark.NEVER_LOST, Remark.NEVER_WON):
+            remarks[(games > 0) & ((played & (self.remarks != remark)) @ teams == 0)] = remark
+        bounded = group.max() == 0 and not np.isin(remarks, (Remark.NEVER_LOST, Remark.NEVER_WON)).any()
+        # Players with the same sum of random numbers over their teams have the same teams.
+        signature = (played * np.random.default_rng(0).integers(2**32, size=len(played))) @ teams
+        _, alike, sizes = np.unique(signature, return_inverse=True, return_counts=True)
+        remarks[(sizes[alike] > 1) & (games > 0)] = Remark.INSEPARABLE
+        return Graph(roster.players, games, group, remarks, bool(bounded))
+
     def marked(self, remark: Remark) -> Offsets:
         """Return the items that carry this remark."""
         return np.flatnonzero(self.remarks == remark)
@@ -108,7 +133,11 @@ class Graph:
             for remark, template in templates.items()
             if (named := self.marked(remark)).size
         ]
-        return [*causes, f"{self._groups_named()} never meet"] if self.group.max() > 0 else causes
+        return (
+            [*causes, f"{self._groups_named()} never meet"]
+            if self.group.max() > 0
+            else causes or ["some results are all one way"]
+        )
 
     def warnings(self) -> list[str]:
         """Say which items cannot be compared at all, whatever the method."""
@@ -117,6 +146,12 @@ class Graph:
             found.append(
                 f"The items form {self._groups_named()} that never meet. The evidence says nothing about how "
                 "one group stands to another: compare scores and ranks only within a group."
+            )
+        if (inseparable := self.marked(Remark.INSEPARABLE)).size:
+            found.append(
+                f"Some players only ever play together, and cannot be told apart: "
+                f"{self.items.name_some(inseparable)}. They share their team's strength equally, with wide "
+                f"intervals."
             )
         if (unranked := self.marked(Remark.UNRANKED)).size:
             found.append(

@@ -1,16 +1,21 @@
 """The joint uncertainty of the scores, and the ranks that it leaves open."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
 from statistics import NormalDist
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from prefrank.core.arrays import Codes, Floats, Offsets
 from prefrank.core.messages import PrefrankError, quoted
 from prefrank.core.stored import Stored, require, seal
+from prefrank.leaderboard.inference.design import quadratic_forms
+from prefrank.numerics.threads import spans
 
+_SCORES_IN_A_DRAW = 2_000_000
 _MOST_BANDS = 40
 _BAND_RATIO = 1.2
 
@@ -64,14 +69,50 @@ class Covariance(Stored, tag="covariance"):
         matrix: Floats = shared + np.diag(self.own[codes]) + self.between_groups * together
         return matrix
 
-    def clearly_above_and_below(self, scores: Floats, level: float) -> tuple[Offsets, Offsets]:
-        """Count, for each item, the items of its group whose gap to it has an interval clear of zero."""
+    def of_rows(self, rows: csr_array) -> Floats:
+        """Return the variance of each sparse combination of the scores, leaving out the groups' levels."""
+        shared = (
+            quadratic_forms(rows, self.shared) if self.exact else np.square(rows @ self.shared).sum(axis=1)
+        )
+        return np.asarray(np.maximum(rows.power(2) @ self.own + shared, 0))
+
+    def of_first(self, count: int) -> "Covariance":
+        """Return the covariance of the first few parameters alone."""
+        if count == len(self.own):
+            return self
+        shared = self.shared[:count, :count] if self.exact else self.shared[:count]
+        return replace(self, own=self.own[:count], shared=shared.copy(), group=self.group[:count])
+
+    def mapped(self, rows: csr_array, added: Floats, *, one_group: bool = False) -> "Covariance":
+        """Return the covariance of combinations that share no parameter, plus independent variances."""
+        shared = np.ascontiguousarray(rows @ (rows @ self.shared).T if self.exact else rows @ self.shared)
+        group = self.group[: rows.shape[0]] * (not one_group)
+        return replace(self, own=rows.power(2) @ self.own + added, shared=shared, group=group)
+
+    def draws(self, codes: Offsets, count: int, random: np.random.Generator) -> Iterator[Floats]:
+        """Yield draws of the errors of these items, as the rows of a few matrices."""
+        factor = self.shared[codes]
+        if self.exact:
+            values, vectors = np.linalg.eigh(factor[:, codes])
+            factor = vectors * np.sqrt(np.maximum(values, 0))
+        for rows in spans(count, max(1, _SCORES_IN_A_DRAW // len(codes))):
+            size = rows.stop - rows.start
+            errors = random.standard_normal((size, factor.shape[1])) @ factor.T
+            errors += random.standard_normal(errors.shape) * np.sqrt(self.own[codes])
+            yield (
+                errors
+                if self.freedom is None
+                else errors * np.sqrt(self.freedom / random.chisquare(self.freedom, (size, 1)))
+            )
+
+    def clearly_above_and_below(self, scores: Floats, level: float, group: Codes) -> tuple[Offsets, Offsets]:
+        """Count, for each item, the items of its ``group`` whose gap to it has an interval clear of zero."""
         reach = multiplier(level, self.freedom)
         if not self.exact:
-            return _count_in_bands(scores, reach**2 * self.within_group, self.group)
+            return _count_in_bands(scores, reach**2 * self.within_group, group)
         variance = self.within_group[:, None] + self.within_group - 2 * self.shared
         leads = scores[:, None] - scores > reach * np.sqrt(np.maximum(variance, 0))
-        leads &= self.group[:, None] == self.group
+        leads &= group[:, None] == group
         return leads.sum(axis=0), leads.sum(axis=1)
 
 

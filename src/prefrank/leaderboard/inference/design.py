@@ -8,18 +8,30 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array, hstack
 
 from prefrank.core.arrays import Codes, Floats, Offsets
+from prefrank.numerics.groups import pairs_within_groups
 from prefrank.numerics.threads import map_blocks
 
 _MOST_UNTHREADED = 1_500_000
+_LEAST_LEFT = 0.02
+"""The least share of a precision that is left when one game is taken out of it."""
 
 _Part = TypeVar("_Part")
 _Result = TypeVar("_Result")
+
+
+class Marginals(NamedTuple):
+    """A Gaussian posterior's precision: its diagonal, and its inverse if that is small enough to form."""
+
+    diagonal: Floats
+    inverse: Floats | None
+    dispersion: float
+    """What the inverse is multiplied by to give true variances."""
 
 
 class Gram(ABC):
@@ -58,6 +70,15 @@ class Design(ABC):
         """Return Xᵀ·diag(weight)·X."""
         return _SparseGram(self, weight)
 
+    def cavity_variances(self, marginals: Marginals, site: Floats, rows: slice) -> Floats:
+        """Return the variance of these rows' predictors, with the precision ``site`` of each taken out."""
+        matrix = self.sparse()[rows]
+        if marginals.inverse is not None:
+            return _without(quadratic_forms(matrix, marginals.inverse), site)
+        row, squares = np.repeat(np.arange(len(site)), np.diff(matrix.indptr)), matrix.data**2
+        left = _rest(marginals.diagonal[matrix.indices], site[row] * squares)
+        return np.bincount(row, squares / left, len(site)).astype(np.float64, copy=False)
+
     def differences(self, first: Offsets, second: Offsets) -> "Design":
         """Return the design whose rows are the gaps between these rows."""
         matrix = self.sparse()
@@ -65,7 +86,7 @@ class Design(ABC):
 
     def for_each(self, work: Callable[[_Part], _Result], parts: Sequence[_Part]) -> list[_Result]:
         """Do the parts of one pass over the rows, in threads if there are enough rows to repay them."""
-        return list(map_blocks(work, parts, None if self.rows > _MOST_UNTHREADED else 1))
+        return list(map_blocks(work, parts) if self.rows > _MOST_UNTHREADED else map(work, parts))
 
 
 class SparseDesign(Design):
@@ -124,7 +145,7 @@ class PairDesign(Design):
 
     def gather(self, values: Floats, power: int = 1) -> Floats:
         a, b = self.for_each(lambda side: _sums(side, values, self.item_count), (self.a, self.b))
-        return np.concatenate((a + (-1) ** power * b, self.columns**power @ values))
+        return np.concatenate((a + b if power % 2 == 0 else a - b, self.columns**power @ values))
 
     def sparse(self) -> csr_array:
         sides = np.column_stack((self.a, self.b)).ravel()
@@ -133,6 +154,29 @@ class PairDesign(Design):
 
     def gram(self, weight: Floats) -> Gram:
         return _PairGram(self, weight)
+
+    def cavity_variances(self, marginals: Marginals, site: Floats, rows: slice) -> Floats:
+        a, b, inverse = self.a[rows], self.b[rows], marginals.inverse
+        if inverse is not None:
+            return _without(inverse[a, a] + inverse[b, b] - 2 * inverse[a, b], site)
+        return 1 / _rest(marginals.diagonal.take(a), site) + 1 / _rest(marginals.diagonal.take(b), site)
+
+
+def quadratic_forms(rows: csr_array, matrix: Floats) -> Floats:
+    """Return xᵀ·matrix·x for each sparse row x."""
+    row = np.repeat(np.arange(rows.shape[0]), np.diff(rows.indptr))
+    first, second = pairs_within_groups(rows.indptr.astype(np.int64))
+    crossed = 2 * rows.data[first] * rows.data[second] * matrix[rows.indices[first], rows.indices[second]]
+    own = np.bincount(row, rows.data**2 * matrix.diagonal()[rows.indices], rows.shape[0])
+    return np.asarray(own + np.bincount(row[first], crossed, rows.shape[0]), dtype=np.float64)
+
+
+def _without(variance: Floats, precision: Floats) -> Floats:
+    return np.maximum(variance, 0) / np.maximum(1 - precision * variance, _LEAST_LEFT)
+
+
+def _rest(total: Floats, part: Floats) -> Floats:
+    return np.maximum(total - part, _LEAST_LEFT * total)
 
 
 def with_columns(matrix: csr_array, columns: Floats) -> csr_array:
@@ -170,7 +214,8 @@ class _PairGram(Gram):
         return np.concatenate((image + vector[count:] @ self._border[:, :count], self._border @ vector))
 
     def matrix(self) -> Floats:
-        count, links = self._design.item_count, self._links[0].toarray()
+        design, count = self._design, self._design.item_count
+        links = np.bincount(design.a.astype(np.int64) * count + design.b, self._weight, count**2).reshape(count, count)
         matrix = np.diag(self.diagonal)
         matrix[:count, :count] -= links + links.T
         matrix[count:], matrix[:, count:] = self._border, self._border.T

@@ -1,8 +1,9 @@
 """The effects that are fitted beside the scores: the first side's advantage, covariates and ties."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.special import expit
 
 from prefrank.core.arrays import Floats
 from prefrank.core.messages import PrefrankError, quoted
@@ -10,7 +11,9 @@ from prefrank.core.spelling import spelled
 from prefrank.core.stored import Stored, require, seal
 from prefrank.evidence import Comparisons
 
-ADVANTAGE, TIE = "advantage", "tie"
+ADVANTAGE, TIE, EXTRA_PLAYER = "advantage", "tie", "extra player"
+DRAW = "draw"
+"""In an ordered logit, how far from zero the log-odds plus noise may lie and still be a draw."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +25,7 @@ class Effects(Stored, tag="effects"):
     se: Floats = field(default_factory=lambda: np.zeros(0))
     freedom: float | None = None
     """The degrees of freedom of the standard errors, or None for normal intervals."""
+    has_draw_band: bool = False
 
     def __post_init__(self) -> None:
         require(all(isinstance(name, str) for name in self.names), "an effect has no name")
@@ -33,16 +37,31 @@ class Effects(Stored, tag="effects"):
         """Return the estimate of one effect, or None if it was not fitted."""
         return float(self.estimate[self.names.index(name)]) if name in self.names else None
 
+    @property
+    def models_ties(self) -> bool:
+        """Whether a tie is an outcome of its own."""
+        return TIE in self.names or self.has_draw_band
+
+    def with_level(self, level: float) -> "Effects":
+        """Return the effects once ``level`` has come off every score: each extra player then carries it."""
+        return replace(
+            self, estimate=self.estimate + level * np.array([name == EXTRA_PLAYER for name in self.names])
+        )
+
     def shift(self, games: Comparisons) -> Floats:
         """Return what the advantage and the covariates add to side a's log-odds in each row."""
         shift = np.zeros(len(games))
         for name, estimate in zip(self.names, self.estimate, strict=True):
-            if name != TIE:
+            if name != (DRAW if self.has_draw_band else TIE):
                 shift += estimate * effect_column(games, name)
         return shift
 
     def chances(self, log_odds: Floats) -> tuple[Floats, Floats]:
         """Return side a's chance, with a tie as half a win, and the chance of a tie."""
+        if self.has_draw_band:
+            band = self.value(DRAW) or 0.0
+            win, not_lost = expit(log_odds - band), expit(log_odds + band)
+            return (win + not_lost) / 2, not_lost - win
         tie = self.value(TIE)
         win, _, draw, _ = outcome_chances(log_odds, -np.inf if tie is None else tie)
         return win + draw / 2, draw
@@ -53,6 +72,9 @@ def effect_column(games: Comparisons, name: str) -> Floats:
     if name == ADVANTAGE:
         at_home = np.full(len(games), float(games.sided))
         return at_home if games.neutral is None else at_home * ~games.neutral
+    if name == EXTRA_PLAYER and name not in games.covariate_names:
+        sizes = np.ones(len(games.items)) if games.roster is None else np.diff(games.roster.starts)
+        return np.asarray(sizes[games.a] - sizes[games.b], dtype=np.float64)
     if name not in games.covariate_names:
         raise PrefrankError(
             f"These comparisons lack the covariate {quoted(name)}. Add "
@@ -70,6 +92,11 @@ def scaled_columns(games: Comparisons, effect_names: tuple[str, ...]) -> tuple[F
     scales = largest * np.sqrt(np.mean((columns / largest[:, None]) ** 2, axis=1))
     scales[scales == 0] = 1
     return columns / scales[:, None], scales
+
+
+def attenuation(variance: Floats) -> Floats:
+    """Return κ, for which E σ(η) ≈ σ(κ·mean) when η is Gaussian with this variance (MacKay 1992)."""
+    return 1 / np.sqrt(1 + np.pi / 8 * variance)
 
 
 def outcome_chances(log_odds: Floats, tie: float) -> tuple[Floats, Floats, Floats, Floats]:

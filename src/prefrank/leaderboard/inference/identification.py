@@ -7,7 +7,7 @@ import numpy as np
 
 from prefrank.core.arrays import Floats
 from prefrank.core.messages import quoted
-from prefrank.leaderboard.inference.effects import ADVANTAGE, TIE
+from prefrank.leaderboard.inference.effects import ADVANTAGE, EXTRA_PLAYER, TIE
 from prefrank.leaderboard.inference.likelihood import Likelihood
 from prefrank.leaderboard.inference.newton import Hessian, Optimum
 from prefrank.leaderboard.inference.priors import Prior
@@ -28,7 +28,9 @@ def unidentified_effects(model_with: ModelWith, effects: tuple[str, ...], prior:
     count, size = plain.size, plain.size + len(linear)
     expansion = model_with(linear).at(np.zeros(size))
     rows = np.array([expansion.hessian_times(_unit(size, k)) for k in range(count, size)])
-    scores_only = Hessian(plain, replace(prior, sd=np.inf), plain.at(np.zeros(count)))
+    # Teams and categories always have a prior, without which their own columns would repeat each other.
+    free = prior if plain.has_collinear_columns else replace(prior, sd=np.inf)
+    scores_only = Hessian(plain, free, plain.at(np.zeros(count)))
     explained = np.array([scores_only.solve(row[:count], 1e-7)[0] for row in rows])
     left = rows[:, count:] - rows[:, :count] @ explained.T
     lost = []
@@ -66,7 +68,11 @@ def _unit(size: int, position: int) -> Floats:
 
 def effect_title(effect: str) -> str:
     """Name an effect at the start of a sentence."""
-    return f"The {effect} effect" if effect in (ADVANTAGE, TIE) else f"The covariate {quoted(effect)}"
+    return (
+        f"The {effect} effect"
+        if effect in (ADVANTAGE, TIE, EXTRA_PLAYER)
+        else f"The covariate {quoted(effect)}"
+    )
 
 
 def why_it_diverges(effect: str) -> str:

@@ -10,9 +10,10 @@ from prefrank.core.messages import PrefrankError, counted, progress
 from prefrank.core.spelling import set_to
 from prefrank.leaderboard.inference.covariance import Covariance
 from prefrank.leaderboard.inference.effects import Effects
+from prefrank.leaderboard.inference.learning import Posterior
 from prefrank.leaderboard.inference.likelihood import ClusterGradients, Likelihood
 from prefrank.leaderboard.inference.newton import Hessian, Optimum, minimise
-from prefrank.numerics.threads import map_blocks
+from prefrank.numerics.threads import map_blocks, spans
 
 Intervals = Literal["model", "robust", "bootstrap"]
 
@@ -28,7 +29,7 @@ _DRAW_BUDGET = 2_000_000
 
 
 class Errors(NamedTuple):
-    """The uncertainty of the scores and of the effects."""
+    """The uncertainty of the scores with any offsets, and of the effects."""
 
     covariance: Covariance
     effects: Effects
@@ -55,7 +56,7 @@ class _Blend:
 
 def has_exact_intervals(model: Likelihood) -> bool:
     """Say whether the whole covariance matrix is within reach."""
-    return model.item_count <= MOST_EXACT_ITEMS and model.matrix_cost <= _MOST_MATRIX_COST
+    return model.size - len(model.effect_names) <= MOST_EXACT_ITEMS and model.matrix_cost <= _MOST_MATRIX_COST
 
 
 def check_bootstrap(model: Likelihood) -> None:
@@ -68,12 +69,14 @@ def check_bootstrap(model: Likelihood) -> None:
         )
 
 
-def errors_of(optimum: Optimum, kind: Intervals, unbounded: Flags, rounds: int, seed: int) -> Errors:
+def errors_of(
+    posterior: Posterior, kind: Intervals, unbounded: Flags, rounds: int, seed: int, *, learnt: bool = False
+) -> Errors:
     """Measure a fit. The ``unbounded`` items, such as one that never lost, keep the model's variance."""
+    optimum, between_priors = posterior
     model, prior, expansion = optimum.hessian.model, optimum.hessian.prior, optimum.hessian.expansion
-    size = model.size
-    count, exact, warnings = model.item_count, has_exact_intervals(model), []
-    dispersion = expansion.dispersion()
+    size, count, exact, warnings = model.size, prior.latent, has_exact_intervals(model), []
+    dispersion = prior.dispersion if learnt and model.clusters is None else expansion.dispersion()
     gradients = None
     blend = _Blend(dispersion or 1.0, np.zeros(size), np.ones(size))
     if model.clusters == 1 and (kind != "model" or dispersion is None):
@@ -83,9 +86,10 @@ def errors_of(optimum: Optimum, kind: Intervals, unbounded: Flags, rounds: int, 
         )
     elif kind != "model" or dispersion is None:
         gradients = expansion.cluster_gradients()
-        blend = _blend(
-            gradients, expansion.diagonal, unbounded, dispersion if model.clusters is None else None
-        )
+        # With a learnt prior such an item is shrunk like any other, and leaving it out would bias the rest.
+        unbounded = np.pad(unbounded & (not learnt), (0, prior.offsets))
+        known = dispersion if model.clusters is None else None
+        blend = _blend(gradients, optimum.hessian, unbounded, known, learnt)
         if kind == "model":
             gradients, blend = None, replace(blend, own_share=np.zeros(size))
         if model.clusters is not None and model.clusters < _FEW_CLUSTERS:
@@ -98,38 +102,53 @@ def errors_of(optimum: Optimum, kind: Intervals, unbounded: Flags, rounds: int, 
         if kind == "bootstrap" and gradients is not None:
             replicates = _replicates(optimum, rounds, seed, warnings)
         matrix = _whole(optimum.hessian, blend, gradients, replicates)
+        if between_priors.size:
+            matrix += between_priors @ between_priors.T
         own, shared, variances = np.zeros(count), matrix[:count, :count].copy(), matrix.diagonal()[count:]
     else:
         own, shared, variances = _sketch(optimum.hessian, blend, gradients, seed, warnings)
+        shared = np.hstack((shared, between_priors[:count]))
     # Nothing is known of where one group stands, beyond what the prior says of any one item.
     between = prior.sd**2 if np.count_nonzero(prior.sizes > 1) > 1 else 0.0
     scales = model.effect_scales()
     se = np.sqrt(np.maximum(variances, 0)) / scales
     return Errors(
-        Covariance(own, shared, exact, prior.group, between, blend.freedom),
+        Covariance(own, shared, exact, np.pad(prior.group, (0, prior.offsets)), between, blend.freedom),
         Effects(model.effect_names, optimum.parameters[count:] / scales, se, blend.effect_freedom),
         warnings,
     )
 
 
+def dispersion_of(optimum: Optimum, fitted: float) -> float:
+    """Return the variance of the gradient relative to the Hessian, by cluster where there are several."""
+    hessian = optimum.hessian
+    modelled = hessian.expansion.dispersion(fitted)
+    if hessian.model.clusters in (None, 1) or (modelled is not None and not hessian.model.shares_errors):
+        return modelled or 1.0
+    nobody = np.zeros(hessian.prior.latent, dtype=np.bool_)
+    return _blend(hessian.expansion.cluster_gradients(), hessian, nobody, None, learnt=True).dispersion
+
+
 def _blend(
-    gradients: ClusterGradients, information: Floats, unbounded: Flags, dispersion: float | None
+    gradients: ClusterGradients, hessian: Hessian, unbounded: Flags, dispersion: float | None, learnt: bool
 ) -> _Blend:
     """Weigh each item's own variance. A ``dispersion`` of None is estimated from the clusters."""
-    count = len(unbounded)
+    count, information = len(unbounded), hessian.expansion.diagonal
     units = np.concatenate(
-        (gradients.units * ~unbounded, np.full(len(information) - count, gradients.all_units))
+        (gradients.units[:count] * ~unbounded, np.full(len(information) - count, gradients.all_units))
     )
     free = np.maximum(units - 1, 0)
     free[free < 0.05] = 0
     own_share = free / (free + np.where(np.arange(len(units)) < count, _MODEL_UNITS, 1.0))
-    inflation = (free + 1) / np.where(free > 0, free, 1)
+    # Fitting takes one unit out of the residuals, less whatever share of it the prior holds back.
+    determined = information / hessian.diagonal if learnt else np.ones(len(free))
+    inflation = (free + 1) / np.where(free > 0, free + 1 - determined, 1)
     if dispersion is not None:
         return _Blend(dispersion, own_share, inflation)
     measured = np.flatnonzero(free[:count])
     if not measured.size:
         return _Blend(1.0, own_share, inflation, None, max(gradients.all_units - 1, 1))
-    ratio = (gradients.pieces.power(2).sum(axis=0) * inflation)[measured] / information[measured]
+    ratio = (gradients.squares() * inflation)[measured] / information[measured]
     weight = _MODEL_UNITS * own_share[measured]
     # Satterthwaite's count for a typical item. The scores sum to zero, so the last item adds nothing.
     pooled = free[measured].sum() * max(len(measured) - 1, 1) / len(measured)
@@ -146,30 +165,38 @@ def _whole(
 ) -> Floats:
     """Return A⁻¹(B + P)A⁻¹: P is the prior's precision, A the Hessian plus P, B the gradient's variance."""
     inverse = hessian.inverse()
-    if blend.dispersion == 1 and gradients is None:
-        return inverse
+    if blend.dispersion == hessian.prior.dispersion and gradients is None:
+        return blend.dispersion * inverse
     from_prior = np.zeros_like(inverse)
     if hessian.precision.any():
         from_prior = (inverse * hessian.precision) @ inverse
     modelled = blend.dispersion * (inverse - from_prior)
+    from_prior *= hessian.prior.dispersion
     if gradients is None:
         return modelled + from_prior
     shown = inverse @ _gram(gradients) @ inverse if replicates is None else np.cov(replicates, rowvar=False)
     # Residuals also vanish on a lone link between two sets of items, however well each set is measured.
     alive = shown.diagonal() * blend.inflation > _COLLAPSED * modelled.diagonal() / max(blend.dispersion, 1)
     own, rest = np.sqrt(blend.own_share * alive * blend.inflation), np.sqrt(1 - blend.own_share * alive)
-    return np.asarray(shown * np.outer(own, own) + modelled * np.outer(rest, rest) + from_prior)
+    matrix: Floats = shown * np.outer(own, own) + modelled * np.outer(rest, rest) + from_prior
+    if gradients.signs is None:
+        return matrix
+    # A difference of clusterings can go below zero in some direction (Cameron, Gelbach and Miller 2011).
+    values, vectors = np.linalg.eigh(matrix)
+    return np.asarray((vectors * np.maximum(values, 0)) @ vectors.T)
 
 
 def _gram(gradients: ClusterGradients) -> Floats:
-    pieces = gradients.pieces
+    """Return the middle of the sandwich."""
+    pieces, signs = gradients.pieces, gradients.signed()
     rows, size = pieces.shape
     if pieces.nnz < rows * size / 20:
-        return np.asarray((pieces.T @ pieces).toarray())
-    gram = np.zeros((size, size))
-    for start in range(0, rows, 4096):
-        block = pieces[start : start + 4096].toarray()
-        gram += block.T @ block
+        gram = np.asarray((pieces.T @ (pieces * signs[:, None])).toarray())
+    else:
+        gram = np.zeros((size, size))
+        for part in spans(rows, 4096):
+            block = pieces[part].toarray()
+            gram += block.T @ (block if gradients.signs is None else block * signs[part, None])
     return gram
 
 
@@ -203,12 +230,13 @@ def _sketch(
     the fit's distribution: a few where it is small, and more where the items are loosely linked.
     """
     prior, expansion, precision = hessian.prior, hessian.expansion, hessian.precision
-    count, size, diagonal = len(prior.group), len(hessian.diagonal), hessian.diagonal
+    count, size, diagonal = prior.latent, len(hessian.diagonal), hessian.diagonal
     varying = blend.dispersion * expansion.diagonal
     if gradients is not None:
-        shown = gradients.pieces.power(2).sum(axis=0) * blend.inflation
+        shown = gradients.squares() * blend.inflation
         varying += blend.own_share * (shown - varying)
-    played = prior.sizes[prior.group] > 1
+    played = np.pad(prior.sizes[prior.group] > 1, (0, prior.offsets), constant_values=True)
+    precision = precision * prior.dispersion
     own = (varying + precision)[:count] / diagonal[:count] / diagonal[:count] * played
 
     random, draws, settled = np.random.default_rng(seed), [], True
@@ -232,12 +260,12 @@ def _sketch(
     variances = np.zeros(size - count)
     for effect in range(count, size):
         column = hessian.solve((np.arange(size) == effect).astype(np.float64), 1e-8)[0]
-        from_prior = precision @ column**2
+        from_prior = hessian.precision @ column**2
         variance = blend.dispersion * (column[effect] - from_prior)
         if gradients is not None:
             influence = gradients.pieces @ column
             variance += blend.own_share[effect] * (
-                blend.inflation[effect] * (influence @ influence) - variance
+                blend.inflation[effect] * max(influence @ (influence * gradients.signed()), 0) - variance
             )
-        variances[effect - count] = variance + from_prior
+        variances[effect - count] = variance + prior.dispersion * from_prior
     return own, np.stack(draws, axis=1) / np.sqrt(len(draws)), variances

@@ -5,12 +5,16 @@ log-likelihoods.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from prefrank.core.arrays import Codes, Floats
+from prefrank.leaderboard.inference.design import Marginals
+
+_CHEAP_MATRIX = 2_000_000
 
 
 class ClusterGradients(NamedTuple):
@@ -22,6 +26,16 @@ class ClusterGradients(NamedTuple):
     """For each item, how many equal pieces would carry its information as evenly (Kish's count)."""
     all_units: float
     """The same number for the evidence as a whole."""
+    signs: Floats | None = None
+    """With two clusterings, -1 for the pieces of their intersection, which both have counted."""
+
+    def squares(self) -> Floats:
+        """Return the diagonal of the middle of the sandwich."""
+        return np.asarray(np.maximum(self.signed() @ self.pieces.power(2), 0))
+
+    def signed(self) -> Floats:
+        """Return the sign of each piece."""
+        return np.ones(self.pieces.shape[0]) if self.signs is None else self.signs
 
     @classmethod
     def of(
@@ -54,8 +68,11 @@ class Expansion(ABC):
         """Take the gradient apart by cluster, or by game where there are no clusters."""
 
     @abstractmethod
-    def dispersion(self) -> float | None:
-        """Return the variance of the gradient relative to the Hessian, or None if only clusters can tell."""
+    def dispersion(self, fitted: float | None = None) -> float | None:
+        """Return the variance of the gradient relative to the Hessian, or None if only clusters can tell.
+
+        ``fitted`` is the effective number of parameters, if a prior makes it less than their number.
+        """
 
     def random_gradient(self, random: np.random.Generator, dispersion: float) -> Floats:
         """Draw a gradient such as chance alone would give at the true parameters."""
@@ -74,6 +91,19 @@ class Likelihood(ABC):
     """How many clusters the evidence falls in, or None if every game stands alone."""
     matrix_cost: int = 0
     """Roughly the operations that the Hessian takes as a matrix, beyond one pass over the evidence."""
+    shares_errors = True
+    """Whether a cluster can hold more than the one game or list that the model itself takes as a unit."""
+    has_collinear_columns = False
+    """Whether some parameters mostly appear together, as team-mates do, or a score and its offsets."""
+
+    @property
+    def has_cheap_matrix(self) -> bool:
+        """Whether the Hessian as a matrix can be afforded at every step."""
+        return self.matrix_cost <= _CHEAP_MATRIX
+
+    def moment_matcher(self) -> Callable[[Floats, Marginals | None], Expansion]:
+        """Return an expansion whose Newton steps lead to the posterior mean, or else to the mode."""
+        return lambda parameters, marginals: self.at(parameters)
 
     @abstractmethod
     def at(self, parameters: Floats) -> Expansion:

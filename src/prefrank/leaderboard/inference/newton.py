@@ -11,7 +11,6 @@ from prefrank.leaderboard.inference.likelihood import Expansion, Likelihood
 from prefrank.leaderboard.inference.priors import Prior
 
 _MOST_FACTORISED = 400
-_CHEAP_MATRIX = 2_000_000
 _MOST_RESCUED = 3_000
 _MOST_STEPS = 100
 _MOST_INNER_STEPS = 5_000
@@ -31,7 +30,7 @@ class Hessian:
 
     def solve(self, target: Floats, tolerance: float) -> tuple[Floats, bool]:
         """Apply the inverse, and say whether that worked."""
-        size, cheap, root = len(target), self.model.matrix_cost <= _CHEAP_MATRIX, np.sqrt(self.diagonal)
+        size, cheap, root = len(target), self.model.has_cheap_matrix, np.sqrt(self.diagonal)
         if size > _MOST_FACTORISED or not cheap:
             rescued = cheap and size <= _MOST_RESCUED
             # Scaled to a unit diagonal, the tolerance means the same for light items as for heavy ones.
@@ -48,7 +47,7 @@ class Hessian:
         root, group, sizes = np.sqrt(self.diagonal), self.prior.group, self.prior.sizes
         inverse: Floats = np.linalg.inv(self._scaled_matrix) / root[:, None] / root
         order, firsts = np.argsort(group), np.cumsum(sizes).astype(int)[:-1]
-        for _ in range(2):
+        for _ in range(2 * self.prior.pinned):
             sums = np.add.reduceat(inverse[order], np.concatenate(([0], firsts)))
             inverse[: len(group)] -= (sums / sizes[:, None])[group]
             inverse = np.ascontiguousarray(inverse.T)
@@ -58,10 +57,10 @@ class Hessian:
     def _scaled_matrix(self) -> Floats:
         """The Hessian with a diagonal near 1, and with the level of each group pinned so that it inverts."""
         prior, group, count = self.prior, self.prior.group, len(self.prior.group)
-        root, together = np.sqrt(self.diagonal), group[:, None] == group
+        root, together = np.sqrt(self.diagonal), (group[:, None] == group) & prior.pinned
         matrix = self.expansion.hessian()
         matrix[np.diag_indices_from(matrix)] += self.precision
-        matrix[:count, :count] -= together * (prior.sd**-2 / prior.sizes[group])
+        matrix[:count, :count] -= together * (self.precision[0] / prior.sizes[group])
         matrix /= root[:, None] * root
         pin = root[:count] / np.sqrt(np.bincount(group, self.diagonal[:count]))[group]
         matrix[:count, :count] += together * np.outer(pin, pin)
@@ -79,7 +78,9 @@ class Hessian:
         """Remove the rounding by which a group's entries fail to sum to 0, for no step could answer it."""
         group, count = self.prior.group, len(self.prior.group)
         balanced, own = target.copy(), self.diagonal[:count]
-        balanced[:count] -= own * (np.bincount(group, target[:count]) / np.bincount(group, own))[group]
+        balanced[:count] -= (
+            self.prior.pinned * own * (np.bincount(group, target[:count]) / np.bincount(group, own))[group]
+        )
         return balanced
 
 

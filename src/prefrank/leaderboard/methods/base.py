@@ -3,30 +3,28 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from prefrank.core.arrays import Floats
-from prefrank.core.messages import some_of, warn
+from prefrank.core.messages import PrefrankError, note, some_of, warn
 from prefrank.core.methods import check_evidence
 from prefrank.core.settings import Method
-from prefrank.evidence import Comparisons, Evidence, Rankings
+from prefrank.core.spelling import option
+from prefrank.evidence import Comparisons, Evidence
+from prefrank.evidence.roster import Roster
 from prefrank.leaderboard.inference.connectivity import Graph
 from prefrank.leaderboard.inference.covariance import Covariance
 from prefrank.leaderboard.inference.effects import Effects
 from prefrank.leaderboard.observations.levels import Levels, orders_of
 from prefrank.leaderboard.observations.paired import half_wins
 from prefrank.leaderboard.result.board import Leaderboard
+from prefrank.leaderboard.result.display import findings
 from prefrank.leaderboard.result.pair_odds import PairOdds
-from prefrank.leaderboard.result.pair_totals import PairTotals
-from prefrank.numerics.groups import pairs_within_groups
+from prefrank.leaderboard.result.pair_totals import pair_totals
 from prefrank.numerics.threads import computing
 from prefrank.reading import as_evidence
-
-_MOST_POOLED_ROWS = 250_000
-_POOLED_LEADERS = 2_000
-_MOST_POOLED_PAIRS = 2_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +32,7 @@ class LeaderboardMethod(Method, ABC):
     """A method that learns one ranking for everybody."""
 
     family = "leaderboard"
+    takes_teams_and_categories: ClassVar[bool] = False
 
     def fit(self, evidence: Any, *, threads: int | None = None) -> Leaderboard:
         """Fit the leaderboard.
@@ -48,10 +47,16 @@ class LeaderboardMethod(Method, ABC):
         """
         evidence = as_evidence(evidence, self.family)
         check_evidence(self, evidence)
+        if getattr(evidence, "categories", None) and not self.takes_teams_and_categories:
+            raise PrefrankError(
+                f"{self.name} fits no categories. Leave out {option('by')}, or use bradley-terry."
+            )
         with computing(threads):
             board = self._train(evidence)
         for text in board.warnings:
             warn(text)
+        for text in findings(board):
+            note(text)
         return board
 
     @abstractmethod
@@ -70,6 +75,7 @@ class LeaderboardMethod(Method, ABC):
         effects: Effects | None = None,
         converged: bool = True,
         log_likelihood: float | None = None,
+        **more: Any,
     ) -> Leaderboard:
         """Centre the scores, and add what every leaderboard has: games, groups, notes and pair totals."""
         if graph is None:
@@ -79,25 +85,36 @@ class LeaderboardMethod(Method, ABC):
         found = [*graph.warnings(), *warnings]
         if effects is None and isinstance(evidence, Comparisons) and (names := evidence.covariate_names):
             found.append(f"{self.name} ignores covariates ({some_of(names, len(names))}). Use bradley-terry.")
-        ranked = graph.group >= 0
-        scores = np.where(ranked, scores - scores[ranked].mean(), 0.0)
-        effects = effects or Effects()
+        roster = getattr(evidence, "roster", None)
+        if roster and not self.takes_teams_and_categories:
+            found.append(
+                f"{self.name} ranks each line-up as a whole. To rate the players, use bradley-terry."
+            )
+            roster = None
+        ranked, effects = graph.group >= 0, effects or Effects()
+        level = float(scores[ranked].mean())
+        scores = np.where(ranked, scores - level, 0.0)
         if log_likelihood is None and isinstance(evidence, Comparisons):
             log_likelihood = _log_likelihood(evidence, scores, odds)
+        # Head to head is between items, and the pairs of teams are no such thing.
+        totals = pair_totals(evidence, scores if roster is None else roster.matrix() @ scores, effects, odds)
         return Leaderboard(
             self,
             tuple(found),
-            evidence.items,
+            graph.items,
             scores,
             graph.games,
             graph.group,
             graph.remarks,
-            _pair_totals(evidence, scores, effects, odds),
+            totals if roster is None else totals.emptied(),
             covariance,
-            effects,
+            effects.with_level(level),
             odds,
             log_likelihood,
             converged,
+            _tie_rate=totals.tie_rate(),
+            _last_played=_last_played(evidence, roster),
+            **more,
         )
 
 
@@ -106,26 +123,15 @@ def _log_likelihood(games: Comparisons, scores: Floats, odds: PairOdds | None) -
     return -float(games.weight @ half_wins(log_odds, games.outcome).loss)
 
 
-def _pair_totals(evidence: Evidence, scores: Floats, effects: Effects, odds: PairOdds | None) -> PairTotals:
-    """Pool the games of each pair or, where those are too many to keep, of each pair of leading items."""
-    place = np.empty(len(scores), dtype=np.int64)
-    place[np.argsort(-scores)] = np.arange(len(scores))
-    shift: Floats | float = 0.0
-    if isinstance(evidence, Comparisons):
-        complete = len(evidence) <= _MOST_POOLED_ROWS or len(scores) <= _POOLED_LEADERS
-        leading = place < _POOLED_LEADERS
-        games = evidence if complete else evidence.subset(leading[evidence.a] & leading[evidence.b])
-        a, b, outcome, weight, shift = games.a, games.b, games.outcome, games.weight, effects.shift(games)
-    else:
-        orders, leaders = orders_of(evidence), len(scores)
-        while (lengths := np.diff(orders.starts)) @ (lengths - 1) > 2 * _MOST_POOLED_PAIRS:
-            leaders //= 2
-            orders = orders.subset(place[orders.item] < leaders)
-        first, second = pairs_within_groups(orders.starts)
-        a, b, complete = orders.item[first], orders.item[second], leaders == len(scores)
-        mine, theirs = orders.value[first], orders.value[second]
-        outcome, weight = (mine > theirs) + (mine == theirs) / 2, np.ones(len(first))
-        if isinstance(evidence, Rankings) and evidence.counts is not None:
-            weight = evidence.counts[orders.user[first]]
-    log_odds = scores[a] - scores[b] if odds is None else odds.log_odds(a, b)
-    return PairTotals.pool(a, b, outcome, weight, effects.chances(log_odds + shift)[0], complete=complete)
+def _last_played(evidence: Evidence, roster: Roster | None) -> Floats | None:
+    rows = evidence if isinstance(evidence, Comparisons) else orders_of(evidence)
+    if rows.time is None:
+        return None
+    last = np.full(len(rows.items), rows.time.min())
+    for side in (rows.a, rows.b) if isinstance(rows, Comparisons) else (rows.item,):
+        np.maximum.at(last, side, rows.time)
+    if roster is None:
+        return last
+    of_players = np.full(len(roster.players), rows.time.min())
+    np.maximum.at(of_players, roster.member, np.repeat(last, np.diff(roster.starts)))
+    return of_players

@@ -6,15 +6,17 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from prefrank.core.arrays import Floats
 from prefrank.core.messages import PrefrankError, note, quoted
 from prefrank.core.settings import documented, setting
 from prefrank.core.spelling import columns, set_to
 from prefrank.evidence import Comparisons, Evidence, Rankings, Ratings
-from prefrank.leaderboard.inference.connectivity import Graph, games_played
+from prefrank.leaderboard.inference.design import Design
 from prefrank.leaderboard.inference.effects import ADVANTAGE, TIE
 from prefrank.leaderboard.methods.likelihood_method import LikelihoodMethod
+from prefrank.leaderboard.methods.problems import GameProblem, ListProblem
 from prefrank.leaderboard.observations.fading import fading, with_faded_items
-from prefrank.leaderboard.observations.games import GameLikelihood, check_weights
+from prefrank.leaderboard.observations.games import check_weights
 from prefrank.leaderboard.observations.levels import Levels
 from prefrank.leaderboard.observations.raters import RaterLikelihood
 from prefrank.leaderboard.result.board import Leaderboard
@@ -50,6 +52,13 @@ class BradleyTerry(LikelihoodMethod):
                 f"advantage needs to know which side came first or was at home, and this has {given}. "
                 "Give the columns a, b and an outcome, or leave advantage out."
             )
+        if self.ties == "davidson" and not isinstance(evidence, Comparisons):
+            raise PrefrankError(
+                f"ties=davidson is for comparisons. In {evidence.kind}, how often two items tie depends on "
+                f"each person's scale: use {set_to('ties', 'half')} or {set_to('ties', 'drop')}."
+            )
+        if isinstance(evidence, Rankings) and (evidence.roster or evidence.categories):
+            evidence = evidence.as_comparisons(per_list=True)
         return self._of_games(evidence) if isinstance(evidence, Comparisons) else self._of_lists(evidence)
 
     def _of_games(self, games: Comparisons) -> Leaderboard:
@@ -62,31 +71,19 @@ class BradleyTerry(LikelihoodMethod):
                 raise PrefrankError(
                     f"No comparisons are left, since every one is a tie. Use {set_to('ties', 'half')}."
                 )
-        graph, counting = Graph.of_games(games), games
-        if self.half_life is not None:
-            counting = games.reweighted(games.weight * fading(games.time, self.half_life))
-            graph = with_faded_items(graph, games_played(counting))
-        if games.cluster is None and games.user is not None:
-            note(f"Votes are taken as independent. To allow for each voter, add {columns(cluster='NAME')}.")
-        elif games.cluster is not None and self.intervals == "model":
+        if (shared := " and by ".join(games.clusterings())) and self.intervals == "model":
             note(
                 f"Model intervals ignore the clusters. Use {set_to('intervals', 'robust')} to allow for them."
             )
+        elif shared and games.cluster is None:
+            note(
+                f"The errors are clustered by {shared}. {columns(cluster=None)} takes the votes as "
+                f"independent."
+            )
         effects = (ADVANTAGE,) * self.advantage + games.covariate_names + (TIE,) * (self.ties == "davidson")
-        return self._estimate(
-            games,
-            graph,
-            lambda names: GameLikelihood.of(counting, names),
-            usual="model" if games.cluster is None else "robust",
-            effects=effects,
-        )
+        return self._estimate(GameProblem(games, effects, self.half_life))
 
     def _of_lists(self, evidence: Evidence) -> Leaderboard:
-        if self.ties == "davidson":
-            raise PrefrankError(
-                f"ties=davidson is for comparisons. In {evidence.kind}, how often two items tie depends on "
-                f"each person's scale: use {set_to('ties', 'half')} or {set_to('ties', 'drop')}."
-            )
         levels = Levels.of(evidence)
         graph, weight = levels.graph(self.ties == "half"), np.ones(len(levels.item))
         if self.half_life is not None:
@@ -94,5 +91,8 @@ class BradleyTerry(LikelihoodMethod):
             graph = with_faded_items(
                 graph, np.bincount(levels.item, weight * levels.count[levels.list_of_row], len(levels.items))
             )
-        model = RaterLikelihood(levels, np.sqrt(weight), levels.count, self.ties == "drop")
-        return self._estimate(evidence, graph, lambda _: model, usual="robust")
+
+        def bind(design: Design, list_weight: Floats) -> RaterLikelihood:
+            return RaterLikelihood(levels, np.sqrt(weight), list_weight, self.ties == "drop")
+
+        return self._estimate(ListProblem(evidence, levels, graph, bind, clustered=True))

@@ -10,9 +10,9 @@ from prefrank.core.messages import counted, note
 from prefrank.core.methods import method_option
 from prefrank.core.settings import documented
 from prefrank.evidence import Comparisons, Evidence, Rankings
-from prefrank.leaderboard.inference.design import ItemDesign
 from prefrank.leaderboard.methods.bradley_terry import BradleyTerry
 from prefrank.leaderboard.methods.likelihood_method import LikelihoodMethod
+from prefrank.leaderboard.methods.problems import ListProblem
 from prefrank.leaderboard.observations.fading import fading, with_faded_items
 from prefrank.leaderboard.observations.levels import Levels
 from prefrank.leaderboard.observations.lists import ListLikelihood
@@ -41,16 +41,21 @@ class PlackettLuce(LikelihoodMethod):
         if isinstance(evidence, Comparisons):
             return replace(BradleyTerry(**asdict(self))._train(evidence), method=self)
         levels = Levels.of(evidence)
-        graph, weight = levels.graph(~levels.is_last), levels.count
+        graph, weight = levels.graph(~levels.is_last), np.ones(len(levels.count))
         if drawn := int(levels.count[np.bincount(levels.list_of_level) == 1].sum()):
             note(
                 f"plackett-luce learns nothing from a list in which all tie, as in {counted(drawn, 'list')} "
                 f"here. Use {method_option('bradley-terry')} to count them as draws."
             )
         if self.half_life is not None:
-            weight = weight * np.maximum.reduceat(fading(levels.time, self.half_life), levels.starts[:-1])
-            left = np.bincount(levels.item, weight[levels.list_of_row], len(levels.items))
+            weight = np.maximum.reduceat(fading(levels.time, self.half_life), levels.starts[:-1])
+            left = np.bincount(levels.item, (weight * levels.count)[levels.list_of_row], len(levels.items))
             graph = with_faded_items(graph, left)
-        model = ListLikelihood(levels, weight, ItemDesign(levels.item, len(levels.items)), len(levels.items))
-        clustered = 1 < len(levels.copies) < len(weight)
-        return self._estimate(evidence, graph, lambda _: model, usual="robust" if clustered else "model")
+        problem = ListProblem(
+            evidence,
+            levels,
+            graph,
+            lambda design, list_weight: ListLikelihood(levels, weight * list_weight, design),
+            clustered=1 < len(levels.copies) < len(weight),
+        )
+        return self._estimate(problem)

@@ -1,19 +1,21 @@
 """The likelihood of games: a design for their log-odds, and a paired observation for each row."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array, hstack, vstack
 
 from prefrank.core.arrays import Codes, Floats
 from prefrank.core.messages import PrefrankError
 from prefrank.evidence import Comparisons
-from prefrank.leaderboard.inference.design import Design, PairDesign
+from prefrank.leaderboard.inference.design import Design, Marginals, PairDesign
 from prefrank.leaderboard.inference.effects import TIE, scaled_columns
 from prefrank.leaderboard.inference.likelihood import ClusterGradients, Expansion, Likelihood, summed_by
 from prefrank.leaderboard.observations.paired import Derivatives, davidson, half_wins
+from prefrank.leaderboard.observations.propagation import Sites
 from prefrank.numerics.threads import spans
 
 _LARGEST_WEIGHT = 1e30
@@ -25,46 +27,72 @@ class GameLikelihood(Likelihood):
     """A row stands for ``weight`` games in which side a took the share ``outcome``.
 
     The design's last columns are the effects, each divided by its entry of ``scales``. The tie effect, if
-    there is one, has no column and is the last parameter. Without it a tie is half a win.
+    there is one, has no column and is the last parameter. Without it a tie is half a win. Each of up to two
+    ``clusterings`` groups the rows that share their errors; a row in cluster -1 shares them with none.
     """
 
     design: Design
     item_count: int
     outcome: Floats
     weight: Floats
-    cluster: Codes | None
+    clusterings: tuple[Codes, ...]
     scales: Floats
     effect_names: tuple[str, ...]
 
     def __post_init__(self) -> None:
         self.size = self.design.size + (TIE in self.effect_names)
-        self.clusters = None if self.cluster is None else int(np.count_nonzero(np.bincount(self.cluster)))
+        counts = (np.count_nonzero(np.bincount(self.units(cluster)[0])) for cluster in self.clusterings)
+        self.clusters = min(map(int, counts), default=None)
 
     @classmethod
     def of(cls, games: Comparisons, effect_names: tuple[str, ...] = ()) -> Self:
         """Bind the model with these effects to plain pairs."""
         columns, scales = scaled_columns(games, effect_names)
         design = PairDesign(games.a, games.b, len(games.items), columns)
-        return cls(design, len(games.items), games.outcome, games.weight, games.cluster, scales, effect_names)
+        return cls(
+            design,
+            len(games.items),
+            games.outcome,
+            games.weight,
+            tuple(games.clusterings().values()),
+            scales,
+            effect_names,
+        )
 
     def at(self, parameters: Floats) -> "GameExpansion":
-        return GameExpansion(self, parameters)
+        linear = parameters[: self.design.size]
+        return GameExpansion(
+            self, lambda rows: self._observe(self.design.predictors(linear, rows), parameters, rows)
+        )
 
-    def observe(self, parameters: Floats, rows: slice) -> Derivatives:
-        """Return the loss of one game of each of these rows, and its derivatives."""
-        log_odds, outcome = self.design.predictors(parameters[: self.design.size], rows), self.outcome[rows]
+    def moment_matcher(self) -> Callable[[Floats, Marginals | None], Expansion]:
+        sites = Sites(self.design, self.weight, self._observe)
+        return lambda parameters, marginals: GameExpansion(
+            self, lambda rows: sites.updated(parameters, marginals, rows)
+        )
+
+    def _observe(self, log_odds: Floats, parameters: Floats, rows: slice) -> Derivatives:
         if TIE in self.effect_names:
-            return davidson(log_odds, outcome, parameters[-1])
-        return half_wins(log_odds, outcome)
+            return davidson(log_odds, self.outcome[rows], parameters[-1])
+        return half_wins(log_odds, self.outcome[rows])
+
+    def units(self, cluster: Codes) -> tuple[Codes, Floats]:
+        """Give each row that stands alone a cluster of its own. Also return each cluster's copies."""
+        alone, count = np.flatnonzero(cluster < 0), cluster.max() + 1
+        unit = cluster.copy()
+        unit[alone] = count + np.arange(len(alone))
+        return unit, np.concatenate((np.ones(count), self.weight[alone]))
 
     def widest_gap(self, parameters: Floats) -> float:
         latent = np.arange(self.design.size) < self.size - len(self.effect_names)
         return float(np.abs(self.design.predictors(parameters[: self.design.size] * latent)).max())
 
     def redrawn(self, random: np.random.Generator) -> Self:
-        if self.cluster is not None:
-            draws = random.exponential(size=self.cluster.max() + 1)
-            return replace(self, weight=self.weight * draws[self.cluster])
+        if self.clusterings:
+            weight = self.weight
+            for unit, copies in map(self.units, self.clusterings):
+                weight = weight * (random.gamma(np.maximum(copies, 1)) / np.maximum(copies, 1))[unit]
+            return replace(self, weight=weight)
         # A row of weight w is w games, each with a draw of its own; a lighter row is still one game.
         games = np.maximum(self.weight, 1)
         return replace(self, weight=self.weight / games * random.gamma(games))
@@ -76,14 +104,14 @@ class GameLikelihood(Likelihood):
 class GameExpansion(Expansion):
     """``residual`` is one game's first derivative by η, and ``information`` its whole row's second."""
 
-    def __init__(self, model: GameLikelihood, parameters: Floats) -> None:
+    def __init__(self, model: GameLikelihood, observe: Callable[[slice], Derivatives]) -> None:
         design, weight = model.design, model.weight
         self._model = model
         self.residual, self.information = np.empty((2, design.rows))
         self._by_tie = np.empty((3 * (TIE in model.effect_names), design.rows))
 
         def fill(rows: slice) -> float:
-            found = model.observe(parameters, rows)
+            found = observe(rows)
             self.residual[rows], self.information[rows] = found.first, weight[rows] * found.second
             for stored, derivative in zip(self._by_tie, found.by_tie, strict=True):
                 stored[rows] = derivative
@@ -109,7 +137,7 @@ class GameExpansion(Expansion):
         matrix[-1] = matrix[:, -1] = self._tie_row
         return matrix
 
-    def dispersion(self) -> float:
+    def dispersion(self, fitted: float | None = None) -> float:
         """Half wins vary less than a coin does, by the ratio Σ(y − p)² / Σp(1 − p).
 
         Each parameter adds the variance that fitting it takes out of the residuals, so that a handful of
@@ -118,27 +146,40 @@ class GameExpansion(Expansion):
         model, outcome = self._model, self._model.outcome
         if TIE in model.effect_names or not ((outcome > 0) & (outcome < 1)).any():
             return 1.0
-        fitted = np.count_nonzero(self.diagonal) / model.weight.sum()
-        return min(1.0, float(model.weight @ self.residual**2 / self.information.sum() + fitted))
+        share = (np.count_nonzero(self.diagonal) if fitted is None else fitted) / model.weight.sum()
+        return min(1.0, float(model.weight @ self.residual**2 / self.information.sum() + share))
 
     def cluster_gradients(self) -> ClusterGradients:
+        return self._cluster_gradients
+
+    @cached_property
+    def _cluster_gradients(self) -> ClusterGradients:
+        """With two clusterings, the variance is V(first) + V(second) − V(both)."""
         model, matrix = self._model, self._model.design.sparse()
-        if model.cluster is None:
-            piece, weight = np.arange(len(model.weight), dtype=np.int32), np.sqrt(model.weight)
-        else:
-            piece, weight = model.cluster, model.weight
-        pieces = summed_by(piece, weight * self.residual, matrix)
-        if len(self._by_tie):
-            by_tie = csr_array(np.bincount(piece, weight * self._by_tie[0])[:, None])
-            pieces = hstack((pieces, by_tie), format="csr")
-        latent = model.size - len(model.effect_names)
-        if model.cluster is not None:
-            return ClusterGradients.of(
-                pieces, summed_by(piece, self.information, matrix[:, :latent].power(2))
-            )
-        squares = model.design.gather(self.information**2 / model.weight, 4)[:latent]
-        units = self.diagonal[:latent] ** 2 / np.where(squares > 0, squares, 1)
-        return ClusterGradients(pieces, units, float(model.weight.sum()))
+        squares = matrix[:, : model.size - len(model.effect_names)].power(2)
+
+        def by(cluster: Codes) -> ClusterGradients:
+            unit, copies = model.units(cluster)
+            weight = model.weight / np.sqrt(copies)[unit]
+            pieces = summed_by(unit, weight * self.residual, matrix)
+            if len(self._by_tie):
+                pieces = hstack(
+                    (pieces, csr_array(np.bincount(unit, weight * self._by_tie[0])[:, None])), format="csr"
+                )
+            found = ClusterGradients.of(pieces, summed_by(unit, self.information, squares), copies)
+            return found if model.clusterings else found._replace(all_units=float(model.weight.sum()))
+
+        if len(model.clusterings) < 2:
+            return by(model.clusterings[0] if model.clusterings else np.full(len(model.weight), -1, np.int32))
+        first, second = model.clusterings
+        both = np.unique(first.astype(np.int64) * (second.max() + 1) + second, return_inverse=True)[1]
+        parts = by(first), by(second), by(np.where((first < 0) | (second < 0), -1, both).astype(np.int32))
+        return ClusterGradients(
+            vstack([part.pieces for part in parts], format="csr"),
+            np.minimum(parts[0].units, parts[1].units),
+            min(parts[0].all_units, parts[1].all_units),
+            np.repeat([1.0, 1.0, -1.0], [part.pieces.shape[0] for part in parts]),
+        )
 
     def random_gradient(self, random: np.random.Generator, dispersion: float) -> Floats:
         noise = np.sqrt(dispersion * self.information) * random.standard_normal(len(self.information))

@@ -1,5 +1,6 @@
 """Ratings and rankings in the one form that a leaderboard needs: lists of tied levels, best first."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -11,7 +12,7 @@ from prefrank.core.messages import PrefrankError
 from prefrank.evidence import Evidence, Ids, Rankings, Ratings
 from prefrank.leaderboard.inference.connectivity import Graph
 from prefrank.leaderboard.inference.design import Design
-from prefrank.leaderboard.inference.likelihood import ClusterGradients, summed_by
+from prefrank.leaderboard.inference.likelihood import ClusterGradients, Expansion, summed_by
 from prefrank.numerics.groups import group_of_rows, group_starts
 
 
@@ -36,6 +37,10 @@ class Levels:
     cluster: Codes
     time: Floats | None
     count: Floats
+    lists: Offsets
+    """The code of each list in the evidence."""
+    makers: Offsets
+    """The code of each cluster among the evidence's users or, without any, its lists."""
 
     def __post_init__(self) -> None:
         self.item.flags.writeable = False
@@ -58,14 +63,17 @@ class Levels:
         rows, key = rows[order], key[order]
         maker = evidence.user[kept] if isinstance(evidence, Rankings) and evidence.user is not None else kept
         counts = evidence.counts if isinstance(evidence, Rankings) else None
+        makers, cluster = np.unique(maker, return_inverse=True)
         return cls(
             orders.items,
             orders.item[rows],
             np.concatenate(([0], np.cumsum(lengths[kept]))),
             np.flatnonzero(np.concatenate(([True], key[1:] != key[:-1], [True]))),
-            np.unique(maker, return_inverse=True)[1].astype(np.int32),
+            cluster.astype(np.int32),
             None if orders.time is None else orders.time[rows],
             np.ones(len(kept)) if counts is None else counts[kept],
+            kept,
+            makers.astype(np.int64),
         )
 
     @cached_property
@@ -161,3 +169,22 @@ class Levels:
         starts = group_starts(self.list_of_level, len(self.cluster))
         depth = np.diff(starts)
         return [starts[:-1][depth == size, None] + np.arange(size) for size in np.unique(depth[depth > 1])]
+
+
+class ListExpansion(Expansion):
+    """The expansion of a loss over lists, which can be taken apart by row."""
+
+    levels: Levels
+    design: Design
+
+    @property
+    @abstractmethod
+    def row_derivatives(self) -> tuple[Floats, Floats]:
+        """The first and second derivatives of the loss by each row's predictor."""
+
+    def cluster_gradients(self) -> ClusterGradients:
+        return self._cluster_gradients
+
+    @cached_property
+    def _cluster_gradients(self) -> ClusterGradients:
+        return self.levels.gradients(self.design, *self.row_derivatives)

@@ -1,7 +1,6 @@
 """The Plackett-Luce likelihood of rankings that may be partial and have ties."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
@@ -9,8 +8,8 @@ import numpy as np
 
 from prefrank.core.arrays import Floats
 from prefrank.leaderboard.inference.design import Design
-from prefrank.leaderboard.inference.likelihood import ClusterGradients, Expansion, Likelihood
-from prefrank.leaderboard.observations.levels import Levels
+from prefrank.leaderboard.inference.likelihood import Expansion, Likelihood
+from prefrank.leaderboard.observations.levels import Levels, ListExpansion
 from prefrank.numerics.groups import pairs_within_groups
 
 _BLOCK_PAIRS = 2_000_000
@@ -28,11 +27,11 @@ class ListLikelihood(Likelihood):
     levels: Levels
     list_weight: Floats
     design: Design
-    item_count: int
 
     def __post_init__(self) -> None:
         levels, level = self.levels, self.levels.level_of_row
         lengths = np.diff(levels.starts)
+        self.item_count, self.shares_errors = len(levels.items), len(levels.copies) < len(lengths)
         self.size, self.clusters = self.design.size, round(levels.copies.sum())
         self.matrix_cost = int(lengths @ (lengths - 1)) // 2
         self.pick_weight = self.list_weight[levels.list_of_row] * ~levels.is_last[level]
@@ -41,7 +40,7 @@ class ListLikelihood(Likelihood):
         )[level]
 
     def at(self, parameters: Floats) -> Expansion:
-        return _ListExpansion(self, parameters)
+        return _PickExpansion(self, parameters)
 
     def widest_gap(self, parameters: Floats) -> float:
         return self.levels.widest_gap(self.design.predictors(parameters))
@@ -64,8 +63,9 @@ class ListLikelihood(Likelihood):
         return sums[levels.level_of_row]
 
 
-class _ListExpansion(Expansion):
+class _PickExpansion(ListExpansion):
     def __init__(self, model: ListLikelihood, parameters: Floats) -> None:
+        self.levels, self.design = model.levels, model.design
         levels = model.levels
         logs = model.design.predictors(parameters)
         logs -= np.maximum.reduceat(logs, levels.starts[:-1])[levels.list_of_row]
@@ -97,21 +97,16 @@ class _ListExpansion(Expansion):
             matrix += design.differences(upper, lower).gram(weight).matrix()
         return matrix
 
-    def dispersion(self) -> float:
+    def dispersion(self, fitted: float | None = None) -> float:
         return 1.0
-
-    def cluster_gradients(self) -> ClusterGradients:
-        return self._cluster_gradients
 
     def random_gradient(self, random: np.random.Generator, dispersion: float) -> Floats:
         # The pieces of a few long lists are mostly fitted away, so they would understate the noise.
-        pieces = self._cluster_gradients.pieces
+        pieces = self.cluster_gradients().pieces
         shown = pieces.power(2).sum()
         scale = np.sqrt(dispersion * self.diagonal.sum() / shown) if shown else 0.0
         return scale * super().random_gradient(random, dispersion)
 
-    @cached_property
-    def _cluster_gradients(self) -> ClusterGradients:
-        model = self._model
-        gradient = self._expected - model.pick_weight
-        return model.levels.gradients(model.design, gradient, self._information)
+    @property
+    def row_derivatives(self) -> tuple[Floats, Floats]:
+        return self._expected - self._model.pick_weight, self._information

@@ -10,9 +10,9 @@ from scipy.sparse import csr_array
 
 from prefrank.core.arrays import Floats, Offsets
 from prefrank.leaderboard.inference.design import ItemDesign
-from prefrank.leaderboard.inference.likelihood import ClusterGradients, Expansion, Likelihood
+from prefrank.leaderboard.inference.likelihood import Expansion, Likelihood
 from prefrank.leaderboard.observations.chebyshev import logistic_basis
-from prefrank.leaderboard.observations.levels import Levels
+from prefrank.leaderboard.observations.levels import Levels, ListExpansion
 from prefrank.numerics.groups import group_of_rows
 from prefrank.numerics.threads import map_blocks, spans
 
@@ -109,9 +109,10 @@ class RaterLikelihood(Likelihood):
         return blocks
 
 
-class _RaterExpansion(Expansion):
+class _RaterExpansion(ListExpansion):
     def __init__(self, model: RaterLikelihood, scores: Floats) -> None:
         self._model, self._scores = model, scores
+        self.levels, self.design = model.levels, ItemDesign(model.levels.item, model.item_count)
         self._basis, gaps = logistic_basis(scores)
         self._first, self._second = (
             self._basis @ (np.tanh(gaps / 2) / 2),
@@ -135,14 +136,11 @@ class _RaterExpansion(Expansion):
         matrix: Floats = np.diag(links.sum(axis=1)) - links
         return matrix
 
-    def dispersion(self) -> None:
+    def dispersion(self, fitted: float | None = None) -> None:
         return None
 
-    def cluster_gradients(self) -> ClusterGradients:
-        return self._cluster_gradients
-
     @cached_property
-    def _cluster_gradients(self) -> ClusterGradients:
+    def row_derivatives(self) -> tuple[Floats, Floats]:
         model = self._model
         gradient, information = -model.row_lead, np.zeros(len(model.row_lead))
         for block in model.blocks:
@@ -156,8 +154,7 @@ class _RaterExpansion(Expansion):
                     _row_products(self._second[item], theirs) - row_weight / 4
                 )
         counts = self.diagonal[model.levels.item] > 0
-        design = ItemDesign(model.levels.item, model.item_count)
-        return model.levels.gradients(design, gradient * counts, information * counts)
+        return gradient * counts, information * counts
 
 
 def _logistic_variance(gaps: Floats) -> Floats:

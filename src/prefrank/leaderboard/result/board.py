@@ -9,26 +9,33 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from prefrank.core.arrays import Codes, Flags, Floats, Offsets
-from prefrank.core.messages import PrefrankError, quoted
+from prefrank.core.arrays import Codes, Floats
+from prefrank.core.messages import PrefrankError
 from prefrank.core.settings import Method
-from prefrank.core.spelling import set_to, spelled
+from prefrank.core.spelling import columns
 from prefrank.core.stored import Stored, require, seal
 from prefrank.evidence import Comparisons, Ids
-from prefrank.leaderboard.inference.connectivity import NOTES, Remark
+from prefrank.leaderboard.inference.connectivity import Remark
 from prefrank.leaderboard.inference.covariance import Covariance, multiplier
-from prefrank.leaderboard.inference.effects import ADVANTAGE, TIE, Effects
+from prefrank.leaderboard.inference.effects import Effects
+from prefrank.leaderboard.result import views
+from prefrank.leaderboard.result.categories import Categories
 from prefrank.leaderboard.result.display import board_html, board_text
-from prefrank.leaderboard.result.matchup import Matchup, explain
+from prefrank.leaderboard.result.forecast import Forecast, Forecaster
+from prefrank.leaderboard.result.judges import Judges
+from prefrank.leaderboard.result.matchup import Matchup
 from prefrank.leaderboard.result.pair_odds import PairOdds
 from prefrank.leaderboard.result.pair_totals import PairTotals
-from prefrank.leaderboard.result.scales import Scale, scaled_columns
+from prefrank.leaderboard.result.scales import Scale
+from prefrank.leaderboard.result.standings import Standings
+from prefrank.leaderboard.result.timeline import Timeline
 from prefrank.numerics.threads import computing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_MATRIX_ITEMS = 5_000
+_LEAST_NEWCOMER_VARIANCE = 4.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,6 +48,7 @@ class Leaderboard(Stored, tag="leaderboard"):
         log_likelihood: The log-likelihood of the evidence at the fitted values, without the prior. It is
             None where the method has none for this evidence, and in a file of format 1.
         converged: Whether the solver met its tolerance. It is None in a file of format 1.
+        prior: The SD of the prior on the scores, or None if there was none.
     """
 
     method: Method
@@ -56,6 +64,13 @@ class Leaderboard(Stored, tag="leaderboard"):
     _odds: PairOdds | None = None
     log_likelihood: float | None = None
     converged: bool | None = None
+    prior: float | None = None
+    _prior_is_learnt: bool = False
+    _judges: Judges | None = None
+    _categories: Categories | None = None
+    _tie_rate: float | None = None
+    _last_played: Floats | None = None
+    _timeline: Timeline | None = None
 
     def __post_init__(self) -> None:
         count = len(self._items)
@@ -63,14 +78,29 @@ class Leaderboard(Stored, tag="leaderboard"):
         seal(self._games, "games", np.float64, (count,))
         seal(self._group, "group", np.int32, (count,))
         seal(self._remarks, "remarks", np.int8, (count,), below=len(Remark))
-        require(self._ranked.any() and -1 <= self._group.min() <= self._group.max() < count, "no such group")
+        require(
+            (self._group >= 0).any() and -1 <= self._group.min() <= self._group.max() < count, "no such group"
+        )
         require(all(isinstance(text, str) for text in self.warnings), "a warning is not text")
         require((self._pairs.b < count).all(), "a pair is out of range")
         require(self._covariance is None or len(self._covariance.own) == count, "errors of other items")
         require(self._odds is None or self._odds.item_count == count, "odds of other items")
+        for part in (self._categories, self._timeline):
+            require(part is None or part.item_count == count, "a part is of other items")
+        if self._last_played is not None:
+            seal(self._last_played, "last_played", np.float64, (count,))
+        require(self.prior is None or self.prior > 0, "the prior is not positive")
 
     def table(
-        self, *, scale: Scale = "logit", anchor: tuple[object, float] | None = None, level: float = 0.95
+        self,
+        *,
+        scale: Scale = "logit",
+        anchor: tuple[object, float] | None = None,
+        level: float = 0.95,
+        top: int | None = None,
+        min_games: float | None = None,
+        active_since: object = None,
+        chance_of_top: int | None = None,
     ) -> pl.DataFrame:
         """Return the ranking, best first.
 
@@ -79,31 +109,18 @@ class Leaderboard(Stored, tag="leaderboard"):
                 strengths that sum to 1.
             anchor: An item and the value to hold it at. The errors are then those of the gap to that item.
             level: The level of the intervals.
+            top: Show only this many leading rows.
+            min_games: Show only the items with at least this many games. Ranks count only those shown.
+            active_since: Likewise, only the items that played on or after this date.
+            chance_of_top: Add a column ``chance``: that of being among this many best in the item's group.
 
         Returns:
-            The columns ``rank, item, score, se, low, high, best_rank, worst_rank, games, group, note``.
+            The columns ``rank, item, score, se, low, high, best_rank, worst_rank, games, group, note``. With
+            categories, a first column ``category`` is null in the overall rows, which come first.
         """
-        if anchor is not None and (not isinstance(anchor, tuple | list) or len(anchor) != 2):
-            raise PrefrankError(f'anchor is an item and its value, such as ("oak", 0), not {quoted(anchor)}.')
-        held = None if anchor is None else (self._ranked_code(anchor[0]), anchor[1])
-        order, ranked_count = self._order, int(self._ranked.sum())
+        view = views.View(scale, anchor, level, top, min_games, active_since, chance_of_top)
         with computing():
-            columns = scaled_columns(self._scores, self._ranked, self._covariance, scale, held, level)
-        best, worst = self._rank_range(level)
-        table = pl.DataFrame(
-            {
-                "rank": np.arange(1, len(order) + 1),
-                "item": self._items.take(order),
-                **{name: pl.Series(column[order], nan_to_null=True) for name, column in columns.items()},
-                "best_rank": best,
-                "worst_rank": worst,
-                "games": _whole_if_possible(self._games[order]),
-                "group": self._group[order].astype(np.int64) + 1,
-                "note": pl.Series([NOTES[remark] for remark in Remark]).gather(self._remarks[order]),
-            }
-        )
-        scored = pl.col("rank", *columns, "best_rank", "worst_rank", "group")
-        return table.with_columns(pl.when(pl.col("rank") <= ranked_count).then(scored).name.keep())
+            return views.table(self, view)
 
     def effects(self, *, level: float = 0.95) -> pl.DataFrame:
         """Return the advantage, the covariates' slopes and the tie effect, whichever were fitted.
@@ -139,7 +156,9 @@ class Leaderboard(Stored, tag="leaderboard"):
         """
         return self.compare(a, b, advantage=advantage).probability
 
-    def compare(self, a: object, b: object, *, level: float = 0.95, advantage: bool = False) -> Matchup:
+    def compare(
+        self, a: object, b: object, *, level: float = 0.95, advantage: bool = False, category: object = None
+    ) -> Matchup:
         """Set one item against another.
 
         Args:
@@ -147,62 +166,57 @@ class Leaderboard(Stored, tag="leaderboard"):
             b: Another item.
             level: The level of the gap's interval.
             advantage: Give ``a`` the first side's advantage. Otherwise the ground is neutral.
+            category: Compare them within this category, not overall.
 
         Returns:
             A ``Matchup``: the chance that ``a`` is preferred, the gap with its interval, and an explanation.
         """
-        pair = np.array([self._ranked_code(a), self._ranked_code(b)], dtype=np.int32)
-        if pair[0] == pair[1]:
-            raise PrefrankError(f"Both sides are {quoted(a)}. Name two different items.")
-        if self._group[pair[0]] != self._group[pair[1]]:
-            raise PrefrankError(
-                f"{quoted(a)} and {quoted(b)} are in groups that never meet, so the evidence holds no chance "
-                f"for one against the other. Add games between the groups: "
-                f"{spelled('prefrank next', 'next_pairs')} suggests some."
-            )
-        bonus = self._effects.value(ADVANTAGE) if advantage else 0.0
-        if bonus is None:
-            raise PrefrankError(
-                f"This leaderboard has no advantage effect. Fit it with {set_to('advantage', True)}."
-            )
-        log_odds = self._log_odds(pair[:1], pair[1:])
-        chance, tie = (float(part[0]) for part in self._effects.chances(log_odds + bonus))
-        gap, covariance = float(log_odds[0]), self._covariance
-        reach = multiplier(level, None if covariance is None else covariance.freedom)
-        se = margin = low = high = None
-        if covariance is not None:
-            matrix = covariance.among(pair)
-            se = float(np.sqrt(max(matrix.trace() - 2 * matrix[0, 1], 0)))
-            margin, low, high = reach * se, gap - reach * se, gap + reach * se
-        explanation = explain(a, b, chance, gap, margin, level, self._facts(pair, tie, advantage))
-        first, second = self._items.take(pair)
-        modelled_tie = tie if TIE in self._effects.names else None
-        return Matchup(first, second, chance, modelled_tie, gap, se, low, high, explanation)
+        return views.matchup(self, a, b, level, advantage, category)
 
     def next_pairs(
-        self, count: int = 10, *, top: int | None = None, new_items: Iterable[object] = ()
+        self,
+        count: int = 10,
+        *,
+        top: int | None = None,
+        new_items: Iterable[object] = (),
+        seed: int | None = None,
     ) -> pl.DataFrame:
         """Choose the batch of comparisons that is most worth collecting.
+
+        ``prefrank.next_pairs`` also deals them out to judges, and allows for pairs that are pending.
 
         Args:
             count: How many pairs.
             top: Spend them on the items that could be among this many best.
             new_items: Items that have no games yet.
+            seed: The seed by which the sides are shuffled; by default the method's.
 
         Returns:
             The columns ``a, b, gain``.
         """
-        from prefrank.leaderboard.result.next_pairs import next_pairs
+        from prefrank.leaderboard.result.next_pairs import choose_pairs
 
-        if self._covariance is None:
-            raise PrefrankError(
-                f"The next pairs are chosen from the intervals, and {self.method.name} gives none. "
-                "Use bradley-terry."
-            )
+        seed = self.method.seed if seed is None else seed
         with computing():
-            return next_pairs(
-                self._items, self._scores, self._ranked, self._covariance, count, top, new_items
+            return choose_pairs(*self._for_next_pairs(), count, top=top, new_items=new_items, seed=seed)
+
+    def judges(self) -> pl.DataFrame:
+        """Return ``judge, votes, agreement, weight, first_side, note``, with the least weight first.
+
+        ``agreement`` is the share of a judge's decided votes that went to the item which the other judges
+        favour. ``weight`` is 1 for a typical judge, 0 for noise and negative for a contrary one.
+        """
+        if self._judges is None:
+            raise PrefrankError(
+                "This leaderboard knows no judges. Fit it with bradley-terry or plackett-luce, on evidence "
+                f"that names them: {columns(user='NAME')}."
             )
+        return self._judges.table()
+
+    @property
+    def reliability(self) -> float | None:
+        """How far the order can be trusted, from 0 to 1: its estimated squared correlation with the truth."""
+        return self._standings.reliability(self.prior, self._prior_is_learnt)
 
     def circles(self) -> pl.DataFrame:
         """Return the triples in which a beats b, b beats c and c beats a. Only ``low-rank`` seeks them."""
@@ -234,7 +248,7 @@ class Leaderboard(Stored, tag="leaderboard"):
                 f"{self.method.name} gives no intervals, and so no covariance. Use bradley-terry."
             )
         order = self._matrix_order()
-        ranked = self._ranked[order]
+        ranked = self._standings.ranked[order]
         with computing():
             matrix = self._covariance.among(order)
         with_mean = matrix[:, ranked].mean(axis=1)
@@ -276,16 +290,23 @@ class Leaderboard(Stored, tag="leaderboard"):
         return board_text(self)
 
     def _chances(self, games: Comparisons) -> Floats:
-        """Return side a's chance in each row, effects included, with a tie as half a win.
+        """Return side a's chance in each row, effects included, with a tie as half a win."""
+        if self._timeline is None:
+            return self._forecaster.chances(games)
+        forecast = self._timeline.forecast(games)
+        return forecast.win + forecast.tie / 2
 
-        Two items that the leaderboard cannot compare (unknown, unranked or in different groups) are level.
-        """
-        code = self._items.find(games.items.values)
-        a, b = code[games.a], code[games.b]
-        known = (a >= 0) & (b >= 0) & self._ranked[a] & (self._group[a] == self._group[b])
-        log_odds = self._effects.shift(games)
-        log_odds[known] += self._log_odds(a[known], b[known])
-        return self._effects.chances(log_odds)[0]
+    def _forecast(self, games: Comparisons) -> Forecast:
+        return (self._forecaster if self._timeline is None else self._timeline).forecast(games)
+
+    def _for_next_pairs(self) -> tuple[Standings, float]:
+        if self._covariance is None:
+            raise PrefrankError(
+                f"The next pairs are chosen from the intervals, and {self.method.name} gives none. Use "
+                f"bradley-terry."
+            )
+        variance = self._forecaster.newcomer_variance
+        return self._standings, variance if self._prior_is_learnt else max(variance, _LEAST_NEWCOMER_VARIANCE)
 
     def _matrix_order(self) -> Codes:
         if len(self._items) > _MOST_MATRIX_ITEMS:
@@ -293,56 +314,18 @@ class Leaderboard(Stored, tag="leaderboard"):
                 f"A matrix is limited to {_MOST_MATRIX_ITEMS:,} items, and there are {len(self._items):,}. "
                 "Ask about single pairs with compare(a, b)."
             )
-        return self._order.astype(np.int32)
+        return self._standings.order.astype(np.int32)
 
     def _log_odds(self, a: Codes, b: Codes) -> Floats:
         return self._scores[a] - self._scores[b] if self._odds is None else self._odds.log_odds(a, b)
 
     @cached_property
-    def _ranked(self) -> Flags:
-        return self._group >= 0
+    def _standings(self) -> Standings:
+        return Standings(self._items, self._scores, self._games, self._group, self._remarks, self._covariance)
 
     @cached_property
-    def _order(self) -> Offsets:
-        """The items from first to last. Scores that differ only by rounding go by id."""
-        return np.argsort(np.where(self._ranked, -self._scores.round(9), np.inf), kind="stable")
-
-    def _rank_range(self, level: float) -> tuple[pl.Series, pl.Series]:
-        if self._covariance is None:
-            unknown = pl.repeat(None, len(self._items), dtype=pl.Int64, eager=True)
-            return unknown, unknown
-        above, below = self._covariance.clearly_above_and_below(self._scores.round(9), level)
-        return pl.Series(1 + above[self._order]), pl.Series(self._ranked.sum() - below[self._order])
-
-    def _ranked_code(self, item: object) -> int:
-        code = self._items.code(item)
-        if not self._ranked[code]:
-            raise PrefrankError(f"{quoted(item)} is unranked, since no game of it counts. Name another item.")
-        return code
-
-    def _facts(self, pair: Codes, tie: float, advantage: bool) -> list[str]:
-        facts = []
-        if TIE in self._effects.names:
-            facts.append(f"The chance counts a tie ({tie:.1%} of games) as half a win.")
-        if ADVANTAGE in self._effects.names:
-            facts.append(
-                "The chance includes the first side's advantage." if advantage else "The ground is neutral."
-            )
-        pairs = self._pairs
-        for row in np.flatnonzero((pairs.a == pair.min()) & (pairs.b == pair.max())):
-            games, ties = pairs.games[row], pairs.ties[row]
-            wins = (pairs.wins[row] if pair[0] < pair[1] else games - pairs.wins[row]) - ties / 2
-            won, tied, lost = (f"{round(part, 2):z,.10g}" for part in (wins, ties, games - wins - ties))
-            facts.append(
-                f"Head to head, {self._items.name_some(pair[:1])} won {won}, tied {tied} and lost {lost}."
-            )
-        for code in pair[self._remarks[pair] != Remark.NONE]:
-            name = quoted(self._items.text[int(code)])
-            facts.append(f"Note on {name}: {NOTES[Remark(self._remarks[code])]}.")
-        if self._covariance is not None and not self._covariance.exact:
-            facts.append("The interval is approximate.")
-        return facts
-
-
-def _whole_if_possible(games: Floats) -> Floats | Offsets:
-    return games.astype(np.int64) if games.max() < 2**53 and (games == games.round()).all() else games
+    def _forecaster(self) -> Forecaster:
+        spread = float(self._scores[self._standings.ranked].var())
+        variance = self.prior**2 if self._prior_is_learnt and self.prior else spread
+        tie_rate = self._pairs.tie_rate() if self._tie_rate is None else self._tie_rate
+        return Forecaster(self._standings, self._effects, self._odds, self._categories, variance, tie_rate)

@@ -7,6 +7,15 @@ import numpy as np
 
 from prefrank.core.arrays import Codes, Flags, Floats
 from prefrank.core.stored import Stored, require, seal
+from prefrank.evidence import Comparisons, Evidence, Rankings
+from prefrank.leaderboard.inference.effects import Effects
+from prefrank.leaderboard.observations.levels import orders_of
+from prefrank.leaderboard.result.pair_odds import PairOdds
+from prefrank.numerics.groups import pairs_within_groups
+
+_MOST_POOLED_ROWS = 250_000
+_POOLED_LEADERS = 2_000
+_MOST_POOLED_PAIRS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,3 +63,38 @@ class PairTotals(Stored, tag="pair-totals"):
             expected=total(np.where(swapped, 1 - chance, chance)),
             complete=complete,
         )
+
+    def emptied(self) -> Self:
+        """Return totals without any pair."""
+        rows = (np.zeros(0, kind) for kind in (np.int32, np.int32, *[np.float64] * 4))
+        return type(self)(*rows, False)  # type: ignore[arg-type, call-arg]
+
+    def tie_rate(self) -> float:
+        """Return the chance of a tie between equals, if a game's is that times 4p(1 − p)."""
+        chance = self.expected / self.games
+        return min(float(self.ties.sum() / max(self.games @ (4 * chance * (1 - chance)), 1e-300)), 1.0)
+
+
+def pair_totals(evidence: Evidence, scores: Floats, effects: Effects, odds: PairOdds | None) -> PairTotals:
+    """Pool the games of each pair or, where those are too many to keep, of each pair of leading items."""
+    place = np.empty(len(scores), dtype=np.int64)
+    place[np.argsort(-scores)] = np.arange(len(scores))
+    shift: Floats | float = 0.0
+    if isinstance(evidence, Comparisons):
+        complete = len(evidence) <= _MOST_POOLED_ROWS or len(scores) <= _POOLED_LEADERS
+        leading = place < _POOLED_LEADERS
+        games = evidence if complete else evidence.subset(leading[evidence.a] & leading[evidence.b])
+        a, b, outcome, weight, shift = games.a, games.b, games.outcome, games.weight, effects.shift(games)
+    else:
+        orders, leaders = orders_of(evidence), len(scores)
+        while (lengths := np.diff(orders.starts)) @ (lengths - 1) > 2 * _MOST_POOLED_PAIRS:
+            leaders //= 2
+            orders = orders.subset(place[orders.item] < leaders)
+        first, second = pairs_within_groups(orders.starts)
+        a, b, complete = orders.item[first], orders.item[second], leaders == len(scores)
+        mine, theirs = orders.value[first], orders.value[second]
+        outcome, weight = (mine > theirs) + (mine == theirs) / 2, np.ones(len(first))
+        if isinstance(evidence, Rankings) and evidence.counts is not None:
+            weight = evidence.counts[orders.user[first]]
+    log_odds = scores[a] - scores[b] if odds is None else odds.log_odds(a, b)
+    return PairTotals.pool(a, b, outcome, weight, effects.chances(log_odds + shift)[0], complete=complete)

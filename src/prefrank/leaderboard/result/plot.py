@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from prefrank.core.messages import PrefrankError, import_extra, quoted
+from prefrank.leaderboard.result.display import overall
 from prefrank.leaderboard.result.scales import Scale
 from prefrank.writing.text import inert, shortened
 
@@ -32,7 +33,7 @@ def plot_board(
             f"top must be a whole number from 1 to {_MOST_ITEMS:,}, not {quoted(top)}. For a longer list, "
             "write a report."
         )
-    ranked = board.table(scale=scale, level=level).drop_nulls("score")
+    ranked = overall(board.table(scale=scale, level=level)).drop_nulls("score")
     table = ranked.head(top).with_row_index("row")
     if ax is None:
         pyplot = import_extra("matplotlib.pyplot", "plot", "Plotting a leaderboard")

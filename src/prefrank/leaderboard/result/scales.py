@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from prefrank.core.arrays import Flags, Floats
+from prefrank.core.arrays import Flags, Floats, Offsets
 from prefrank.core.messages import PrefrankError, quoted
 from prefrank.leaderboard.inference.covariance import Covariance, multiplier
 
@@ -70,3 +70,9 @@ def _check(scale: Scale, anchor: tuple[int, float] | None) -> None:
         raise PrefrankError(f"The anchor's value must be a finite number, not {quoted(anchor[1])}.")
     if scale == "share" and anchor[1] <= 0:
         raise PrefrankError(f"On the share scale the anchor is a strength above 0, not {anchor[1]:g}.")
+
+
+def whole_if_possible(counts: Floats) -> Floats | Offsets:
+    """Return counts as integers, unless weights have made them fractional."""
+    is_whole = counts.max(initial=0) < 2**53 and (counts == counts.round()).all()
+    return counts.astype(np.int64) if is_whole else counts

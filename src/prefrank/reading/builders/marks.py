@@ -6,7 +6,7 @@ import polars as pl
 from prefrank.core.arrays import Codes, Floats
 from prefrank.core.messages import PrefrankError, counted, note
 from prefrank.core.spelling import option
-from prefrank.evidence import Ids, Ratings, RepeatedItemError
+from prefrank.evidence import Comparisons, Ids, Rankings, Ratings, RepeatedItemError
 from prefrank.reading.cells.labels import only_used
 from prefrank.reading.cells.rows import Rows
 from prefrank.reading.schema.vocabulary import squashed
@@ -16,8 +16,8 @@ SOLE_USER = "new"
 _CONFLICTS_SHOWN = 10
 
 
-def ratings_from(rows: Rows) -> Ratings:
-    """Build ratings. A blank rating means "not rated"."""
+def ratings_from(rows: Rows) -> Ratings | Comparisons:
+    """Build ratings, in which a blank means "not rated". With categories, build the pairs within each."""
     users, user = owners(rows, "user")
     items, (item,) = rows.ids("item")
     value = rows.numbers(rows.cells("rating"), "rating", blanks=True)
@@ -29,12 +29,13 @@ def ratings_from(rows: Rows) -> Ratings:
     users, (user,) = only_used(users, rows.kept(user))
     items, (item,) = only_used(items, rows.kept(item))
     value, time = rows.kept(value), None if time is None else rows.kept(time)
-    if category is not None:
-        raise PrefrankError(
-            f"{option('by')} needs comparisons or rankings. For marks in several categories, read one at a "
-            f"time with {option('where')}."
-        )
-    return one_mark_each(rows, users, items, user, item, value, time)
+    if category is None:
+        return one_mark_each(rows, users, items, user, item, value, time)
+    names, (code,) = only_used(category[0], rows.kept(category[1]))
+    lists, (owner,) = Ids.encode(users.text.gather(user) + "\x1f" + names.text.gather(code))
+    first = np.unique(owner, return_index=True)[1]
+    marks = one_mark_each(rows, lists, items, owner, item, value, time)
+    return Rankings(marks, users, user[first], None, None, names, code[first]).as_comparisons(per_list=True)
 
 
 def owners(rows: Rows, role: str) -> tuple[Ids, Codes]:

@@ -3,16 +3,17 @@
 import re
 import time
 from collections.abc import Callable
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import UTC, date, datetime
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from prefrank.core.arrays import Flags, Floats, Offsets
-from prefrank.core.messages import note
+from prefrank.core.messages import PrefrankError, note, quoted, silenced
 from prefrank.evidence.rows import as_datetimes
-from prefrank.reading.cells.numbers import Numbers
+from prefrank.reading.cells.numbers import NumberCollector, Numbers
 
 DateOrder = Literal["day-first", "month-first", "year-first"]
 
@@ -81,6 +82,27 @@ def days_since_1970(
     return _counted_time(values, describe) if packed is None else packed
 
 
+def day_of(value: object, what: str) -> float:
+    """Return one date that a user typed, in days since 1970. A bare year is its first day."""
+    text = value.isoformat() if isinstance(value, date) else str(value).strip()
+    collector = NumberCollector()
+    collector.add(
+        pl.Series(
+            [
+                f"{text}-01-01"
+                if re.fullmatch(r"(1[89]|2[01])\d\d", text)
+                else f"{text}-01"
+                if re.fullmatch(r"\d{4}-\d\d", text)
+                else text
+            ]
+        )
+    )
+    with suppress(AmbiguousDateError), silenced():
+        if np.isfinite(day := days_since_1970(collector.finish(), None, np.zeros(1, np.bool_), str)[0]):
+            return float(day)
+    raise PrefrankError(f"{what} takes a date such as 2024-01-31, not {quoted(value)}.")
+
+
 def _written_dates(cells: pl.Series, rows: Offsets, length: int, order: DateOrder | None) -> Floats:
     """Return a column with these cells in these rows, by the reading that explains most of them."""
     distinct = cells.unique(maintain_order=True)
@@ -123,7 +145,7 @@ def _packed_dates(values: Floats, order: DateOrder | None) -> Floats | None:
 def _parsed(text: pl.Series, dates: tuple[str, ...], known: Floats) -> Floats:
     """Fill in what these formats can read. Only a format that reads one of a few cells is tried on all."""
     days = known.copy()
-    for spelling in (date + clock for clock in _CLOCKS for date in dates):
+    for spelling in (day + clock for clock in _CLOCKS for day in dates):
         if not len(left := np.flatnonzero(np.isnan(days))):
             break
         if not np.isnan(_in_format(text.gather(left[:: 1 + len(left) // 100]), spelling)).all():
