@@ -79,9 +79,10 @@ def test_the_size_of_the_weights_moves_only_the_errors(factor):
 @pytest.mark.may_warn("The half-life leaves")
 def test_an_item_long_gone_is_marked_and_drawn_to_the_mean():
     games = replace(GAMES, time=np.where((GAMES.a == 29) | (GAMES.b == 29), 0.0, 1e6))
-    gone = pr.BradleyTerry(half_life=10).fit(games).table().sort("item").row(29, named=True)
+    board = pr.BradleyTerry(half_life=10).fit(games)
+    gone = board.table().sort("item").row(29, named=True)
     assert (gone["note"], gone["score"]) == ("no recent games", pytest.approx(0, abs=1e-6))
-    assert gone["se"] > 1.9
+    assert gone["se"] == pytest.approx(board.prior, rel=0.1)
 
 
 @pytest.mark.parametrize("evidence", [GAMES, simulate_jury(np.linspace(-1, 1, 30), 200, 8)])
@@ -100,7 +101,7 @@ def test_approximate_intervals_are_near_the_exact_ones_and_say_so(evidence, monk
 def test_next_pairs_join_groups_first_and_bring_in_new_items(cases):
     board = pr.BradleyTerry().fit(pr.read(cases / "disconnected.csv"))
     assert len(set(board.next_pairs(1).row(0)) & {"quartz", "slate"}) == 1
-    assert "yew" in board.next_pairs(2, new_items=["yew"])["b"]
+    assert "yew" in board.next_pairs(2, new_items=["yew"]).select("a", "b").to_numpy()
     leaders = pr.BradleyTerry().fit(GAMES).next_pairs(5, top=3)
     assert min(*leaders["a"], *leaders["b"]) > "item15"
 
@@ -119,8 +120,9 @@ def test_control_characters_are_inert_at_the_prompt():
     assert r"x\x1b[2Jy" in repr(board)
 
 
-@pytest.mark.may_warn("no finite maximum", "very few games")
+@pytest.mark.may_warn("very few games")
 def test_a_leader_with_few_games_is_named():
     kept = (GAMES.a != 29) & (GAMES.b != 29)
-    kept[np.flatnonzero((GAMES.a == 29) & (GAMES.outcome == 1))[-1]] = True
+    kept[np.flatnonzero((GAMES.a == 29) & (GAMES.outcome == 1))[-3:]] = True
+    kept[np.flatnonzero((GAMES.a == 29) & (GAMES.outcome == 0))[-1]] = True
     assert 'by luck: "item30"' in " ".join(pr.BradleyTerry().fit(GAMES.subset(kept)).warnings)

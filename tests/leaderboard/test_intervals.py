@@ -19,6 +19,7 @@ TRUTH = np.linspace(-1.5, 1.5, 20)
         partial(simulate_jury, raters=30, entries_each=8, marks=None),
     ],
 )
+@pytest.mark.may_warn("Among the judges")
 def test_default_intervals_cover_the_truth_as_often_as_they_claim(draw):
     tables = [pr.BradleyTerry().fit(draw(TRUTH, seed=seed)).table().sort("item") for seed in range(150)]
     low, high = (np.array([table[end].to_numpy() for table in tables]) for end in ("low", "high"))

@@ -27,10 +27,16 @@ BASEBALL = counts("home.team", "away.team", "home.wins", "away.wins")
             pr.BradleyTerry(ties="davidson"),
             1e-3,
         ),
-        ("nascar", "plackett", {"list": "race", "item": "driver", "place": "place"}, pr.PlackettLuce(), 5e-3),
+        (
+            "nascar",
+            "plackett",
+            {"list": "race", "item": "driver", "place": "place"},
+            pr.PlackettLuce(prior="none"),
+            5e-3,
+        ),
     ],
 )
-@pytest.mark.may_warn("very few games")
+@pytest.mark.may_warn("Among the judges")
 def test_textbook(data, name, model, columns, method, tolerance):
     frame = pl.read_csv(data / f"textbook/{name}.csv")
     frame = frame.filter(pl.col("driver_id") <= 83) if name == "nascar" else frame
@@ -46,6 +52,7 @@ def test_textbook(data, name, model, columns, method, tolerance):
         assert se is None or found[term][1] == pytest.approx(se, abs=tolerance)
 
 
+@pytest.mark.may_warn("Among the judges")
 def test_llmfao(data):
     votes = pr.read(data / "llmfao/crowd-comparisons.csv", columns={"a": "left", "b": "right"})
     published = pl.read_csv(data / "llmfao/published.csv").filter(algorithm="bradley_terry")
@@ -76,7 +83,7 @@ def test_football(data, since):
     assert board.effects()["low"][0] > 0
 
 
-@pytest.mark.may_warn("never meet", "no finite maximum", "errors rest on only")
+@pytest.mark.may_warn("never meet", "no finite maximum", "errors rest on only", "Among the judges")
 def test_preflib(data):
     for path in sorted((data / "preflib").iterdir()):
         for method in (pr.PlackettLuce(), pr.BradleyTerry()):

@@ -209,6 +209,7 @@ def test_those_who_did_not_finish_tie_for_last_and_those_who_did_not_start_are_l
     assert table.select("item", "place").rows() == [("p", 1), ("q", 2), ("r", 3), ("s", 3)]
 
 
+@pytest.mark.may_warn("name the same items")
 def test_a_matrix_from_numpy_scipy_and_pandas():
     wins = np.array([[0, 3, 1], [1, 0, 2], [0, 1, 0]])
     expected = [("0", "1", 3), ("0", "2", 1), ("1", "0", 1), ("1", "2", 2), ("2", "1", 1)]

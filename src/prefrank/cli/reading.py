@@ -53,6 +53,7 @@ class Reading:
     by: Annotated[
         str | None, Option(metavar="COLUMN", help="Also give a score in each of its categories.")
     ] = None
+    at: Annotated[str | None, Option(metavar="DATE", help="Use only the rows up to this date.")] = None
     dates: Annotated[
         Literal["day-first", "month-first", "year-first"] | None, Option(help="How to read 01/02/2024.")
     ] = None

@@ -37,3 +37,8 @@ def summing_kernel(function: Function) -> Function:
     The grouping is fixed at compile time, so results still repeat exactly on one kind of processor.
     """
     return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+def inlined_kernel(function: Function) -> Function:
+    """Compile like ``inner_kernel``, into each caller's body, since passing tuples of arrays is slow."""
+    return _compile(function, _nrt=False, forceinline=True)

@@ -1,6 +1,7 @@
 """Files and data frames to evidence. A table passes one way: formats, schema, cells, builders."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 from prefrank.core.methods import Family
@@ -26,6 +27,7 @@ def read(
     matrix: bool = False,
     where: Where | None = None,
     by: str | None = None,
+    at: object = None,
     dates: DateOrder | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -48,6 +50,7 @@ def read(
         matrix: Read a square table in which a cell is the row's wins, or score, against the column.
         where: Keep only some rows: ``{"surface": "Clay"}``, or texts such as ``["surface!=Clay"]``.
         by: The column of categories, for a leaderboard with a score in each.
+        at: Keep only the rows up to this date, for the leaderboard as it stood then.
         dates: How to read 01/02/2024.
         sheet: The sheet of a workbook.
         encoding: For text that is not UTF-8, UTF-16 or Windows-1252.
@@ -69,7 +72,7 @@ def read(
         sheet,
         encoding,
     )
-    return reader.evidence(source)
+    return replace(reader, at=at).evidence(source)
 
 
 def as_evidence(source: Any, family: Family | None = None, *, of_one_person: bool = False) -> Evidence:

@@ -1,7 +1,7 @@
 """Takes a source through the four stages of reading, with the user's options."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -11,14 +11,15 @@ import polars as pl
 from prefrank.core.fork import check_polars_runs
 from prefrank.core.messages import PrefrankError, counted, note, quoted, some_of
 from prefrank.core.spelling import option
-from prefrank.evidence import Evidence
+from prefrank.evidence import Comparisons, Evidence
 from prefrank.reading.builders.events import events_from
 from prefrank.reading.builders.games import GameRows
 from prefrank.reading.builders.lists import rankings_from
 from prefrank.reading.builders.marks import ratings_from
-from prefrank.reading.cells.dates import DateOrder
+from prefrank.reading.cells.dates import DateOrder, day_of
 from prefrank.reading.cells.rows import Options, Rows
 from prefrank.reading.formats.frames import memory_table
+from prefrank.reading.formats.objects import frame_of_rows
 from prefrank.reading.formats.sources import decoding, file_tables, files_in, name_of
 from prefrank.reading.formats.table import Table
 from prefrank.reading.schema.forms import FIXTURES, OF_ONE_PERSON, Columns, given_roles
@@ -43,6 +44,9 @@ class Reader:
     dates: DateOrder | None = None
     sheet: str | None = None
     encoding: str | None = None
+    at: object = None
+    optional: Collection[str] = ()
+    """Covariates and categories that are read only if the table has them."""
     found_columns: set[str] | None = None
     """If set, the options serve several files. Each uses the columns that it has, and adds their names."""
 
@@ -58,12 +62,27 @@ class Reader:
         rows, understood = self.rows(source, request)
         if rows.roles.form.kind != "comparisons":
             return self._built(rows, request, understood), None
-        games = GameRows(rows, request.covariates)
+        games = GameRows(rows)
         pending = games.pending()
         if not rows.standing().any():
             rows.settle(may_be_empty=True)
             return None, pending
         return self._built(rows, request, understood, games), pending
+
+    def fixtures(self, source: Any) -> tuple[Comparisons, pl.DataFrame]:
+        """Read games whose results do not matter. Return them, and the table's own columns, in its order."""
+        request = self.request()
+        forms = FIXTURES, replace(FIXTURES, needed=("winner", "loser"))
+        given = {
+            role: names for role, names in request.given.items() if any(role in form.roles for form in forms)
+        }
+        given |= {"user": [], "weight": [], "prompt": []}
+        source = frame_of_rows(source, ("a", "b")) if isinstance(source, list | tuple) else source
+        request = replace(request, given=given, forms=forms, shape="long", keeps_every_column=True)
+        rows, understood = replace(self, at=None).rows(source, request)
+        games, own = GameRows(rows).fixtures()
+        note(f"Read {counted(len(games), 'fixture')} from {rows.name} ({understood}).")
+        return games, own
 
     def request(self) -> Request:
         """Check the options, and return those that say what the table means."""
@@ -84,7 +103,14 @@ class Reader:
             if isinstance(self.covariates, str)
             else list(dict.fromkeys(map(str, self.covariates)))
         )
-        return Request(given, shape, names, conditions_of(self.where), found_columns=self.found_columns)
+        return Request(
+            given,
+            shape,
+            names,
+            conditions_of(self.where),
+            optional=self.optional,
+            found_columns=self.found_columns,
+        )
 
     def tables(self, source: Any) -> list[Table]:
         """Open one file or object. Only a workbook holds several tables."""
@@ -101,7 +127,9 @@ class Reader:
                 for each in (files_in(Path(source)) if is_folder else [source])
             ]
             name = f"{counted(len(parts), 'file')} in {name_of(source)}" if is_folder else ""
-            rows = Rows(parts, Options(self.duplicates, self.skip_bad_rows, self.dates), name)
+            rows = Rows(
+                parts, Options(self.duplicates, self.skip_bad_rows, self.dates, self._last_moment()), name
+            )
         for condition in request.conditions:
             seen = request.seen_values.get(condition.column)
             if seen and (absent := [value for value in condition.values if value not in seen]):
@@ -113,17 +141,23 @@ class Reader:
                         f"{fault}. Its values include {some_of(sorted(seen)[:10], min(len(seen), 10), 10)}."
                     )
                 note(f"{fault}.")
-        table, roles, covariates, filters = parts[0]
+        table, roles, covariates, filters, _ = parts[0]
         switched_off = {role for role, names in request.given.items() if not names}
-        remark_on(table, roles, [*covariates.values(), *filters], switched_off)
+        if not request.keeps_every_column:
+            remark_on(table, roles, [*covariates.values(), *filters], switched_off)
         return rows, table.description or rows.roles.describe()
+
+    def _last_moment(self) -> float | None:
+        """A date without a time of day takes in the whole day."""
+        day = None if self.at is None else day_of(self.at, option("at"))
+        return day if day is None or day % 1 else day + 1 - 1e-9
 
     def _built(
         self, rows: Rows, request: Request, understood: str, games: GameRows | None = None
     ) -> Evidence:
         kind = rows.roles.form.kind
         if kind == "comparisons":
-            games = games or GameRows(rows, request.covariates)
+            games = games or GameRows(rows)
             evidence: Evidence = games.comparisons(independent=request.given.get("cluster") == [])
         else:
             evidence = (

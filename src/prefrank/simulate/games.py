@@ -92,3 +92,22 @@ def simulate_panel(scores: Floats, slopes: ArrayLike, votes_each: int, *, seed: 
     outcome = play(slopes[judge] * (scores[a] - scores[b]), random)
     items, judges = Ids.numbered(len(scores), "item"), Ids.numbered(len(slopes), "judge")
     return Comparisons.from_codes(items, a, b, outcome, users=judges, user=judge)
+
+
+def simulate_seasons(
+    items: int, days: int, games_a_day: int, *, drift: float, margins: bool = False, seed: int = 0
+) -> tuple[Comparisons, Floats]:
+    """Play random pairs whose strengths start with SD 1 and take a step of SD ``drift`` each day.
+
+    Also return the true strengths, with a row for each day. With ``margins``, the winner leads by the gap
+    plus the same logistic noise that decided the game, in whole points.
+    """
+    random = np.random.default_rng(seed)
+    truth = random.standard_normal(items) + drift * random.standard_normal((days, items)).cumsum(axis=0)
+    day = np.repeat(np.arange(days), games_a_day)
+    a, b = random_pairs(items, len(day), random)
+    lead = truth[day, a] - truth[day, b] + random.logistic(size=len(day))
+    points = np.ceil(3 * np.abs(lead))
+    scores = {"score_a": points * (lead > 0), "score_b": points * (lead <= 0)} if margins else {}
+    games = Comparisons.from_codes(Ids.numbered(items, "item"), a, b, lead > 0, time=day, **scores)
+    return games, truth

@@ -87,7 +87,7 @@ class Graph:
         upper, lower = part[winner[crosses]], part[loser[crosses]]
         links = csr_array((np.ones(len(upper), dtype=np.bool_), (upper, lower)), shape=(part_count,) * 2)
         part = part[:count]
-        group = _largest_first(connected_components(links, connection="weak")[1][part], played)
+        group = largest_first(connected_components(links, connection="weak")[1][part], played)
         size = np.bincount(part, minlength=part_count)[part]
         lost = (np.bincount(lower, minlength=part_count) > 0)[part]
         won = (np.bincount(upper, minlength=part_count) > 0)[part]
@@ -105,7 +105,7 @@ class Graph:
         team, player = teams[played].nonzero()
         nodes = count + self.group.max() + 1
         links = csr_array((np.ones(len(team)), (player, count + self.group[played][team])), (nodes, nodes))
-        group = _largest_first(connected_components(links, directed=False)[1][:count], games > 0)
+        group = largest_first(connected_components(links, directed=False)[1][:count], games > 0)
         remarks = np.where(games > 0, Remark.NONE, Remark.UNRANKED).astype(np.int8)
         for remark in (Remark.NEVER_LOST, Remark.NEVER_WON):
             remarks[(games > 0) & ((played & (self.remarks != remark)) @ teams == 0)] = remark
@@ -176,7 +176,8 @@ def games_played(games: Comparisons) -> Floats:
     return played.astype(np.float64, copy=False)
 
 
-def _largest_first(label: NDArray[np.integer], played: Flags) -> Codes:
+def largest_first(label: NDArray[np.integer], played: Flags) -> Codes:
+    """Number the groups by falling size, and give -1 to an item that has not played."""
     _, first, inverse, sizes = np.unique(
         label[played], return_index=True, return_inverse=True, return_counts=True
     )

@@ -69,6 +69,11 @@ class Covariance(Stored, tag="covariance"):
         matrix: Floats = shared + np.diag(self.own[codes]) + self.between_groups * together
         return matrix
 
+    def of_combination(self, weights: Floats) -> float:
+        """Return the variance of a weighted sum of the scores, leaving out the groups' levels."""
+        shared = weights @ self.shared
+        return float(self.own @ weights**2 + shared @ (weights if self.exact else shared))
+
     def of_rows(self, rows: csr_array) -> Floats:
         """Return the variance of each sparse combination of the scores, leaving out the groups' levels."""
         shared = (

@@ -32,6 +32,8 @@ class Marginals(NamedTuple):
     inverse: Floats | None
     dispersion: float
     """What the inverse is multiplied by to give true variances."""
+    share: float = 1.0
+    """How much of the way to its new approximation the next sweep should go."""
 
 
 class Gram(ABC):
@@ -215,7 +217,9 @@ class _PairGram(Gram):
 
     def matrix(self) -> Floats:
         design, count = self._design, self._design.item_count
-        links = np.bincount(design.a.astype(np.int64) * count + design.b, self._weight, count**2).reshape(count, count)
+        links = np.bincount(design.a.astype(np.int64) * count + design.b, self._weight, count**2).reshape(
+            count, count
+        )
         matrix = np.diag(self.diagonal)
         matrix[:count, :count] -= links + links.T
         matrix[count:], matrix[:, count:] = self._border, self._border.T

@@ -30,7 +30,7 @@ class Effects(Stored, tag="effects"):
     def __post_init__(self) -> None:
         require(all(isinstance(name, str) for name in self.names), "an effect has no name")
         seal(self.estimate, "estimate", np.float64, (len(self.names),))
-        seal(self.se, "se", np.float64, (len(self.names),))
+        seal(self.se, "se", np.float64, (len(self.names),), finite=False)
         require(self.freedom is None or self.freedom >= 1, "too few degrees of freedom")
 
     def value(self, name: str) -> float | None:
@@ -41,6 +41,12 @@ class Effects(Stored, tag="effects"):
     def models_ties(self) -> bool:
         """Whether a tie is an outcome of its own."""
         return TIE in self.names or self.has_draw_band
+
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        """The names of the effects that are columns of the evidence."""
+        built_in = ADVANTAGE, EXTRA_PLAYER, DRAW if self.has_draw_band else TIE
+        return tuple(name for name in self.names if name not in built_in)
 
     def with_level(self, level: float) -> "Effects":
         """Return the effects once ``level`` has come off every score: each extra player then carries it."""

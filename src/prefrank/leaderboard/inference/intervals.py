@@ -123,10 +123,15 @@ def dispersion_of(optimum: Optimum, fitted: float) -> float:
     """Return the variance of the gradient relative to the Hessian, by cluster where there are several."""
     hessian = optimum.hessian
     modelled = hessian.expansion.dispersion(fitted)
-    if hessian.model.clusters in (None, 1) or (modelled is not None and not hessian.model.shares_errors):
+    # What the prompts of one category have in common belongs in its offsets, and is not noise to them.
+    is_shared = hessian.model.shares_errors and not hessian.prior.offsets
+    if hessian.model.clusters in (None, 1) or (modelled is not None and not is_shared):
         return modelled or 1.0
     nobody = np.zeros(hessian.prior.latent, dtype=np.bool_)
-    return _blend(hessian.expansion.cluster_gradients(), hessian, nobody, None, learnt=True).dispersion
+    shown = _blend(hessian.expansion.cluster_gradients(), hessian, nobody, None, learnt=True).dispersion
+    # A few clusters that agree show almost no noise, which would widen the prior, and so fit them better
+    # still.
+    return max(shown, modelled or 0.0)
 
 
 def _blend(

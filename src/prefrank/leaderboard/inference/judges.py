@@ -10,17 +10,17 @@ from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import logsumexp
 
 from prefrank.core.arrays import Codes, Floats
 from prefrank.leaderboard.inference.effects import attenuation
 from prefrank.leaderboard.inference.newton import Optimum
 
 _SLOPES = np.array([-1.6, -1.0, -0.5, 0.0, 0.3, 0.6, 1.0, 1.4, 1.8, 2.3])
-_NOISE, _CONTRARY, _SOUND = _SLOPES == 0, _SLOPES < 0, _SLOPES > 0.5
+_LEAST_TYPICAL = 0.8
 _USUAL_MIX = np.array([0.1, 0.1, 0.1, 0.5, 0.5, 1.5, 4, 1.5, 0.5, 0.2])
 """Judges' worth of belief about the slopes, before any is seen."""
-_STRONG_LOG_ODDS = 3.0
+_EM_STEPS = 50
+_STRONG_LOG_ODDS = 2.0
 _ONE_SIDED = 0.93
 _VAGUEST = 0.01
 
@@ -47,9 +47,11 @@ def without_own_votes(
     cell = np.unique(keys, return_inverse=True)[1]
     gradient = np.bincount(cell, design.data * np.repeat(first, lengths))[cell]
     information = np.bincount(cell, design.data**2 * np.repeat(second, lengths))[cell]
-    others = np.maximum((hessian.expansion.diagonal + hessian.precision)[design.indices] - information, 0)
+    shown = hessian.expansion.diagonal[design.indices]
+    is_alone = shown - information < 1e-6 * shown
+    others = np.maximum(shown + hessian.precision[design.indices] - information, 0)
     mean = (others * optimum.parameters[design.indices] + gradient) / (others + _VAGUEST)
-    return np.where(np.abs(mean) < 1e-3, 0, mean), hessian.prior.dispersion / (others + _VAGUEST)
+    return np.where(is_alone, 0, mean), hessian.prior.dispersion / (others + _VAGUEST)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,34 +81,39 @@ class Votes:
 
     def slopes(self) -> Floats:
         """Return each judge's posterior mean slope, on a scale where a typical judge has 1."""
-        likelihood = np.exp(self._log_likelihood - self._log_likelihood.max(axis=1, keepdims=True))
-        mix = _USUAL_MIX
-        for _ in range(50):
-            posterior = likelihood * mix
-            posterior /= posterior.sum(axis=1, keepdims=True)
-            mix = _USUAL_MIX + posterior.sum(axis=0)
-        slopes, votes = posterior @ _SLOPES, self._total(self.weight)
+        slopes, votes = self._posterior @ _SLOPES, self._total(self.weight)
         return np.asarray(slopes * (votes @ np.abs(slopes)) / (votes @ slopes**2))
 
     def conduct(self) -> Codes:
-        """Name what is odd about a judge only where it is far likelier than that they are sound."""
+        """Name what is odd about a judge only where it is far likelier than that they are typical."""
         table = self._log_likelihood
-        sound, contrary = (
-            logsumexp(table[:, kind], axis=1) - np.log(kind.sum()) for kind in (_SOUND, _CONTRARY)
-        )
-        noise, best = table[:, _NOISE][:, 0], table.max(axis=1)
+        typical = max(float(np.median(self._posterior @ _SLOPES)), _LEAST_TYPICAL)
+        sound = table @ [np.interp(typical, _SLOPES, unit) for unit in np.eye(len(_SLOPES))]
+        contrary = table[:, _SLOPES < 0].max(axis=1)
+        noise, best = table[:, _SLOPES == 0][:, 0], table.max(axis=1)
         # Among very many judges, some look odd by chance.
         strong = _STRONG_LOG_ODDS + np.log(max(self.judge_count / 12, 1))
         conduct = np.zeros(self.judge_count, dtype=np.int32)
-        conduct[(noise - sound > strong) & (table[:, _SLOPES > 0].max(axis=1) - noise < 2)] = Conduct.RANDOM
-        conduct[(contrary - sound > strong) & (contrary - noise > 1.5)] = Conduct.CONTRARY
+        conduct[(noise - sound > strong) & (table[:, _SLOPES > 0].max(axis=1) - noise < 2.5)] = Conduct.RANDOM
+        conduct[(contrary - sound > strong) & (contrary - noise > _STRONG_LOG_ODDS + 1)] = Conduct.CONTRARY
         for side, share in ((Conduct.FIRST_SIDE, self.outcome), (Conduct.SECOND_SIDE, 1 - self.outcome)):
             always = self._total(
                 self.weight * (share * np.log(_ONE_SIDED) + (1 - share) * np.log1p(-_ONE_SIDED))
             )
             mostly = self._mean(share, self.weight) >= 0.85
-            conduct[self.sided & mostly & (always - best > strong + 1)] = side
+            conduct[self.sided & mostly & (always - best > strong + 2)] = side
         return conduct
+
+    @cached_property
+    def _posterior(self) -> Floats:
+        """Each judge's chance of each slope, with the mix of slopes among all judges learnt by EM."""
+        likelihood = np.exp(self._log_likelihood - self._log_likelihood.max(axis=1, keepdims=True))
+        mix = _USUAL_MIX
+        for _ in range(_EM_STEPS):
+            posterior: Floats = likelihood * mix
+            posterior /= posterior.sum(axis=1, keepdims=True)
+            mix = _USUAL_MIX + posterior.sum(axis=0)
+        return posterior
 
     @cached_property
     def _log_likelihood(self) -> Floats:

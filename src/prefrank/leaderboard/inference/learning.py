@@ -22,7 +22,9 @@ _HALF_CAUCHY_SCALE = {"sd": 1.0, "offset_sd": 0.5}
 _LOG_SD_RANGE = np.log(0.005), np.log(12.0)
 _MOST_INVERTED = 200
 _MOST_SWEEPS = 200
-_SWEEPS_BEFORE_DAMPING = 25
+_SWEEPS_BEFORE_DAMPING = 15
+_MOST_SWEEPS_OF_THE_SD = 60
+"""An SD that is still moving by then is barely determined, and is averaged over in any case."""
 _LARGEST_MOVE = 4.0
 _TOLERANCE = 5e-3
 """The largest move of a last sweep, in standard errors."""
@@ -51,24 +53,30 @@ class Learner:
 
     def settle(self, learnt: tuple[Block, ...] = (), tolerance: float = _TOLERANCE) -> Optimum:
         """Sweep until the mean is still. The ``learnt`` SDs move to their most probable values meanwhile."""
+        strides = {block: _Stride() for block in learnt}
         for sweep in range(_MOST_SWEEPS):
             hessian = Hessian(self.model, self.prior, self._expand(self.mean, self._marginals))
             target = -hessian.expansion.gradient - hessian.precision * self.mean
             inverse = hessian.inverse() if self._is_dense else None
             step = hessian.solve(target, 0.02)[0] if inverse is None else inverse @ target
             is_matched = self._marginals is not None
-            self._marginals = Marginals(hessian.diagonal, inverse, self.prior.dispersion)
+            # Games that all but separate the items make the sweeps swing to and fro.
+            share = 1 / (1 + min(sweep // _SWEEPS_BEFORE_DAMPING, 3))
+            self._marginals = Marginals(hessian.diagonal, inverse, self.prior.dispersion, share)
             self._variances = self._marginal_variances(hessian, inverse)
             length = float(np.abs(step * np.sqrt(hessian.diagonal)).max())
             if 2 * np.abs(step).max() > _LARGEST_MOVE:
                 step *= _LARGEST_MOVE / max(self.model.widest_gap(step), _LARGEST_MOVE)
-            share = 1.0 if sweep < _SWEEPS_BEFORE_DAMPING else 0.5
-            self.mean = self.mean + share * step
-            moves = {block: share * (self._local_best(block) - self._log_sd(block)) for block in learnt}
+            self.mean = self.mean + step
+            moves = {block: self._local_best(block) - self._log_sd(block) for block in learnt}
+            if sweep > _MOST_SWEEPS_OF_THE_SD:
+                moves.clear()
             if is_matched and length < tolerance and all(abs(move) < tolerance for move in moves.values()):
                 return Optimum(self.mean, hessian, True)
             for block, move in moves.items():
-                self._move(block, self._log_sd(block) + np.clip(move, -1, 1))
+                self._move(block, np.clip(self._log_sd(block) + strides[block].towards(move), *_LOG_SD_RANGE))
+            if not self.model.damps_itself:
+                self.mean = self.mean - (1 - share) * step
         return Optimum(self.mean, hessian, False)
 
     def averaged(self, block: Block, best: Optimum) -> Posterior:
@@ -79,7 +87,7 @@ class Learner:
             return Posterior(best, np.zeros((self.model.size, 0)))
         points = {centre: (0.0, self.mean, self._variances[self._part(block)].mean())}
         for stride in (-min(1.2 * width, _WIDEST_STEP), min(1.2 * width, _WIDEST_STEP)):
-            at, density, last_slope, self.mean = centre, 0.0, 0.0, best.parameters
+            at, density, last_slope, self.mean = centre, 0.0, slope(centre), best.parameters
             while (
                 density > _NEGLIGIBLE_LOG_DENSITY
                 and _LOG_SD_RANGE[0] < (at := at + stride) < _LOG_SD_RANGE[1]
@@ -153,6 +161,22 @@ class Learner:
 
     def _move(self, block: Block, log_sd: float) -> None:
         self.prior = replace(self.prior, **{block: float(np.exp(log_sd))})  # type: ignore[arg-type]
+
+
+class _Stride:
+    """Lengthens the steps of an SD that creeps one way, as on chosen pairs, and cuts them at a turn."""
+
+    def __init__(self) -> None:
+        self._gain, self._last = 1.0, 0.0
+
+    def towards(self, move: float) -> float:
+        """Return the step to take when the local slope asks for ``move``."""
+        if move * self._last < 0:
+            self._gain = min(1.0, self._gain * (0.6 if abs(move) > abs(self._last) / 2 else 1))
+        elif abs(move) > abs(self._last) / 2 > 0:
+            self._gain *= 1.5
+        self._last = move
+        return float(np.clip(self._gain * move, -1, 1))
 
 
 class _Slope:

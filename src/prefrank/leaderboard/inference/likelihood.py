@@ -13,8 +13,11 @@ from scipy.sparse import csr_array
 
 from prefrank.core.arrays import Codes, Floats
 from prefrank.leaderboard.inference.design import Marginals
+from prefrank.leaderboard.inference.effects import attenuation
 
 _CHEAP_MATRIX = 2_000_000
+_LEAST_KAPPA = 0.75
+"""Beyond this the posterior is too far from a Gaussian for one factor to describe it."""
 
 
 class ClusterGradients(NamedTuple):
@@ -79,6 +82,38 @@ class Expansion(ABC):
         pieces = self.cluster_gradients().pieces
         return np.asarray(random.standard_normal(pieces.shape[0]) @ pieces)
 
+    @property
+    def unscaled(self) -> "Expansion":
+        """The observation model's own expansion, which this one may have been derived from."""
+        return self
+
+
+class _Attenuated(Expansion):
+    """The expansion of loss(κ·x)/κ, from that of the loss at κ·x."""
+
+    def __init__(self, inner: Expansion, kappa: float) -> None:
+        self._inner, self._kappa = inner, kappa
+        self.loss, self.gradient, self.diagonal = inner.loss / kappa, inner.gradient, kappa * inner.diagonal
+
+    def hessian_times(self, vector: Floats) -> Floats:
+        return self._kappa * self._inner.hessian_times(vector)
+
+    def hessian(self) -> Floats:
+        return self._kappa * self._inner.hessian()
+
+    def cluster_gradients(self) -> ClusterGradients:
+        return self._inner.cluster_gradients()
+
+    def dispersion(self, fitted: float | None = None) -> float | None:
+        return self._inner.dispersion(fitted)
+
+    def random_gradient(self, random: np.random.Generator, dispersion: float) -> Floats:
+        return self._inner.random_gradient(random, dispersion)
+
+    @property
+    def unscaled(self) -> Expansion:
+        return self._inner
+
 
 class Likelihood(ABC):
     """An observation model bound to a design."""
@@ -93,6 +128,8 @@ class Likelihood(ABC):
     """Roughly the operations that the Hessian takes as a matrix, beyond one pass over the evidence."""
     shares_errors = True
     """Whether a cluster can hold more than the one game or list that the model itself takes as a unit."""
+    damps_itself = False
+    """Whether the moment matcher heeds the marginals' share, so that its Newton steps can be taken whole."""
     has_collinear_columns = False
     """Whether some parameters mostly appear together, as team-mates do, or a score and its offsets."""
 
@@ -102,8 +139,23 @@ class Likelihood(ABC):
         return self.matrix_cost <= _CHEAP_MATRIX
 
     def moment_matcher(self) -> Callable[[Floats, Marginals | None], Expansion]:
-        """Return an expansion whose Newton steps lead to the posterior mean, or else to the mode."""
-        return lambda parameters, marginals: self.at(parameters)
+        """Return an expansion whose Newton steps lead to the posterior mean, and not to the mode.
+
+        Averaged over the posterior, a logistic chance is that of a smaller gap. Here every gap is taken to
+        be as doubtful as the average one. The mode would put the prior's SD a tenth too low on thin lists.
+        """
+        kappa = 1.0
+
+        def expand(parameters: Floats, marginals: Marginals | None) -> Expansion:
+            nonlocal kappa
+            if marginals is None:
+                return self.at(parameters)
+            variance = marginals.dispersion / marginals.diagonal[: self.item_count].mean()
+            wanted = max(float(attenuation(np.array(2 * variance))), _LEAST_KAPPA)
+            kappa += marginals.share**2 * (wanted - kappa)
+            return _Attenuated(self.at(kappa * parameters), kappa)
+
+        return expand
 
     @abstractmethod
     def at(self, parameters: Floats) -> Expansion:

@@ -22,7 +22,7 @@ from prefrank.leaderboard.observations.paired import half_wins
 from prefrank.leaderboard.result.board import Leaderboard
 from prefrank.leaderboard.result.display import findings
 from prefrank.leaderboard.result.pair_odds import PairOdds
-from prefrank.leaderboard.result.pair_totals import pair_totals
+from prefrank.leaderboard.result.pair_totals import PairTotals, pair_totals
 from prefrank.numerics.threads import computing
 from prefrank.reading import as_evidence
 
@@ -32,7 +32,8 @@ class LeaderboardMethod(Method, ABC):
     """A method that learns one ranking for everybody."""
 
     family = "leaderboard"
-    takes_teams_and_categories: ClassVar[bool] = False
+    takes_teams: ClassVar[bool] = False
+    takes_categories: ClassVar[bool] = False
 
     def fit(self, evidence: Any, *, threads: int | None = None) -> Leaderboard:
         """Fit the leaderboard.
@@ -47,7 +48,7 @@ class LeaderboardMethod(Method, ABC):
         """
         evidence = as_evidence(evidence, self.family)
         check_evidence(self, evidence)
-        if getattr(evidence, "categories", None) and not self.takes_teams_and_categories:
+        if getattr(evidence, "categories", None) and not self.takes_categories:
             raise PrefrankError(
                 f"{self.name} fits no categories. Leave out {option('by')}, or use bradley-terry."
             )
@@ -62,6 +63,12 @@ class LeaderboardMethod(Method, ABC):
     @abstractmethod
     def _train(self, evidence: Evidence) -> Leaderboard:
         """Fit evidence of a kind that ``takes`` lists, and end with ``_board``."""
+
+    def _updated(self, board: Leaderboard, evidence: Evidence) -> Leaderboard:
+        """Return a board of this method after newer games."""
+        raise PrefrankError(
+            f"{self.name} cannot take newer games without a refit. Fit all the games again, or use dynamic."
+        )
 
     def _board(
         self,
@@ -86,7 +93,7 @@ class LeaderboardMethod(Method, ABC):
         if effects is None and isinstance(evidence, Comparisons) and (names := evidence.covariate_names):
             found.append(f"{self.name} ignores covariates ({some_of(names, len(names))}). Use bradley-terry.")
         roster = getattr(evidence, "roster", None)
-        if roster and not self.takes_teams_and_categories:
+        if roster and not self.takes_teams:
             found.append(
                 f"{self.name} ranks each line-up as a whole. To rate the players, use bradley-terry."
             )
@@ -106,7 +113,7 @@ class LeaderboardMethod(Method, ABC):
             graph.games,
             graph.group,
             graph.remarks,
-            totals if roster is None else totals.emptied(),
+            totals if roster is None else PairTotals.none(),
             covariance,
             effects.with_level(level),
             odds,

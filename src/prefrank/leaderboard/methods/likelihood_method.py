@@ -6,9 +6,10 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from prefrank.core.arrays import Floats
-from prefrank.core.messages import PrefrankError
+from prefrank.core.messages import PrefrankError, note
 from prefrank.core.settings import setting
-from prefrank.core.spelling import columns, set_to
+from prefrank.core.spelling import columns, set_to, spelled
+from prefrank.evidence import Evidence, Rankings
 from prefrank.leaderboard.inference.connectivity import Graph, Remark
 from prefrank.leaderboard.inference.intervals import Intervals, check_bootstrap, errors_of
 from prefrank.leaderboard.inference.newton import Optimum
@@ -26,7 +27,8 @@ _LEADERS = 10
 class LikelihoodMethod(LeaderboardMethod):
     """A method that fits a likelihood, with teams, categories and judges."""
 
-    takes_teams_and_categories: ClassVar[bool] = True
+    takes_teams: ClassVar[bool] = True
+    takes_categories: ClassVar[bool] = True
 
     prior: Literal["auto", "learn", "none"] | float = setting(
         "auto",
@@ -55,6 +57,7 @@ class LikelihoodMethod(LeaderboardMethod):
         kind, graph = usual if self.intervals == "auto" else self.intervals, problem.graph
         if kind == "bootstrap":
             check_bootstrap(problem.model(problem.effects))
+        _suggest_dynamic(problem.evidence, self.half_life)
         estimation = Estimation(problem, self.prior)
         posterior = estimation.posterior(weigh_judges=weighted)
         optimum, warnings = posterior.optimum, estimation.warnings
@@ -67,8 +70,8 @@ class LikelihoodMethod(LeaderboardMethod):
             posterior, kind, graph.remarks != Remark.NONE, self.rounds, self.seed, learnt=is_learnt
         )
         judges = _judges(problem, optimum, estimation.slopes)
-        if judges is not None and problem.names_its_judges:
-            warnings += judges.warnings(weighted)
+        if judges is not None and problem.judges_are:
+            warnings += judges.warnings(weighted, problem.judges_are)
         categories = None
         if problem.categories is not None:
             offsets = optimum.parameters[count : prior.latent].copy()
@@ -105,6 +108,20 @@ def _judges(problem: Problem, optimum: Optimum, slopes: Floats | None) -> Judges
     votes, amounts = problem.votes(optimum)
     weights = votes.slopes() if slopes is None else slopes
     return Judges(problem.judges, amounts, votes.agreement(), weights, votes.first_side(), votes.conduct())
+
+
+def _suggest_dynamic(evidence: Evidence, half_life: float | None) -> None:
+    time = evidence.orders.time if isinstance(evidence, Rankings) else evidence.time
+    if (
+        time is not None
+        and half_life is None
+        and evidence.kind != "ratings"
+        and (years := np.ptp(time) / 365.25) >= 2
+    ):
+        note(
+            f"These games span {years:.0f} years, and all count alike. For each item's strength now, use "
+            f"{spelled('--method dynamic', 'Dynamic')}."
+        )
 
 
 def _thin_leaders(graph: Graph, scores: Floats) -> list[str]:

@@ -32,7 +32,8 @@ class Problem(ABC):
     effects: tuple[str, ...] = ()
     is_clustered: bool
     judges: Ids | None
-    names_its_judges = True
+    judges_are: str | None = "judges"
+    """What a warning calls the judges, or None if they are dated races, which nobody judged."""
     """Whether a leaderboard should warn of them. A dated list without a user is a race, not a judge."""
     has_teams = False
     has_uneven_teams = False
@@ -175,7 +176,8 @@ class ListProblem(Problem):
         makers = orders_of(evidence).users
         if isinstance(evidence, Rankings):
             makers = evidence.users or makers
-            self.names_its_judges = evidence.users is not None or levels.time is None
+            if evidence.users is None:
+                self.judges_are = "judges or lists" if levels.time is None else None
             self._add_teams_and_categories(evidence)
         self.judges = Ids(makers.take(levels.makers))
 
@@ -210,7 +212,7 @@ class ListProblem(Problem):
         return model
 
     def votes(self, optimum: Optimum) -> tuple[Votes, Floats]:
-        levels, expansion, design = self._levels, optimum.hessian.expansion, self._design.sparse()
+        levels, expansion, design = self._levels, optimum.hessian.expansion.unscaled, self._design.sparse()
         assert isinstance(expansion, ListExpansion)
         judge, one = levels.cluster_of_row, 1 / levels.copies[levels.cluster_of_row]
         first, second = expansion.row_derivatives

@@ -39,6 +39,8 @@ class GameLikelihood(Likelihood):
     scales: Floats
     effect_names: tuple[str, ...]
 
+    damps_itself = True
+
     def __post_init__(self) -> None:
         self.size = self.design.size + (TIE in self.effect_names)
         counts = (np.count_nonzero(np.bincount(self.units(cluster)[0])) for cluster in self.clusterings)

@@ -39,7 +39,13 @@ class Sites:
             cavity = mean + reach * (intercept + precision * mean)
             found = self._observe(kappa * cavity, parameters, rows)
             first, second = kappa * found.first, kappa * kappa * found.second
-            precision[:] = second / np.maximum(1 - reach * second, 0.2)
-            first += precision * (mean - cavity + reach * first)
+            if found.by_tie:
+                found.by_tie[1][:] *= kappa
+            second /= np.maximum(1 - reach * second, 0.2)
+            first += second * (mean - cavity + reach * first)
+            if marginals.share < 1:
+                first += (1 - marginals.share) * (intercept + precision * mean - first)
+                second += (1 - marginals.share) * (precision - second)
+            precision[:] = second
         intercept[:] = first - precision * mean
         return found._replace(first=first, second=precision)

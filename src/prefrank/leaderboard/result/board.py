@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from prefrank.core.arrays import Codes, Floats
-from prefrank.core.messages import PrefrankError
+from prefrank.core.messages import PrefrankError, warn
 from prefrank.core.settings import Method
 from prefrank.core.spelling import columns
 from prefrank.core.stored import Stored, require, seal
@@ -18,7 +18,7 @@ from prefrank.evidence import Comparisons, Ids
 from prefrank.leaderboard.inference.connectivity import Remark
 from prefrank.leaderboard.inference.covariance import Covariance, multiplier
 from prefrank.leaderboard.inference.effects import Effects
-from prefrank.leaderboard.result import views
+from prefrank.leaderboard.result import outlook, views
 from prefrank.leaderboard.result.categories import Categories
 from prefrank.leaderboard.result.display import board_html, board_text
 from prefrank.leaderboard.result.forecast import Forecast, Forecaster
@@ -30,6 +30,7 @@ from prefrank.leaderboard.result.scales import Scale
 from prefrank.leaderboard.result.standings import Standings
 from prefrank.leaderboard.result.timeline import Timeline
 from prefrank.numerics.threads import computing
+from prefrank.reading import Reader
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -141,7 +142,7 @@ class Leaderboard(Stored, tag="leaderboard"):
                 "low": effects.estimate - margin,
                 "high": effects.estimate + margin,
             }
-        )
+        ).fill_nan(None)
 
     def probability(self, a: object, b: object, *, advantage: bool = False) -> float:
         """Return the chance that ``a`` is preferred to ``b``, with a tie as half a win.
@@ -199,6 +200,73 @@ class Leaderboard(Stored, tag="leaderboard"):
         seed = self.method.seed if seed is None else seed
         with computing():
             return choose_pairs(*self._for_next_pairs(), count, top=top, new_items=new_items, seed=seed)
+
+    def predict(self, fixtures: Any) -> pl.DataFrame:
+        """Forecast games to come, allowing for the errors of the scores.
+
+        Args:
+            fixtures: A path, a data frame or a list of ``(a, b)`` pairs. Columns are recognised as for games,
+                and may also say which games are neutral, and give their date, category and covariates.
+
+        Returns:
+            The fixtures' own columns, then ``win, tie, loss`` for the first side, and ``note``.
+        """
+        return outlook.predictions(self, fixtures, Reader())
+
+    def history(
+        self, items: Iterable[object] | None = None, *, scale: Scale = "logit", level: float = 0.95
+    ) -> pl.DataFrame:
+        """Return strength through time, for a method that follows it.
+
+        Args:
+            items: Whose history; everybody's by default.
+            scale: "logit" or "elo", as for ``table``.
+            level: The level of the intervals.
+
+        Returns:
+            ``item, time, score, se, low, high``, with a row for each moment at which an item played. With
+            ``dynamic`` it is smoothed, so each row also draws on the later games.
+        """
+        return outlook.history(self, items, scale, level)
+
+    def updated(self, games: Any) -> "Leaderboard":
+        """Take newer games without a refit, for a method that follows time. Its learnt settings stay.
+
+        Args:
+            games: Games that are all later than the board's, as ``fit`` takes them.
+
+        Returns:
+            A new ``Leaderboard``.
+        """
+        evidence = outlook.newer_games(self, games, Reader())
+        with computing():
+            board: Leaderboard = self.method._updated(self, evidence)  # type: ignore[attr-defined]
+        for text in board.warnings:
+            warn(text)
+        return board
+
+    def plot_history(
+        self,
+        items: Iterable[object] | None = None,
+        *,
+        scale: Scale = "logit",
+        level: float = 0.95,
+        ax: "Axes | None" = None,
+    ) -> "Axes":
+        """Draw strength through time, with its intervals. This needs the ``plot`` extra.
+
+        Args:
+            items: Whose history; by default the five leaders'.
+            scale: "logit" or "elo".
+            level: The level of the intervals.
+            ax: The Matplotlib axes to draw on. By default a new figure is made.
+
+        Returns:
+            The axes.
+        """
+        from prefrank.leaderboard.result.plot import plot_history
+
+        return plot_history(self, items, scale, level, ax)
 
     def judges(self) -> pl.DataFrame:
         """Return ``judge, votes, agreement, weight, first_side, note``, with the least weight first.

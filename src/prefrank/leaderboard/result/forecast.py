@@ -56,7 +56,11 @@ class Forecaster:
 
     def _gaps(self, games: Comparisons, *, with_variance: bool) -> tuple[Floats, Floats, Flags, Flags]:
         board, roster = self.standings, games.roster
-        if roster is not None and (board.items.find(games.items.values) >= 0).any():
+        # A method that knows nothing of players has ranked each line-up as a whole.
+        if (
+            roster is not None
+            and (board.items.find(games.items.values)[np.diff(roster.starts) > 1] >= 0).any()
+        ):
             roster = None
         code = board.items.find((games.items if roster is None else roster.players).values)
         known = np.flatnonzero((code >= 0) & board.ranked[code])

@@ -59,8 +59,8 @@ class Judges(Stored, tag="judges"):
         )
         return table.filter(pl.col("votes") > 0).sort(pl.col("weight").round(9), maintain_order=True)
 
-    def warnings(self, weighted: bool) -> list[str]:
-        """Name the judges who have a note."""
+    def warnings(self, weighted: bool, who: str) -> list[str]:
+        """Name the judges who have a note. ``who`` is what to call them all."""
         findings = [
             f"the votes of {self.names.name_some(named)} look {finding}"
             for conduct, finding in _FINDINGS.items()
@@ -73,7 +73,7 @@ class Judges(Stored, tag="judges"):
         )
         listing = spelled("prefrank judges", "The board's judges()")
         return (
-            [f"Among the judges, {'; '.join(findings)}. {remedy} {listing} lists them all."]
+            [f"Among the {who}, {'; '.join(findings)}. {remedy} {listing} lists them all."]
             if findings
             else []
         )

@@ -82,7 +82,8 @@ class Plan:
             return np.asarray(matrix[item] - factors[: len(picks), item] @ factors[: len(picks)])
 
         free = (self.games[codes] < self.most_games) | (variance > needy)
-        while len(picks) < count and allowed.any():
+        count *= bool(allowed.any())
+        while len(picks) < count:
             a = int(bounds.argmax())
             if bounds[a] < 0:
                 fresh, bounds[:] = allowed.copy(), np.inf

@@ -1,9 +1,10 @@
 """Results pooled for each pair of items, to set what happened beside what the model expects."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from prefrank.core.arrays import Codes, Flags, Floats
 from prefrank.core.stored import Stored, require, seal
@@ -44,9 +45,17 @@ class PairTotals(Stored, tag="pair-totals"):
 
     @classmethod
     def pool(
-        cls, a: Codes, b: Codes, outcome: Floats, weight: Floats, chance: Floats, *, complete: bool
+        cls,
+        a: Codes,
+        b: Codes,
+        outcome: Floats,
+        weight: Floats,
+        chance: Floats,
+        *,
+        complete: bool,
+        tied: Floats | None = None,
     ) -> Self:
-        """Add up rows, each with side a's outcome and its predicted chance."""
+        """Add up rows, each with side a's outcome and its predicted chance, and perhaps a share of ties."""
         swapped = a > b
         packed = np.minimum(a, b).astype(np.int64) << 32 | np.maximum(a, b)
         distinct, pair = np.unique(packed, return_inverse=True)
@@ -59,15 +68,16 @@ class PairTotals(Stored, tag="pair-totals"):
             (distinct & 0xFFFFFFFF).astype(np.int32),
             games=total(1.0),
             wins=total(np.where(swapped, 1 - outcome, outcome)),
-            ties=total(outcome == 0.5),
+            ties=total(outcome == 0.5 if tied is None else tied),
             expected=total(np.where(swapped, 1 - chance, chance)),
             complete=complete,
         )
 
-    def emptied(self) -> Self:
+    @classmethod
+    def none(cls) -> Self:
         """Return totals without any pair."""
-        rows = (np.zeros(0, kind) for kind in (np.int32, np.int32, *[np.float64] * 4))
-        return type(self)(*rows, False)  # type: ignore[arg-type, call-arg]
+        codes, amounts = np.zeros(0, np.int32), np.zeros(0)
+        return cls(codes, codes, amounts, amounts, amounts, amounts, False)
 
     def tie_rate(self) -> float:
         """Return the chance of a tie between equals, if a game's is that times 4p(1 − p)."""
@@ -98,3 +108,41 @@ def pair_totals(evidence: Evidence, scores: Floats, effects: Effects, odds: Pair
             weight = evidence.counts[orders.user[first]]
     log_odds = scores[a] - scores[b] if odds is None else odds.log_odds(a, b)
     return PairTotals.pool(a, b, outcome, weight, effects.chances(log_odds + shift)[0], complete=complete)
+
+
+def totals_of_forecasts(
+    games: Comparisons,
+    code: Codes,
+    chances: Floats,
+    scores: Floats,
+    earlier: PairTotals | None,
+    earlier_code: Codes,
+) -> PairTotals:
+    """Pool games with their forecast chances of a win and a loss, and add any earlier totals."""
+    before = earlier or PairTotals.none()
+    complete = (earlier is None or earlier.complete) and (
+        len(games) <= _MOST_POOLED_ROWS or len(scores) <= _POOLED_LEADERS
+    )
+    kept = complete | (scores >= np.sort(scores)[-min(_POOLED_LEADERS, len(scores))])
+    now = kept[code][games.a] & kept[code][games.b]
+    then = kept[earlier_code[before.a]] & kept[earlier_code[before.b]]
+    new = (
+        code[games.a[now]],
+        code[games.b[now]],
+        games.outcome[now],
+        games.weight[now],
+        (1 + chances[now, 0] - chances[now, 1]) / 2,
+        games.outcome[now] == 0.5,
+    )
+    old: tuple[NDArray[Any], ...] = (
+        earlier_code[before.a],
+        earlier_code[before.b],
+        before.wins / before.games,
+        before.games,
+        before.expected / before.games,
+        before.ties / before.games,
+    )
+    a, b, outcome, weight, chance, tied = (
+        np.append(first, second[then]) for first, second in zip(new, old, strict=True)
+    )
+    return PairTotals.pool(a, b, outcome, weight, chance, complete=complete, tied=tied)

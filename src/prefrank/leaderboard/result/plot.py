@@ -1,5 +1,6 @@
 """A leaderboard as a Matplotlib figure."""
 
+from collections.abc import Iterable
 from numbers import Integral
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from prefrank.leaderboard.result.board import Leaderboard
 
 _MOST_ITEMS = 1_000
+_LEADERS, _MOST_TRACKS = 5, 20
 _UNITS = {"logit": "Score (log-odds)", "elo": "Score (Elo)", "share": "Share of strength"}
 
 
@@ -53,4 +55,40 @@ def plot_board(
     ax.set_xlabel(_UNITS[scale] + (f", with {100 * level:g}% intervals" if table["low"].count() else ""))
     ax.set_title(board.method.name + (f": top {top} of {len(ranked):,}" if top < len(ranked) else ""))
     ax.grid(axis="x", alpha=0.3)
+    return ax
+
+
+def plot_history(
+    board: "Leaderboard", items: Iterable[object] | None, scale: Scale, level: float, ax: "Axes | None"
+) -> "Axes":
+    """Draw a line for each item, with its interval as a band."""
+    shown = overall(board.table(top=_LEADERS))["item"] if items is None else items
+    tracks = board.history(shown, scale=scale, level=level).partition_by("item")
+    if len(tracks) > _MOST_TRACKS:
+        raise PrefrankError(f"A plot of history is limited to {_MOST_TRACKS} items, not {len(tracks):,}.")
+    if ax is None:
+        ax = import_extra("matplotlib.pyplot", "plot", "Plotting a history").subplots(
+            figsize=(8, 4.5), layout="constrained"
+        )[1]
+    lines = [
+        ax.plot(track["time"].to_numpy(), track["score"], marker="o" if len(track) == 1 else "")[0]
+        for track in tracks
+    ]
+    for line, track in zip(lines, tracks, strict=True):
+        band = track.drop_nulls("low")
+        ax.fill_between(
+            band["time"].to_numpy(),
+            band["low"],
+            band["high"],
+            color=line.get_color(),
+            alpha=0.15,
+            linewidth=0,
+        )
+    for text in ax.legend(lines, [inert(shortened(str(track["item"][0]))) for track in tracks]).get_texts():
+        text.set_parse_math(False)
+    ax.set_ylabel(
+        _UNITS[scale]
+        + (f", with {100 * level:g}% intervals" if any(t["low"].count() for t in tracks) else "")
+    )
+    ax.grid(alpha=0.3)
     return ax

@@ -12,7 +12,7 @@ from prefrank.leaderboard.inference.covariance import Covariance, multiplier
 
 Scale = Literal["logit", "elo", "share"]
 
-_ELO_CENTRE, _ELO_SLOPE = 1000.0, 400 / math.log(10)
+ELO_CENTRE, ELO_SLOPE = 1000.0, 400 / math.log(10)
 _LARGEST_LOG = 700.0
 
 
@@ -42,7 +42,7 @@ def scaled_columns(
         se[anchor[0]] = 0
 
     if scale != "share":
-        centre, slope = (_ELO_CENTRE, _ELO_SLOPE) if scale == "elo" else (0.0, 1.0)
+        centre, slope = (ELO_CENTRE, ELO_SLOPE) if scale == "elo" else (0.0, 1.0)
         score, se = (centre if anchor is None else anchor[1]) + slope * gap, slope * se
         return {"score": score, "se": se, "low": score - reach * se, "high": score + reach * se}
     if anchor is not None:

@@ -86,8 +86,14 @@ class Standings:
             return None
         group, scores = self.group[self.ranked], self.scores[self.ranked]
         sizes = np.maximum(np.bincount(group), 1)
-        spread = np.mean((scores - (np.bincount(group, scores) / sizes)[group]) ** 2)
+        centred = np.zeros(len(self.scores))
+        centred[self.ranked] = scores - (np.bincount(group, scores) / sizes)[group]
+        spread, count = centred @ centred / len(scores), len(scores)
         error = self.covariance.within_group[self.ranked].mean()
+        if is_learnt and count > 2 and spread > 1e-18:
+            # Doubt about the scale stretches all the scores alike, which does no harm to a correlation.
+            along = self.covariance.of_combination(centred) / (centred @ centred)
+            error = min(error, max(error - along / count, 0) * (count - 1) / (count - 2))
         if is_learnt:
             return float(spread / (spread + error))
         # A fixed prior shrinks the noise along with the scores.

@@ -2,15 +2,14 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+import numpy as np
 
 from prefrank.core.arrays import Codes, Flags, Floats
 from prefrank.core.stored import Stored
-from prefrank.evidence import Comparisons, Evidence
+from prefrank.evidence import Comparisons
 from prefrank.leaderboard.result.forecast import Forecast
-
-if TYPE_CHECKING:
-    from prefrank.leaderboard.result.board import Leaderboard
 
 
 class Track(NamedTuple):
@@ -20,6 +19,28 @@ class Track(NamedTuple):
     time: Floats
     score: Floats
     se: Floats
+
+    @classmethod
+    def centred(
+        cls, item: Codes, time: Floats, score: Floats, se: Floats, level_now: float, wanted: Flags
+    ) -> "Track":
+        """Measure each score from the mean of all who had played by then, as a board of that day would.
+
+        No game says whether everybody rose or fell together, so that part of a track is taken out.
+        """
+        is_first = np.append(True, item[1:] != item[:-1])
+        moment = np.unique(time, return_inverse=True)[1]
+        count = np.cumsum(np.bincount(moment, is_first))
+
+        def mean_by_then(values: Floats) -> Floats:
+            change = np.where(is_first, values, values - np.roll(values, 1))
+            return np.asarray(np.cumsum(np.bincount(moment, change)) / count)
+
+        level = mean_by_then(score)
+        se = np.sqrt(se**2 * (1 - 2 / count[moment]) + (mean_by_then(se**2) / count)[moment])
+        # A player of two categories has two rows at one moment, and the later knows both.
+        kept = wanted[item] & np.append((item[1:] != item[:-1]) | (time[1:] != time[:-1]), True)
+        return cls(item[kept], time[kept], (score - (level - level[-1] + level_now)[moment])[kept], se[kept])
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +59,3 @@ class Timeline(Stored, ABC):
     @abstractmethod
     def forecast(self, games: Comparisons) -> Forecast:
         """Return the chances of games to come, allowing for the time until each."""
-
-    @abstractmethod
-    def updated(self, board: "Leaderboard", evidence: Evidence) -> "Leaderboard":
-        """Return the board after newer games, with its settings as they are."""

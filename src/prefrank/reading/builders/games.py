@@ -1,6 +1,5 @@
 """Comparisons, in each of the forms in which they are written down."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from prefrank.core.messages import PrefrankError, counted, note, quoted
 from prefrank.evidence import Comparisons
 from prefrank.evidence.roster import Roster
 from prefrank.reading.builders.counts import counts_in, weight_of
+from prefrank.reading.builders.marks import named_after_its_column
 from prefrank.reading.cells.labels import only_used
 from prefrank.reading.cells.outcomes import outcomes_of
 from prefrank.reading.cells.rows import Rows
@@ -23,7 +23,7 @@ _TRUTHS |= dict.fromkeys(("false", "f", "no", "n", "", "0", "0.0"), 0.0)
 class GameRows:
     """The columns of games, row by row, and the evidence that they make."""
 
-    def __init__(self, rows: Rows, covariates: Sequence[str]) -> None:
+    def __init__(self, rows: Rows) -> None:
         self.rows, self.sided = rows, rows.has("a")
         self._roles = ("a", "b") if self.sided else ("winner", "loser")
         self.items, self._players = rows.ids(*self._roles)
@@ -32,7 +32,7 @@ class GameRows:
         for at, mine in enumerate(self._players):
             for theirs in self._players[at + 1 :]:
                 self._flag_repeats((mine == theirs) & (mine >= 0), mine)
-        self._covariates = covariates
+        self._covariates = rows.covariates
 
     def _flag_repeats(self, repeated: Flags, code: Codes) -> None:
         fault = "plays itself" if len(self._players) == 2 else "is in the game twice"
@@ -59,6 +59,26 @@ class GameRows:
             sided=self.sided, independent=independent, covariates=effects, **tables, **columns
         )
 
+    def fixtures(self) -> tuple[Comparisons, pl.DataFrame]:
+        """Return the games as ties, unsorted, beside the table's own columns."""
+        rows, layout = self.rows, self.rows.roles.layout
+        own = {layout.shown(at): rows.labels("own", at) for at in range(len(layout.names))}
+        columns, tables = self.settled({})
+        count = len(columns["a"])
+        effects = np.array([columns.pop(f"covariate {name}") for name in self._covariates]).reshape(-1, count)
+        games = Comparisons(
+            outcome=np.full(count, 0.5),
+            weight=np.ones(count),
+            covariates=np.ascontiguousarray(effects.T),
+            covariate_names=tuple(self._covariates),
+            sided=self.sided,
+            **tables,
+            **columns,
+        )
+        return games, pl.DataFrame(
+            {name: cells.values.gather(rows.kept(cells.code)) for name, cells in own.items()}
+        )
+
     def settled(self, more: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         """Settle the rows, and return their columns, with ``more``, and the tables of their ids."""
         rows = self.rows
@@ -77,8 +97,10 @@ class GameRows:
         for role, found in named.items():
             if found is not None:
                 ids, (columns[role],) = only_used(found[0], rows.kept(found[1]))
-                if role in ("user", "category"):
-                    tables["users" if role == "user" else "categories"] = ids
+                if role == "user":
+                    tables["users"] = ids
+                elif role == "category":
+                    tables["categories"] = named_after_its_column(ids, rows)
         return columns, tables
 
     def pending(self) -> pl.DataFrame:

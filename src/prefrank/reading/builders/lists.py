@@ -9,7 +9,7 @@ from prefrank.core.spelling import columns
 from prefrank.evidence import Ids, Rankings, Ratings
 from prefrank.evidence.roster import Roster
 from prefrank.reading.builders.counts import weight_of
-from prefrank.reading.builders.marks import one_mark_each, owners
+from prefrank.reading.builders.marks import named_after_its_column, one_mark_each, owners
 from prefrank.reading.cells.labels import only_used
 from prefrank.reading.cells.rows import Rows
 from prefrank.reading.schema.results import DID_NOT_FINISH, DID_NOT_START, place_of
@@ -39,18 +39,16 @@ def rankings_from(rows: Rows) -> Rankings:
         names, (code,) = only_used(categories[0], rows.kept(categories[1]))
         category = _of_each_list(rows, "category", owner, code).astype(np.int32)
     counts = None if weight is None else _of_each_list(rows, "weight", owner, rows.kept(weight))
-    if teams is not None:
+    if teams is not None and (entry := _entries(rows, owner, rows.kept(teams[1]), place)) is not None:
         one_mark_each(rows, lists, items, owner, item, place, None)
-        entry = np.unique(owner.astype(np.int64) * len(teams[0]) + rows.kept(teams[1]), return_inverse=True)[
-            1
-        ]
-        _of_each_list(rows, "place", entry, place, "team")
         roster, items, team = Roster.of_sides(items, *np.unique(np.stack((entry, item)), axis=1))
         first = np.unique(entry, return_index=True)[1]
         owner, item, place, time = owner[first], team, place[first], None if time is None else time[first]
     places = one_mark_each(rows, lists, items, owner, item, place, time)
     orders = Ratings(lists, items, places.starts, places.item, -places.value, places.time)
-    return Rankings(orders, users, user, counts, roster, names, category)
+    return Rankings(
+        orders, users, user, counts, roster, names and named_after_its_column(names, rows), category
+    )
 
 
 def _places(rows: Rows, owner: Codes) -> Floats:
@@ -98,6 +96,17 @@ def _weight(rows: Rows, owner: Codes) -> Floats | None:
         return None
     rows.leave_out(weight == 0, "a count of 0")
     return weight
+
+
+def _entries(rows: Rows, owner: Codes, team: Codes, place: Floats) -> Offsets | None:
+    """Number each team in each list. A column that was only guessed may just say who employs a driver."""
+    keys = owner.astype(np.int64) * (team.max() + 1) + team
+    _, first, entry = np.unique(keys, return_index=True, return_inverse=True)
+    if "team" in rows.roles.guessed and (len(first) == len(entry) or (place[first][entry] != place).any()):
+        note("The members of a team do not share a place, so each is ranked alone.")
+        return None
+    _of_each_list(rows, "place", entry, place, "team")
+    return entry
 
 
 def _of_each_list(

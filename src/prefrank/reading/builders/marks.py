@@ -35,7 +35,14 @@ def ratings_from(rows: Rows) -> Ratings | Comparisons:
     lists, (owner,) = Ids.encode(users.text.gather(user) + "\x1f" + names.text.gather(code))
     first = np.unique(owner, return_index=True)[1]
     marks = one_mark_each(rows, lists, items, owner, item, value, time)
-    return Rankings(marks, users, user[first], None, None, names, code[first]).as_comparisons(per_list=True)
+    return Rankings(
+        marks, users, user[first], None, None, named_after_its_column(names, rows), code[first]
+    ).as_comparisons(per_list=True)
+
+
+def named_after_its_column(categories: Ids, rows: Rows) -> Ids:
+    """A model remembers the column of its categories, to find it again in fixtures and newer games."""
+    return Ids(categories.values.alias(rows.roles.name("category")))
 
 
 def owners(rows: Rows, role: str) -> tuple[Ids, Codes]:

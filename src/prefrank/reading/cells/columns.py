@@ -19,7 +19,7 @@ Key = tuple[str, int]
 ENTRANTS = {"user", "item", "list", *SIDES}
 FAULTS_SHOWN = 10
 
-_NAMING_ROLES = ENTRANTS | {"outcome", "neutral", "cluster", "prompt", "category", "team", "label"}
+_NAMING_ROLES = ENTRANTS | {"outcome", "neutral", "cluster", "prompt", "category", "team", "label", "own"}
 
 
 class Columns:
@@ -61,6 +61,7 @@ def _positions(part: Part) -> dict[Key, int]:
     found = {(role, nth): at for role, columns in roles.columns.items() for nth, at in enumerate(columns)}
     twins = {role: roles.id_column(role) for role in roles.columns if role in ENTRANTS}
     found |= {(f"id of {role}", 0): at for role, at in twins.items() if at is not None}
+    found |= {("own", at): at for at in range(len(roles.layout.names) * part.keeps_every_column)}
     return found | {("covariate", nth): at for nth, at in enumerate(part.covariates.values())}
 
 

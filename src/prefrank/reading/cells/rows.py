@@ -30,6 +30,7 @@ class Options:
     duplicates: str | None = None
     skip_bad_rows: bool = False
     dates: DateOrder | None = None
+    last_moment: float | None = None
 
 
 class Rows:
@@ -40,6 +41,7 @@ class Rows:
         self.roles, self.options, self.name = read.roles, options, name or parts[0].table.name
         self._tables = [(part.table.name, part.table.unit) for part in parts]
         self._places, self._part_ends, self._columns = read.places, read.part_ends, read.cells
+        self.covariates = list(parts[0].covariates)
         self._faults, self._unsplit = read.faults, read.unsplit
         self._bad = np.zeros(len(self._places), dtype=np.bool_)
         self._left_out = np.zeros(len(self._places), dtype=np.bool_)
@@ -137,7 +139,18 @@ class Rows:
         return values
 
     def time(self) -> Floats | None:
-        """Return days since 1970, unless the column was only guessed and cannot be read for sure."""
+        """Return days since 1970, and leave out the rows past the last moment that is wanted."""
+        days = self._days()
+        if self.options.last_moment is not None:
+            if days is None:
+                raise PrefrankError(
+                    f"{option('at')} needs the time of each row. Name its column with {columns(time='NAME')}."
+                )
+            self.leave_out(days > self.options.last_moment, f"a time after that of {option('at')}")
+        return days
+
+    def _days(self) -> Floats | None:
+        """A column that was only guessed, and cannot be read for sure, is not used."""
         if not self.has("time"):
             return None
         column, guessed = self.cells("time"), "time" in self.roles.guessed
@@ -145,7 +158,8 @@ class Rows:
             days = days_since_1970(
                 column,
                 self.options.dates,
-                self.standing() & (self.roles.form != FIXTURES),
+                self.standing()
+                & (self.roles.form.optional != FIXTURES.optional or len(self.roles.form.needed) > 2),
                 lambda unit: f"The numbers in the {self._cell('time')} are taken as {unit}.",
             )
         except AmbiguousDateError as ambiguity:

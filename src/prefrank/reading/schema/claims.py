@@ -178,17 +178,19 @@ def _list_and_item(sample: Sample, found: Claims) -> None:
 
 
 def _shares_places(form: Form, sample: Sample, found: Claims) -> bool:
-    """Whether a team's members share a place in each list. Team-mates who race each other do not."""
+    """Whether no team has two places in one list. Team-mates who race each other do."""
     columns = [found[role] for role in (form.needed[0], "team", "place")]
     if any(len(claims) != 1 for claims in columns):
         return False
     rows = [tuple(row[claims[0]] for claims in columns) for row in sample.rows]
-    return len(set(rows)) == len({row[:2] for row in rows}) < len(rows) * 0.9
+    return len(set(rows)) == len({row[:2] for row in rows})
 
 
 def _by_position(form: Form, role: str, sample: Sample, fixed: Claims) -> list[int]:
     """Without a header, the columns are ``user, item``, perhaps a rating, and perhaps a time."""
     width = len(sample.layout.names)
+    if form.needed == ("a", "b") and width == 2:
+        return [form.needed.index(role)] if role in form.needed else []
     if not sample.rows or form.needed[:2] != ("user", "item") or role not in (*form.needed, "time"):
         return []
     at = len(form.needed) if role == "time" else form.needed.index(role)

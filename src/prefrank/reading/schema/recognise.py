@@ -1,8 +1,8 @@
 """From a table of any shape to a long table whose columns have roles."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from prefrank.core.messages import PrefrankError, warn
@@ -33,6 +33,8 @@ class Request:
     forms: Sequence[Form] = FORMS
     last_resort: Sequence[Form] = ()
     """Forms that are tried only when no other fits."""
+    optional: Collection[str] = ()
+    keeps_every_column: bool = False
     found_columns: set[str] | None = None
     """If set, the request serves two files: each uses the columns that it has, and adds their names."""
     seen_values: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
@@ -45,6 +47,7 @@ class Part(NamedTuple):
     roles: Roles
     covariates: dict[str, int]
     filters: list[int]
+    keeps_every_column: bool = False
 
 
 def recognise(tables: list[Table], request: Request) -> Part:
@@ -69,6 +72,9 @@ def _recognised(table: Table, request: Request) -> Part:
     names = [name for found in request.given.values() for name in found]
     layout = find_layout(table, names) if request.shape == "long" else wide_layout(table)
     given, conditions = request.given, request.conditions
+    absent = {name for name in request.optional if not _has(layout, name)}
+    given = {role: found for role, found in given.items() if absent.isdisjoint(found)}
+    request = replace(request, covariates=[name for name in request.covariates if name not in absent])
     if request.found_columns is not None:
         present = {name for name in (*names, *(each.column for each in conditions)) if _has(layout, name)}
         request.found_columns.update(present)
@@ -132,6 +138,7 @@ def _with_covariates(table: Table, roles: Roles, request: Request, filters: list
         roles,
         {name: find_column(name, roles.layout, table.name) for name in request.covariates},
         filters,
+        request.keeps_every_column,
     )
 
 

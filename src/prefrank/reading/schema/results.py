@@ -13,7 +13,22 @@ from prefrank.reading.schema.vocabulary import bare, pairs, squashed
 
 _WINS = ("a", "modela", "left", "first", "w", "win", "won", "true")
 _LOSSES = ("b", "modelb", "right", "second", "l", "loss", "lost", "lose", "false")
-_TIES = ("tie", "tied", "draw", "drawn", "d", "tiebothbad", "tieinconsistent", "tiebothgood", "bothgood", "bothbad", "equal", "same", "12", "1212")
+_TIES = (
+    "tie",
+    "tied",
+    "draw",
+    "drawn",
+    "d",
+    "tiebothbad",
+    "tieinconsistent",
+    "tiebothgood",
+    "bothgood",
+    "bothbad",
+    "equal",
+    "same",
+    "12",
+    "1212",
+)
 _UNPLAYED = ("", "v", "vs", "pp", "postponed", "cancelled", "canceled", "abandoned", "tbd")
 _SET = r"(\d{1,4})\s*[-–—−:]\s*(\d{1,4})"
 _SCORE = re.compile(rf"(?:([wldt])\s+)?((?:{_SET}[\s,;/]*)+)(?:a\.?e\.?t\.?|\d?ot|so)?")

@@ -42,7 +42,12 @@ def assign_roles(sample: Sample, given: Given, where: str, forms: Sequence[Form]
     ]
     if not complete:
         raise UnrecognisedError(f"{where}: {what_is_missing(claims, sample)}")
-    if not layout.has_header and not any(given.values()) and (doubt := games_without_a_header(sample)):
+    if (
+        not layout.has_header
+        and forms == FORMS
+        and not any(given.values())
+        and (doubt := games_without_a_header(sample))
+    ):
         raise PrefrankError(f"{where} {doubt}")
     form = _choose(complete, claims, sample, where)
     claimed, several = claims[form], {"ties", *given, *found[form][1]}

@@ -1,0 +1,1 @@
+"""The methods that follow strength through time, dynamic and Elo, and what they share."""
