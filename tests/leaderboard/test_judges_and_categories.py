@@ -250,3 +250,24 @@ def test_pending_pairs_are_not_asked_again_and_no_judge_sees_a_pair_twice():
 def test_a_newcomer_among_well_known_items_gets_the_pairs():
     pairs = pr.BradleyTerry().fit(simulate_games(TRUTH, 300_000)).next_pairs(40, new_items=["new"])
     assert sum("new" in pair for pair in unordered(pairs)) == 40
+
+
+@pytest.mark.parametrize("kinds", [2, 6])
+def test_one_item_that_differs_is_named_and_chance_differences_are_not(kinds):
+    named = {0.0: [], 1.3: []}
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        (a, b), kind = random_pairs(10, 2_000, random), random.integers(kinds, size=2_000)
+        for offset, found in named.items():
+            strength = np.tile(np.linspace(-1, 1, 10), (kinds, 1))
+            strength[0, 3] += offset
+            games = {
+                "a": a,
+                "b": b,
+                "outcome": play(strength[kind, a] - strength[kind, b], random),
+                "kind": kind,
+            }
+            table = pr.BradleyTerry().fit(pr.read(games, by="kind")).table()
+            found += table.filter(note="stronger here than overall").select("category", "item").rows()
+    assert len(named[0.0]) <= 1
+    assert named[1.3].count((0, 3)) >= 7

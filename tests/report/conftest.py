@@ -6,7 +6,7 @@ _FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-backgr
 _FLAGS += ["--disable-component-update", "--disable-sync"]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     if program is None:
@@ -29,6 +29,7 @@ def show(browser, tmp_path):
         viewport = {"width": width, "height": 800}
         contexts.append(browser.new_context(viewport=viewport, offline=True, java_script_enabled=javascript))
         page = contexts[-1].new_page()
+        page.set_default_timeout(10_000)
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda fault: faults.append(fault))
         page.on("request", lambda request: request.url == path.as_uri() or faults.append(request))

@@ -29,7 +29,7 @@ def test_sorting(show, arena):
     click(page, "Score")
     assert page.locator(NAMES).all_text_contents() == table["item"].reverse().to_list()
     assert page.locator("#ranking [aria-sort=ascending]").inner_text() == "Score"
-    click(page, "Games")
+    click(page, "Votes")
     by_games = table.sort("games", descending=True, maintain_order=True)
     assert page.locator(NAMES).all_text_contents() == by_games["item"].to_list()
     click(page, "Item")

@@ -58,7 +58,7 @@ def test_calibration_weighs_pairs_by_their_games():
 
 def test_effects_are_put_in_words():
     board = fitted(("oak", "elm", 75, 25), ("elm", "oak", 75, 25), method=pr.BradleyTerry(advantage=True))
-    assert re.search(r"advantage 1\.099 .* the first side scores 75\.0%", words(board))
+    assert re.search(r"The first side wins 75\.0% of the time.* Method .* advantage 1\.099", words(board))
 
 
 @pytest.mark.may_warn("never meet")

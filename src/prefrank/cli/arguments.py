@@ -1,6 +1,9 @@
 """The checks of a command's arguments, made before anything slow is done."""
 
+import csv
 import math
+import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,12 +28,22 @@ def checked_output(writing: Writing, *inputs: str | None, report: Path | None = 
 
 def check_apart(inputs: Sequence[str | None], outputs: Sequence[Path | None]) -> None:
     """Refuse an output that would replace an input or another output."""
+    if inputs.count("-") > 1:
+        raise PrefrankError("Only one file can come from stdin. Give the other by its name.")
     taken = {Path(name).resolve() for name in inputs if name not in (None, "-")}
     for path in outputs:
         if path is not None and str(path) != "-":
-            if path.resolve() in taken:
+            is_in_a_source = path.exists() and path.suffix != ".html" and taken & set(path.resolve().parents)
+            if path.resolve() in taken or is_in_a_source or ("-" in inputs and _is_stdin(path)):
                 raise PrefrankError(f"{path} is also an input or another output. Give it a name of its own.")
             taken.add(path.resolve())
+
+
+def _is_stdin(path: Path) -> bool:
+    try:
+        return path.is_file() and os.path.samestat(path.stat(), os.fstat(sys.stdin.fileno()))
+    except (OSError, ValueError):
+        return False
 
 
 def check_level(level: float) -> None:
@@ -57,3 +70,13 @@ def parse_anchor(text: str) -> tuple[str, float]:
     except ValueError:
         pass
     raise PrefrankError(f"--anchor takes ITEM=VALUE with a number, not {quoted(text)}.")
+
+
+def parse_names(text: str) -> list[str]:
+    """Split at commas. A name that holds one is written in quotes, as in a CSV file."""
+    return [
+        name.strip()
+        for row in csv.reader(text.splitlines(), skipinitialspace=True)
+        for name in row
+        if name.strip()
+    ]

@@ -93,9 +93,9 @@ def newcomers_in(source: str, reading: Reading) -> "Evidence":
 
 
 @contextmanager
-def two_files(reading: Reading, active: bool) -> Iterator[None]:
+def two_files(reading: Reading, active: bool = True) -> Iterator[None]:
     """Let each ``-c`` and ``--where`` apply to whichever files read meanwhile have its column."""
-    if not active:
+    if not active or _found_columns.get() is not None:
         yield
         return
     found: set[str] = set()

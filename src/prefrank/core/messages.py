@@ -17,6 +17,7 @@ _LONGEST_QUOTE = 80
 
 progress_display: ContextVar[ProgressDisplay | None] = ContextVar("progress_display", default=None)
 _silenced: ContextVar[bool] = ContextVar("silenced", default=False)
+_record: ContextVar[list[str] | None] = ContextVar("record", default=None)
 
 
 class PrefrankError(ValueError):
@@ -35,8 +36,21 @@ def note(text: str) -> None:
 
 def warn(text: str) -> None:
     """Say something that changes how the result should be read."""
+    if (record := _record.get()) is not None:
+        record.append(text)
     if not _silenced.get():
         warnings.warn(text, PrefrankWarning, stacklevel=3)
+
+
+@contextmanager
+def recorded_warnings() -> Iterator[list[str]]:
+    """Yield a list that collects the warnings meanwhile. They are still given."""
+    record: list[str] = []
+    token = _record.set(record)
+    try:
+        yield record
+    finally:
+        _record.reset(token)
 
 
 @contextmanager

@@ -9,9 +9,10 @@ from typing import Any, Literal, get_args
 import polars as pl
 
 from prefrank.core.fork import check_polars_runs
-from prefrank.core.messages import PrefrankError, counted, note, quoted, some_of
+from prefrank.core.messages import PrefrankError, counted, note, quoted, recorded_warnings, some_of
 from prefrank.core.spelling import option
 from prefrank.evidence import Comparisons, Evidence
+from prefrank.evidence.origin import remember_origin
 from prefrank.reading.builders.events import events_from
 from prefrank.reading.builders.games import GameRows
 from prefrank.reading.builders.lists import rankings_from
@@ -25,6 +26,7 @@ from prefrank.reading.formats.table import Table
 from prefrank.reading.schema.forms import FIXTURES, OF_ONE_PERSON, Columns, given_roles
 from prefrank.reading.schema.recognise import Request, Shape, recognise
 from prefrank.reading.schema.remarks import remark_on
+from prefrank.reading.schema.vocabulary import VOTING_WORDS
 from prefrank.reading.schema.where import Where, conditions_of
 
 
@@ -53,8 +55,16 @@ class Reader:
     def evidence(self, source: Any, *, of_one_person: bool = False) -> Evidence:
         """Read a source. ``of_one_person`` also allows a table that names no user."""
         request = replace(self.request(), last_resort=OF_ONE_PERSON if of_one_person else ())
-        rows, understood = self.rows(source, request)
-        return self._built(rows, request, understood)
+        with recorded_warnings() as warnings:
+            rows, understood = self.rows(source, request)
+            evidence = self._built(rows, request, understood)
+        remember_origin(
+            evidence,
+            voted=rows.roles.mention(*VOTING_WORDS),
+            at_home=rows.roles.mention("home"),
+            warnings=warnings,
+        )
+        return evidence
 
     def with_pending(self, source: Any) -> tuple[Evidence | None, pl.DataFrame | None]:
         """Read a source in which games may still lack a result, and return those as ``a, b, judge``."""

@@ -1,21 +1,26 @@
 """The page of a leaderboard."""
 
-from dataclasses import fields
+from dataclasses import asdict, replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from prefrank.leaderboard.inference.effects import TIE, outcome_chances
+from prefrank.leaderboard.inference.effects import ADVANTAGE
+from prefrank.leaderboard.result import views
 from prefrank.leaderboard.result.board import Leaderboard
-from prefrank.leaderboard.result.display import overall
+from prefrank.leaderboard.result.display import differences, overall, reliability_in_words, whether_to_go_on
 from prefrank.leaderboard.result.scales import Scale
+from prefrank.numerics.threads import computing
+from prefrank.report import breakdowns
 from prefrank.report.axis import Axis
-from prefrank.report.leaders import leads
+from prefrank.report.chances import chance_with_a_lead, effect_rows
+from prefrank.report.leaders import leads, places
+from prefrank.report.names import Names
 from prefrank.report.pairs import calibration, leaders_grid, met_pairs, pair_rows
 from prefrank.report.render import render
 
 MOST_ITEMS = 20_000
+MOST_JUDGES = 1_000
 _NUMBERS = {"logit": "{:z.3f}", "elo": "{:z.0f}", "share": "{:#.3g}"}
 
 
@@ -26,6 +31,11 @@ def leaderboard_page(
     scale: Scale = "logit",
     anchor: tuple[object, float] | None = None,
     level: float = 0.95,
+    top: int | None = None,
+    min_games: float | None = None,
+    active_since: object = None,
+    chance_of_top: int | None = None,
+    labels: Any = None,
 ) -> str:
     """Write a leaderboard as a page.
 
@@ -33,57 +43,83 @@ def leaderboard_page(
         board: The fitted leaderboard.
         title: The page's heading.
         scale: As for ``Leaderboard.table``.
-        anchor: As for ``Leaderboard.table``.
+        anchor: Likewise.
         level: The level of the intervals.
+        top: Show only this many leading items.
+        min_games: Show only the items with at least this many games.
+        active_since: Show only the items that played on or after this date.
+        chance_of_top: Add each item's chance of being among this many best.
+        labels: A mapping from items to the names to show for them.
 
     Returns:
         One self-contained HTML page.
     """
-    table = overall(board.table(scale=scale, anchor=anchor, level=level))
-    shown = table.head(MOST_ITEMS).with_columns(pl.col("item").cast(pl.String))
-    drawn = shown.drop_nulls("score").select("score", pl.col("low", "high").fill_null(pl.col("score")))
-    axis = Axis.around(*drawn.to_numpy().T)
-    pairs = met_pairs(board)
+    view = views.View(scale, anchor, level, top, min_games, active_since, chance_of_top)
+    with computing():
+        everything = views.table(board, replace(view, top=None))
+        eligible = overall(everything)
+        table = eligible.head(min(top or MOST_ITEMS, MOST_ITEMS))
+        found_leads = leads(board, eligible.filter(pl.col("group").is_in(table["group"].implode())), view)
+    drawn = table.drop_nulls("score").select("score", pl.col("low", "high").fill_null(pl.col("score")))
+    axis, origin, reliability = Axis.around(*drawn.to_numpy().T), board._origin, board.reliability
+    categories, category_rows = breakdowns.side_by_side(everything, table)
+    # A race has no judge, though the fit measures how far each one departs from the others.
+    judges = None if board._judges is None or origin.unit == "race" else board.judges()
+    tracks, name = breakdowns.tracks(board, table, scale, level), Names(labels)
     return render(
         "leaderboard.html",
+        ("search", "table", "history") if tracks else ("search", "table"),
         title=title,
-        method=board.method.name,
-        settings=[f"{field.name}={getattr(board.method, field.name)}" for field in fields(board.method)],
-        warnings=board.warnings,
-        scale=scale,
-        anchor=anchor,
+        board=board,
+        view=view,
+        origin=origin,
+        name=name,
+        settings=[
+            f"{key}={value}".lower() for key, value in asdict(board.method).items() if value is not None
+        ],
+        warnings=[*origin.warnings, *board.warnings],
         level=f"{100 * level:g}%",
         number=_NUMBERS[scale].format,
-        item_count=len(table),
-        group_count=table["group"].max(),
+        item_count=len(board._items),
+        eligible_count=len(eligible),
+        group_count=table["group"].n_unique() - (table["group"].null_count() > 0),
         has_intervals=table["low"].is_not_null().any(),
-        leads=leads(board, table, level),
+        follows_time=board._timeline is not None,
+        has_ties=board._effects.models_ties or bool(board._pairs.ties.any()),
+        has_advantage=ADVANTAGE in board._effects.names,
+        leads=found_leads,
+        trust=None if reliability is None else reliability_in_words(reliability),
+        advice=whether_to_go_on(board),
+        lead_chance=chance_with_a_lead(board, scale),
         span=axis,
-        rows=[row | {"places": _places(row, axis)} for row in shown.iter_rows(named=True)],
-        effects=[
-            row | {"chance": _between_equals(board, row)} for row in board.effects(level=level).to_dicts()
+        rows=[
+            row | {"place": place, "mark": axis.mark(row["low"], row["score"], row["high"])}
+            for row, place in zip(table.iter_rows(named=True), places(board, eligible), strict=False)
         ],
-        cycle_verdict=board.verdict,
+        tracks=tracks,
+        categories=categories,
+        category_count=len(board._categories.names) if board._categories else 0,
+        category_rows=category_rows,
+        differences=differences(board, level),
+        judges=[]
+        if judges is None
+        else judges.sort(pl.col("note") == "", maintain_order=True).head(MOST_JUDGES).to_dicts(),
+        judge_count=0 if judges is None else len(judges),
+        effects=effect_rows(board, level),
         circles=board.circles().to_dicts(),
-        grid=leaders_grid(board, table, pairs),
-        pairs=pair_rows(pairs),
-        pair_count=len(pairs),
-        game_count=pairs["games"].sum(),
-        has_every_pair=pl.concat([pairs["a"], pairs["b"]]).n_unique() >= table["score"].count(),
-        calibration=calibration(pairs),
-        fades=getattr(board.method, "half_life", None) is not None,
+        **_head_to_head(board, table, top is not None or len(eligible) < len(board._items)),
     )
 
 
-def _places(row: dict[str, Any], axis: Axis) -> list[str]:
-    if row["score"] is None:
-        return []
-    return [axis.place(row["score"] if row[end] is None else row[end]) for end in ("low", "score", "high")]
-
-
-def _between_equals(board: Leaderboard, effect: dict[str, Any]) -> float:
-    """Return the chance of a tie, or of a win by the side that has one unit of any other effect."""
-    is_tie = effect["name"] == TIE
-    log_tie = dict(board.effects().select("name", "estimate").rows()).get(TIE, -np.inf)
-    win, _, tie, _ = outcome_chances(np.array([0.0 if is_tie else effect["estimate"]]), log_tie)
-    return float(tie[0] if is_tie else win[0] + tie[0] / 2)
+def _head_to_head(board: Leaderboard, table: pl.DataFrame, is_narrowed: bool) -> dict[str, Any]:
+    pairs, shown = met_pairs(board), table["item"].cast(pl.String).implode()
+    listed = pairs.filter(pl.col("a").is_in(shown), pl.col("b").is_in(shown)) if is_narrowed else pairs
+    return {
+        "grid": leaders_grid(board, table, pairs),
+        "pairs": pair_rows(listed),
+        "pair_count": len(listed),
+        "pair_unit": board._origin.unit if board._origin.unit in ("game", "vote") else "comparison",
+        "paired_items": None if board._pairs.complete else pl.concat([pairs["a"], pairs["b"]]).n_unique(),
+        "calibration": calibration(pairs),
+        "fades": getattr(board.method, "half_life", None) is not None,
+    }

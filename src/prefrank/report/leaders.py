@@ -1,42 +1,58 @@
 """Who leads, and which of the leading items cannot yet be told apart."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import polars as pl
 
+from prefrank.leaderboard.result import views
 from prefrank.leaderboard.result.board import Leaderboard
 from prefrank.leaderboard.result.display import overall
+from prefrank.leaderboard.result.matchup import Matchup
 
+LEVEL = 1e-8
+"""Scores that differ by less than this, in log-odds, differ only by rounding."""
 _MOST_GROUPS = 3
 _LEADING = 10
 
 
 @dataclass(frozen=True)
 class Lead:
-    """The top of one group.
+    """The top of one group. There are several ``leaders`` only if they are exactly level.
 
-    ``rivals`` are all the items whose gap to the leader has an interval that holds zero, and ``close`` the
+    ``rivals`` are the other items whose gap to the leader has an interval that holds zero, and ``close`` the
     later neighbours among the leading items of which the same is true.
     """
 
     group: int
-    leader: object
-    explanation: str
+    leaders: list[object]
+    against_second: Matchup
     rivals: list[object]
     close: list[tuple[object, object]]
 
 
-def leads(board: Leaderboard, table: pl.DataFrame, level: float) -> list[Lead]:
+def leads(board: Leaderboard, table: pl.DataFrame, view: views.View) -> list[Lead]:
     """Describe the top of each of the largest groups."""
     found = []
-    for group in range(1, _MOST_GROUPS + 1):
+    for group in table["group"].drop_nulls().unique().sort().head(_MOST_GROUPS):
         leading = table.filter(pl.col("group") == group)["item"].head(_LEADING).to_list()
         if len(leading) < 2:
             continue
-        first, *later = (board.compare(a, b, level=level) for a, b in pairwise(leading))
-        gaps = overall(board.table(anchor=(leading[0], 0.0), level=level)).filter(pl.col("group") == group)
-        rivals = gaps.slice(1).filter(pl.col("high") >= 0)["item"].to_list()
-        close = [(pair.a, pair.b) for pair in later if pair.low is not None and pair.low <= 0]
-        found.append(Lead(group, leading[0], first.explanation, rivals, close))
+        first, *later = (board.compare(a, b, level=view.level) for a, b in pairwise(leading))
+        from_leader = replace(view, scale="logit", anchor=(leading[0], 0.0), top=None, chance_of_top=None)
+        gaps = overall(views.table(board, from_leader)).filter(pl.col("group") == group)
+        leaders = gaps.filter(pl.col("score") > -LEVEL)["item"].to_list()
+        rivals = gaps.slice(len(leaders)).filter(pl.col("high") >= 0)["item"].to_list()
+        close = [(p.a, p.b) for p in later[len(leaders) - 1 :] if p.low is not None and p.low <= 0]
+        found.append(Lead(group, leaders, first, rivals, close))
     return found
+
+
+def places(board: Leaderboard, table: pl.DataFrame) -> list[str]:
+    """Return each row's rank. Rows that are exactly level share theirs, as in "3="."""
+    score = pl.Series(board._scores[board._items.find(table["item"])])
+    run = (pl.col("score").diff().fill_null(-1) < -LEVEL).cum_sum()
+    shared = pl.when(pl.len().over("run") > 1).then(pl.lit("=")).otherwise(pl.lit(""))
+    ranked = table.select("rank", score=score).drop_nulls("rank").with_columns(run=run)
+    found = ranked.select(pl.col("rank").min().over("run").cast(pl.String) + shared).to_series().to_list()
+    return found + [""] * (len(table) - len(found))

@@ -50,8 +50,10 @@ def leaders_grid(board: Leaderboard, table: pl.DataFrame, pairs: pl.DataFrame) -
     def cell(a: str, b: str) -> Row | None:
         if a == b or group[a] != group[b]:
             return None
-        rates = met.get((a, b)) or (board.probability(a, b), None, 0)
-        return dict(zip(("predicted", "observed", "games"), rates, strict=True))
+        predicted, observed, games = met.get((a, b), (None, None, 0))
+        if predicted is None or board._timeline is not None:
+            predicted = board.probability(a, b)
+        return {"predicted": predicted, "observed": observed, "games": games}
 
     return [{"name": a, "cells": [cell(a, b) for b in leaders]} for a in leaders]
 

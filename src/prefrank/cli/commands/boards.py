@@ -1,14 +1,20 @@
-"""The commands that rank once for everybody."""
+"""The commands that rank once for everybody, and that show what a leaderboard knows of judges and of time."""
 
-from typing import Annotated, Literal
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
-from typer import Option
+from typer import Argument, Option
 
-from prefrank.cli.arguments import check_level, checked_output, parse_anchor
+from prefrank.cli.arguments import check_level, checked_output, parse_anchor, parse_top
+from prefrank.cli.boards import Newer, board_in
+from prefrank.cli.labels import Labels, labels_in, with_labels
 from prefrank.cli.options import Fitting, Level, Report, Source, Writing, with_shared_options
-from prefrank.cli.pages import page_title, write_page
-from prefrank.cli.reading import Reading
-from prefrank.core.messages import note
+from prefrank.cli.pages import Title, page_title, write_page
+from prefrank.cli.reading import Reading, reader_for, two_files
+from prefrank.core.messages import PrefrankError, note, quoted
+
+_PICTURES = (".png", ".svg", ".pdf")
 
 
 @with_shared_options
@@ -22,34 +28,112 @@ def leaderboard(
     ] = "logit",
     anchor: Annotated[str | None, Option(metavar="ITEM=VALUE", help="Hold one item at a value.")] = None,
     level: Level = 0.95,
+    top: Annotated[str, Option(metavar="N|all", help="Show only the leading items.")] = "all",
+    min_games: Annotated[
+        float | None, Option(metavar="N", min=0, help="Show only the items with this many games.")
+    ] = None,
+    active_since: Annotated[
+        str | None, Option(metavar="DATE", help="Show only the items that have played since then.")
+    ] = None,
+    chance_of_top: Annotated[
+        int | None, Option(metavar="K", min=1, help="Add each item's chance of being among the K best.")
+    ] = None,
+    new: Newer = None,
+    labels: Labels = None,
+    title: Title = None,
     report: Report = None,
 ) -> None:
     """Rank the items once for everybody, with intervals."""
-    from prefrank.cli.models import model_in
-    from prefrank.leaderboard.result.display import narrowed
+    from prefrank.leaderboard.result.display import findings, narrowed
     from prefrank.writing.display import decimals, fits_terminal
 
-    output = checked_output(writing, source, report=report)
-    held = None if anchor is None else parse_anchor(anchor)
+    output = checked_output(writing, source, new, labels, report=report)
+    view: dict[str, Any] = {"scale": scale, "anchor": None if anchor is None else parse_anchor(anchor)}
+    view |= {"level": level, "top": parse_top(top), "min_games": min_games, "active_since": active_since}
     check_level(level)
-    board = model_in(source, "leaderboard", reading, fitting)
-    table, effects = board.table(scale=scale, anchor=held, level=level), board.effects(level=level)
+    names = labels_in(labels, reading)
+    board = board_in(source, reading, fitting, new)
+    table, effects = board.table(**view, chance_of_top=chance_of_top), board.effects(level=level)
+    table = with_labels(table, names, board._items.values, labels)
+    for text in findings(board):
+        note(text)
     if report is not None:
         from prefrank.report import leaderboard_page
 
+        heading = page_title("Leaderboard", source, title)
         write_page(
-            report,
-            leaderboard_page(
-                board, title=page_title("Leaderboard", source), scale=scale, anchor=held, level=level
-            ),
+            report, leaderboard_page(board, title=heading, labels=names, chance_of_top=chance_of_top, **view)
         )
     if output.format == "json":
+        facts = {"warnings": board.warnings, "reliability": board.reliability, "prior": board.prior}
         circles = {"circles": board.circles()} if board.verdict else {}
-        output.document({"items": table, "effects": effects, "warnings": board.warnings} | circles)
+        output.document({"items": table, "effects": effects} | facts | circles)
     elif output.format == "table":
         cramped = output.is_terminal and not fits_terminal(table)
-        output.page(narrowed(table) if cramped else table, effects, board.circles())
+        output.page(title or "", narrowed(table) if cramped else table, effects, board.circles())
     else:
-        for name, *numbers in effects.iter_rows():
-            note("Effect {}: {}, se {}, interval {} to {}.".format(name, *map(decimals, numbers)))
+        for name, estimate, *errors in effects.iter_rows():
+            rest = "" if None in errors else ", se {}, interval {} to {}".format(*map(decimals, errors))
+            note(f"Effect {name}: {decimals(estimate)}{rest}.")
         output.table([table])
+
+
+@with_shared_options
+def judges(source: Source, reading: Reading, fitting: Fitting, writing: Writing) -> None:
+    """Show how far each judge agrees with the others."""
+    output = checked_output(writing, source)
+    output.table([board_in(source, reading, fitting).judges()])
+
+
+@with_shared_options
+def predict(
+    source: Source,
+    fixtures: Annotated[str, Argument(metavar="FIXTURES", help="A file of games to come, or - for stdin.")],
+    reading: Reading,
+    fitting: Fitting,
+    writing: Writing,
+    new: Newer = None,
+) -> None:
+    """Give the chances of a win, a tie and a loss in games to come."""
+    from prefrank.leaderboard.result.outlook import predictions
+    from prefrank.model_files import is_model
+
+    output = checked_output(writing, source, fixtures, new)
+    of_fixtures = Reading(reading.column, dates=reading.dates, by=reading.by, encoding=reading.encoding)
+    with two_files(reading):
+        # For a saved model, the options that say how to read a table can only mean the fixtures.
+        reads_games = new is not None or not is_model(source)
+        of_games = reading if reads_games else replace(reading, column=None, dates=None, by=None)
+        board = board_in(source, of_games, fitting, new)
+        table = predictions(board, fixtures, reader_for(of_fixtures))
+    output.table([table])
+
+
+@with_shared_options
+def history(
+    source: Source,
+    reading: Reading,
+    fitting: Fitting,
+    writing: Writing,
+    item: Annotated[
+        list[str] | None, Option(metavar="ID", help="Only this item's history; may be repeated.")
+    ] = None,
+    scale: Annotated[Literal["logit", "elo"], Option(help="Log-odds, or Elo points.")] = "logit",
+    level: Level = 0.95,
+    new: Newer = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE.png", help="Also draw these items, or the five leaders.")
+    ] = None,
+) -> None:
+    """Give each item's strength through time, with intervals."""
+    from prefrank.leaderboard.result.plot import save_history_plot
+
+    output = checked_output(writing, source, new, report=plot)
+    check_level(level)
+    if plot is not None and plot.suffix.lower() not in _PICTURES:
+        raise PrefrankError(f"End {quoted(plot)} in one of {', '.join(_PICTURES)}.")
+    board = board_in(source, reading, fitting, new, default="dynamic")
+    table = board.history(item or None, scale=scale, level=level)
+    if plot is not None:
+        save_history_plot(board, item or None, scale, level, plot)
+    output.table([table])

@@ -34,6 +34,7 @@ class Errors(NamedTuple):
     covariance: Covariance
     effects: Effects
     warnings: list[str]
+    dispersion: float
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,7 @@ def errors_of(
         Covariance(own, shared, exact, np.pad(prior.group, (0, prior.offsets)), between, blend.freedom),
         Effects(model.effect_names, optimum.parameters[count:] / scales, se, blend.effect_freedom),
         warnings,
+        blend.dispersion,
     )
 
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,6 +13,7 @@ from prefrank.core.methods import check_evidence
 from prefrank.core.settings import Method
 from prefrank.core.spelling import option
 from prefrank.evidence import Comparisons, Evidence
+from prefrank.evidence.origin import origin_of
 from prefrank.evidence.roster import Roster
 from prefrank.leaderboard.inference.connectivity import Graph
 from prefrank.leaderboard.inference.covariance import Covariance
@@ -53,7 +54,7 @@ class LeaderboardMethod(Method, ABC):
                 f"{self.name} fits no categories. Leave out {option('by')}, or use bradley-terry."
             )
         with computing(threads):
-            board = self._train(evidence)
+            board = replace(self._train(evidence), _origin=origin_of(evidence))
         for text in board.warnings:
             warn(text)
         for text in findings(board):

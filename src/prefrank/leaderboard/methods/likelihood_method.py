@@ -7,11 +7,12 @@ import numpy as np
 
 from prefrank.core.arrays import Floats
 from prefrank.core.messages import PrefrankError, note
+from prefrank.core.methods import method_option
 from prefrank.core.settings import setting
-from prefrank.core.spelling import columns, set_to, spelled
+from prefrank.core.spelling import columns, set_to
 from prefrank.evidence import Evidence, Rankings
 from prefrank.leaderboard.inference.connectivity import Graph, Remark
-from prefrank.leaderboard.inference.intervals import Intervals, check_bootstrap, errors_of
+from prefrank.leaderboard.inference.intervals import Errors, Intervals, check_bootstrap, errors_of
 from prefrank.leaderboard.inference.newton import Optimum
 from prefrank.leaderboard.methods.base import LeaderboardMethod
 from prefrank.leaderboard.methods.estimation import Estimation
@@ -72,17 +73,6 @@ class LikelihoodMethod(LeaderboardMethod):
         judges = _judges(problem, optimum, estimation.slopes)
         if judges is not None and problem.judges_are:
             warnings += judges.warnings(weighted, problem.judges_are)
-        categories = None
-        if problem.categories is not None:
-            offsets = optimum.parameters[count : prior.latent].copy()
-            categories = Categories(
-                problem.categories,
-                problem.cells,
-                offsets,
-                problem.cell_games,
-                prior.offset_sd,
-                errors.covariance,
-            )
         loss = (
             optimum.hessian.model.at(optimum.parameters).loss if is_learnt else optimum.hessian.expansion.loss
         )
@@ -98,7 +88,7 @@ class LikelihoodMethod(LeaderboardMethod):
             prior=None if prior.sd == np.inf or self.prior == "none" else prior.sd,
             _prior_is_learnt=estimation.learns,
             _judges=judges,
-            _categories=categories,
+            _categories=_categories(problem, optimum, errors),
         )
 
 
@@ -108,6 +98,26 @@ def _judges(problem: Problem, optimum: Optimum, slopes: Floats | None) -> Judges
     votes, amounts = problem.votes(optimum)
     weights = votes.slopes() if slopes is None else slopes
     return Judges(problem.judges, amounts, votes.agreement(), weights, votes.first_side(), votes.conduct())
+
+
+def _categories(problem: Problem, optimum: Optimum, errors: Errors) -> Categories | None:
+    if problem.categories is None:
+        return None
+    hessian = optimum.hessian
+    cells = slice(len(problem.graph.items), hessian.prior.latent)
+    information = np.maximum(hessian.expansion.diagonal[cells], 1e-9)
+    # At the optimum the likelihood pulls as hard as the prior does, which shows where it alone would go.
+    unshrunk = -hessian.expansion.gradient[cells] * (1 / hessian.precision[cells] + 1 / information)
+    return Categories(
+        problem.categories,
+        problem.cells,
+        optimum.parameters[cells].copy(),
+        problem.cell_games,
+        hessian.prior.offset_sd,
+        errors.covariance,
+        unshrunk,
+        information / errors.dispersion,
+    )
 
 
 def _suggest_dynamic(evidence: Evidence, half_life: float | None) -> None:
@@ -120,7 +130,7 @@ def _suggest_dynamic(evidence: Evidence, half_life: float | None) -> None:
     ):
         note(
             f"These games span {years:.0f} years, and all count alike. For each item's strength now, use "
-            f"{spelled('--method dynamic', 'Dynamic')}."
+            f"{method_option('dynamic')}."
         )
 
 

@@ -10,11 +10,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from prefrank.core.arrays import Codes, Floats
-from prefrank.core.messages import PrefrankError, warn
+from prefrank.core.messages import PrefrankError
 from prefrank.core.settings import Method
 from prefrank.core.spelling import columns
 from prefrank.core.stored import Stored, require, seal
 from prefrank.evidence import Comparisons, Ids
+from prefrank.evidence.origin import Origin
 from prefrank.leaderboard.inference.connectivity import Remark
 from prefrank.leaderboard.inference.covariance import Covariance, multiplier
 from prefrank.leaderboard.inference.effects import Effects
@@ -72,6 +73,7 @@ class Leaderboard(Stored, tag="leaderboard"):
     _tie_rate: float | None = None
     _last_played: Floats | None = None
     _timeline: Timeline | None = None
+    _origin: Origin = field(default_factory=Origin)
 
     def __post_init__(self) -> None:
         count = len(self._items)
@@ -238,12 +240,7 @@ class Leaderboard(Stored, tag="leaderboard"):
         Returns:
             A new ``Leaderboard``.
         """
-        evidence = outlook.newer_games(self, games, Reader())
-        with computing():
-            board: Leaderboard = self.method._updated(self, evidence)  # type: ignore[attr-defined]
-        for text in board.warnings:
-            warn(text)
-        return board
+        return outlook.updated(self, games, Reader())
 
     def plot_history(
         self,

@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from prefrank.leaderboard.result.board import Leaderboard
 
 _DEPARTURES_NAMED = 5
+_SETTLED, _TOO_LOW_TO_PROJECT = 0.9, 0.3
 _RELIABILITIES = (
-    (0.9, "the order is well settled, apart from close neighbours"),
+    (_SETTLED, "the order is well settled, apart from close neighbours"),
     (0.7, "the broad order is clear, but many neighbours could change places"),
     (0.4, "the order is rough, and more evidence would change much of it"),
     (0.0, "the order is mostly noise, since the evidence is thin or the items are nearly equal"),
@@ -43,21 +44,13 @@ def findings(board: "Leaderboard") -> list[str]:
     found = []
     if (reliability := board.reliability) is not None:
         found.append(f"The reliability is {reliability:.2f}: {reliability_in_words(reliability)}.")
-    if (categories := board._categories) is not None:
-        departures = [
-            (
-                -abs(z),
-                f"{board._items.name_some(item[[at]])} is {'stronger' if z > 0 else 'weaker'} in "
-                f"{quoted(name)}",
-            )
-            for code, name in enumerate(categories.names.text)
-            for item, departure in [categories.departures(code)]
-            for at, z in enumerate(departure)
-            if abs(z) > multiplier(0.95, categories.covariance.freedom)
+    if board._categories is not None:
+        differing = differences(board, 0.95)
+        named = [
+            f"{quoted(item)} is {way} in {quoted(name)}" for item, way, name in differing[:_DEPARTURES_NAMED]
         ]
-        named = [text for _, text in sorted(departures)[:_DEPARTURES_NAMED]]
-        more = f"; the table's notes mark {len(departures) - len(named):,} more" * (
-            len(departures) > len(named)
+        more = f"; the table's notes mark {len(differing) - len(named):,} more" * (
+            len(differing) > len(named)
         )
         found.append(
             f"By more than chance, {'; '.join(named)}{more}."
@@ -65,6 +58,37 @@ def findings(board: "Leaderboard") -> list[str]:
             else "No item differs between the categories by more than chance."
         )
     return found
+
+
+def differences(board: "Leaderboard", level: float) -> list[tuple[object, str, object]]:
+    """Return each item that is "stronger" or "weaker" in a category by more than chance, clearest first."""
+    if (categories := board._categories) is None:
+        return []
+    reach = multiplier(level, categories.covariance.freedom)
+    found = [
+        (departure, item, name)
+        for code, name in enumerate(categories.names.values)
+        for item, departure in zip(*categories.departures(code), strict=True)
+        if abs(departure) > reach
+    ]
+    return [
+        (board._items.values[int(item)], "stronger" if departure > 0 else "weaker", name)
+        for departure, item, name in sorted(found, key=lambda each: -abs(each[0]))
+    ]
+
+
+def whether_to_go_on(board: "Leaderboard") -> str:
+    """Say what more evidence would do. The errors' variance falls in proportion to its amount."""
+    reliability, origin = board.reliability, board._origin
+    if reliability is None or board._timeline is not None:
+        return ""
+    if reliability >= _SETTLED:
+        return f"That is enough to stop: more {origin.unit}s would mainly separate close neighbours."
+    if reliability < _TOO_LOW_TO_PROJECT or origin.amount is None:
+        return f"Collect more {origin.unit}s before you rely on it."
+    more = origin.amount * (_SETTLED / (1 - _SETTLED) * (1 - reliability) / reliability - 1)
+    rounded = max(round(float(f"{more:.2g}")), 1)
+    return f"To reach {_SETTLED}, collect about {counted(rounded, f'more {origin.unit}')}."
 
 
 def reliability_in_words(reliability: float) -> str:

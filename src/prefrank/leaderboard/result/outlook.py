@@ -8,8 +8,7 @@ import numpy as np
 import polars as pl
 
 from prefrank.core.messages import PrefrankError, counted, note, quoted, some_of, warn
-from prefrank.core.methods import check_evidence
-from prefrank.core.spelling import spelled
+from prefrank.core.methods import check_evidence, method_option
 from prefrank.evidence import Evidence
 from prefrank.evidence.rows import as_datetimes
 from prefrank.leaderboard.inference.covariance import multiplier
@@ -52,19 +51,22 @@ def predictions(board: "Leaderboard", fixtures: Any, reader: Reader) -> pl.DataF
     )
 
 
-def newer_games(board: "Leaderboard", source: Any, reader: Reader) -> Evidence:
-    """Read further games as the board's own were read."""
+def updated(board: "Leaderboard", source: Any, reader: Reader) -> "Leaderboard":
+    """Return the board after further games, which are read as its own were."""
     evidence = source if isinstance(source, Evidence) else _as_the_board_reads(board, reader).evidence(source)
     check_evidence(board.method, evidence)
-    return evidence
+    with computing():
+        after: Leaderboard = board.method._updated(board, evidence)  # type: ignore[attr-defined]
+    for text in after.warnings:
+        warn(text)
+    return after
 
 
 def history(board: "Leaderboard", items: Iterable[object] | None, scale: Scale, level: float) -> pl.DataFrame:
     """Return ``item, time, score, se, low, high``."""
     if board._timeline is None:
         raise PrefrankError(
-            f"{board.method.name} gives each item one score for all time. Use "
-            f"{spelled('--method dynamic', 'Dynamic')}."
+            f"{board.method.name} gives each item one score for all time. Use {method_option('dynamic')}."
         )
     if scale not in ("logit", "elo"):
         raise PrefrankError(f"A history's scale must be logit or elo, not {quoted(scale)}.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from numbers import Integral
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -9,6 +10,7 @@ import polars as pl
 from prefrank.core.messages import PrefrankError, import_extra, quoted
 from prefrank.leaderboard.result.display import overall
 from prefrank.leaderboard.result.scales import Scale
+from prefrank.writing.files import whole_file
 from prefrank.writing.text import inert, shortened
 
 if TYPE_CHECKING:
@@ -92,3 +94,15 @@ def plot_history(
     )
     ax.grid(alpha=0.3)
     return ax
+
+
+def save_history_plot(
+    board: "Leaderboard", items: Iterable[object] | None, scale: Scale, level: float, path: Path
+) -> None:
+    """Write the plot in the format that the path ends in."""
+    figure = import_extra("matplotlib.figure", "plot", "Plotting a history").Figure(
+        (8, 4.5), 150, layout="constrained"
+    )
+    plot_history(board, items, scale, level, figure.subplots())
+    with whole_file(path) as draft:
+        figure.savefig(draft, format=path.suffix.lower()[1:])

@@ -24,20 +24,15 @@ class Track(NamedTuple):
     def centred(
         cls, item: Codes, time: Floats, score: Floats, se: Floats, level_now: float, wanted: Flags
     ) -> "Track":
-        """Measure each score from the mean of all who had played by then, as a board of that day would.
+        """Measure each score from today's mean, after taking out the average change of those who had played.
 
-        No game says whether everybody rose or fell together, so that part of a track is taken out.
+        No game says whether everybody rose or fell together.
         """
         is_first = np.append(True, item[1:] != item[:-1])
-        moment = np.unique(time, return_inverse=True)[1]
-        count = np.cumsum(np.bincount(moment, is_first))
-
-        def mean_by_then(values: Floats) -> Floats:
-            change = np.where(is_first, values, values - np.roll(values, 1))
-            return np.asarray(np.cumsum(np.bincount(moment, change)) / count)
-
-        level = mean_by_then(score)
-        se = np.sqrt(se**2 * (1 - 2 / count[moment]) + (mean_by_then(se**2) / count)[moment])
+        moment, count = np.unique(time, return_inverse=True)[1], is_first.sum()
+        change = np.bincount(moment, np.where(is_first, 0, score - np.roll(score, 1)))
+        level = np.cumsum(change / np.cumsum(np.bincount(moment, is_first)))
+        se = np.sqrt(se**2 * (1 - 2 / count) + np.mean(se[np.roll(is_first, -1)] ** 2) / count)
         # A player of two categories has two rows at one moment, and the later knows both.
         kept = wanted[item] & np.append((item[1:] != item[:-1]) | (time[1:] != time[:-1]), True)
         return cls(item[kept], time[kept], (score - (level - level[-1] + level_now)[moment])[kept], se[kept])

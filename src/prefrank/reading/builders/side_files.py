@@ -1,5 +1,7 @@
 """The small side files: candidates to rank, and labels for items."""
 
+from pathlib import Path
+
 import polars as pl
 
 from prefrank.core.messages import PrefrankError, note, quoted, some_of, warn
@@ -23,6 +25,19 @@ def read_candidates(path: str, encoding: str | None = None, skip_bad_rows: bool 
         layout = side_layout(table)
         columns = {"item": 0} if len(layout.names) == 1 else candidate_roles(layout.names, table.name)
         return _columns(table, layout, "candidates", columns, skip_bad_rows)
+
+
+def read_entries(path: str, encoding: str | None = None, skip_bad_rows: bool = False) -> pl.Series:
+    """Return the items of a list of entries, or the names of the files in a folder."""
+    if Path(path).is_dir():
+        return pl.Series(
+            "item", sorted(f.stem for f in Path(path).iterdir() if f.is_file() and f.name[0] != ".")
+        )
+    with decoding(path):
+        table = file_tables(path, encoding)[0]
+        layout = side_layout(table)
+        item = _only(item_columns(layout.names, []) or [0], "item", layout.names, table.name)
+        return _columns(table, layout, "entries", {"item": item}, skip_bad_rows)["item"]
 
 
 def candidate_roles(names: list[str], where: str) -> dict[str, int]:

@@ -83,6 +83,12 @@ class Roles:
             return None
         return id_beside(self.columns[role][0], self.layout.names, role)
 
+    def mention(self, *words: str) -> bool:
+        """Whether the header of a side or of the result holds one of these words."""
+        roles = ("a", "winner", "outcome")
+        headers = " ".join(self.name(role).lower() for role in roles if self.columns.get(role))
+        return any(word in headers for word in words)
+
     def describe(self) -> str:
         """List the roles with their columns."""
         named = (f"{role}={self.layout.shown(at)}" for role, found in self.columns.items() for at in found)

@@ -40,6 +40,20 @@ NAMES = {
 }
 """For each role, its squashed names. The first is preferred to all the others."""
 
+VOTING_WORDS = (
+    "vote",
+    "model",
+    "left",
+    "chosen",
+    "prefer",
+    "better",
+    "select",
+    "choice",
+    "essay",
+    "response",
+)
+"""In a header, these show that somebody chose between the sides, who did not play a game."""
+
 SIDE_MARKS = (
     ("a", "b"),
     ("left", "right"),

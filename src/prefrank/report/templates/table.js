@@ -1,4 +1,10 @@
-"use strict";
+// Round values from `start` to `end`, in no more than `most` steps.
+function roundTicks(start, end, most) {
+  const power = 10 ** Math.floor(Math.log10((end - start) / most));
+  const step = power * [1, 2, 5, 10].find((multiple) => power * multiple >= (end - start) / (most + 0.01));
+  const [first, last] = [Math.ceil(start / step), Math.floor(end / step)];
+  return Array.from({ length: last - first + 1 }, (_, at) => Number(((first + at) * step).toPrecision(10)));
+}
 
 // Fit the axis to the rows in view: on the axis of a long board, the leaders' intervals are specks.
 function fitAxis(table) {
@@ -14,43 +20,51 @@ function fitAxis(table) {
 
   const unit = (axis.dataset.end - axis.dataset.start) / 100;
   const [start, length] = [Number(axis.dataset.start) + from * unit, width * unit];
-  const power = 10 ** Math.floor(Math.log10(length / 5));
-  const step = power * [1, 2, 5, 10].find((multiple) => power * multiple >= length / 5.01);
+  // As many labels as have room, and never fewer than two.
+  let ticks = [];
+  for (let most = 6; most >= 2; most -= 1) {
+    const fewer = roundTicks(start, start + length, most);
+    if (fewer.length < 2) break;
+    ticks = fewer;
+    const room = axis.clientWidth * (ticks[1] - ticks[0]) / length;
+    if (room > 8 + 7 * Math.max(...ticks.map((tick) => String(tick).length))) break;
+  }
   axis.replaceChildren();
-  for (let tick = 0; tick < 6; tick += 1) {
-    const value = (Math.ceil(start / step) + tick) * step;
-    if (value > start + length) break;
+  for (const value of ticks) {
     const label = axis.appendChild(document.createElement("span"));
-    label.textContent = Number(value.toPrecision(10));
+    label.textContent = value;
     label.style.left = `${100 * (value - start) / length}%`;
   }
 }
 
 // Rows past the first page wait in a <template>, where the browser does not lay them out.
 for (const section of document.querySelectorAll("[data-page]")) {
+  const MOST_DETAILS_PRINTED = 200;
   const page = Number(section.dataset.page);
   const body = section.querySelector("tbody");
   const waiting = section.querySelector("template");
   const search = section.querySelector("input");
-  const more = section.querySelector(".more");
+  const buttons = section.querySelectorAll(".more");
   const headers = [...section.querySelectorAll("thead th")];
-  const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
-  const rows = [...body.rows, ...waiting.content.children].map((element, position) => (
-    { element, position, name: plain(element.querySelector("th").textContent) }
-  ));
+  const rows = [...body.rows, ...waiting.content.children].map((element, position) => {
+    const names = [...element.querySelectorAll("th > bdi")].map((name) => wordsOf(name.textContent).join(" "));
+    return { element, position, names };
+  });
   const collator = new Intl.Collator(undefined, { numeric: true });
+  const paper = matchMedia("print");
   let limit = page;
+  let printing = false;
 
   const show = () => {
-    const words = plain(search.value).split(/\s+/);
-    const found = rows.filter((row) => words.every((word) => row.name.includes(word)));
-    const shown = found.slice(0, limit);
+    const found = matching(rows, search.value);
+    const onPaper = "details" in section.dataset && found.length > MOST_DETAILS_PRINTED ? limit : Infinity;
+    const shown = found.slice(0, printing || paper.matches ? onPaper : limit);
     body.replaceChildren(...shown.map((row) => row.element));
     fitAxis(body.parentElement);
-    more.hidden = shown.length === found.length;
+    for (const button of buttons) button.hidden = shown.length === found.length;
     section.querySelector("output").textContent = found.length
       ? `Showing ${shown.length.toLocaleString("en")} of ${found.length.toLocaleString("en")}`
-      : "Nothing matches";
+      : ["Nothing matches", section.dataset.limit].filter(Boolean).join(". ");
   };
 
   const sortBy = (header) => {
@@ -77,8 +91,16 @@ for (const section of document.querySelectorAll("[data-page]")) {
   for (const header of headers) {
     header.querySelector("button")?.addEventListener("click", () => sortBy(header));
   }
+  for (const button of buttons) {
+    button.addEventListener("click", () => { limit += Number(button.dataset.rows); show(); });
+  }
   search.addEventListener("input", () => { limit = page; show(); });
-  more.addEventListener("click", () => { limit += 2 * page; show(); });
+  addEventListener("beforeprint", () => { printing = true; show(); });
+  addEventListener("afterprint", () => { printing = false; show(); });
+  paper.addEventListener("change", show);
+  // After Back, a browser may fill the box in again without saying so.
+  addEventListener("pageshow", show);
+  addEventListener("resize", () => fitAxis(body.parentElement));
   section.querySelector(".tools").hidden = false;
   show();
 }

@@ -12,6 +12,7 @@ from prefrank.core.arrays import Codes, Floats
 from prefrank.core.messages import counted, note
 from prefrank.core.spelling import option
 from prefrank.evidence import Comparisons, Evidence, Rankings
+from prefrank.evidence.origin import origin_of
 from prefrank.leaderboard.inference.connectivity import Graph, Remark, games_played, largest_first
 from prefrank.leaderboard.inference.covariance import Covariance
 from prefrank.leaderboard.inference.effects import DRAW, Effects
@@ -47,7 +48,8 @@ class TimedMethod(LeaderboardMethod):
 
     def _updated(self, board: Leaderboard, evidence: Evidence) -> Leaderboard:
         assert isinstance(board._timeline, Filter)
-        return self._advanced(board._timeline, board, evidence, dated_games(evidence, self.name))
+        after = self._advanced(board._timeline, board, evidence, dated_games(evidence, self.name))
+        return replace(after, _origin=board._origin.followed_by(origin_of(evidence)))
 
     def _advanced(
         self, before: Filter, board: Leaderboard | None, evidence: Evidence, games: Comparisons
@@ -184,6 +186,7 @@ def _categories(
         played[np.searchsorted(after.cells, cells)] += earlier.games
     own, group = np.append(covariance.own, offsets[:, 1]), np.pad(covariance.group, (0, len(offsets)))
     joint = replace(covariance, own=own, shared=np.zeros((len(own), 0)), group=group)
+    information = np.maximum(1 / offsets[:, 1] - 1 / after.settings["offset_variance"], 1e-9)
     return Categories(
         after.categories,
         after.cells,
@@ -191,4 +194,6 @@ def _categories(
         played,
         after.settings["offset_variance"] ** 0.5,
         joint,
+        offsets[:, 0] / offsets[:, 1] / information,
+        information,
     )

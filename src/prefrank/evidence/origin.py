@@ -1,0 +1,62 @@
+"""What a reader of a report should know of the file behind it, and that the evidence itself does not show."""
+
+from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from prefrank.core.stored import Stored, require
+from prefrank.evidence import Comparisons, Evidence, Rankings
+
+UNITS = ("game", "vote", "mark", "ranking", "race", "event")
+
+
+@dataclass(frozen=True)
+class Origin(Stored, tag="origin"):
+    """``amount`` pieces of evidence, each a ``unit``. ``warnings`` are those of reading them."""
+
+    unit: str = "game"
+    amount: float | None = None
+    at_home: bool = False
+    """Whether the file calls the first side the home side."""
+    warnings: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        require(self.unit in UNITS and all(isinstance(text, str) for text in self.warnings), "no such origin")
+
+    def followed_by(self, later: "Origin") -> "Origin":
+        """Return the origin of both lots of evidence."""
+        amount = None if self.amount is None or later.amount is None else self.amount + later.amount
+        return replace(self, amount=amount, warnings=tuple(dict.fromkeys(self.warnings + later.warnings)))
+
+
+_of_files: WeakKeyDictionary[Evidence, Origin] = WeakKeyDictionary()
+
+
+def remember_origin(evidence: Evidence, *, voted: bool, at_home: bool, warnings: list[str]) -> None:
+    """Note what the headers and the reading showed. It is no part of the evidence, and changes no fit."""
+    origin = origin_of(evidence)
+    unit = (
+        origin.unit
+        if evidence.kind != "comparisons"
+        else "game"
+        if at_home
+        else "vote"
+        if voted
+        else origin.unit
+    )
+    _of_files[evidence] = Origin(unit, origin.amount, at_home, tuple(dict.fromkeys(warnings)))
+
+
+def origin_of(evidence: Evidence) -> Origin:
+    """Return what was noted when the evidence was read, or else what it shows itself."""
+    if evidence in _of_files:
+        return _of_files[evidence]
+    if isinstance(evidence, Comparisons):
+        is_voted = evidence.score_a is None and (evidence.users is not None or evidence.prompt is not None)
+        return Origin("vote" if is_voted else "game", float(evidence.weight.sum()))
+    if isinstance(evidence, Rankings):
+        is_raced = evidence.users is None and evidence.orders.time is not None
+        lists = len(evidence.lists) if evidence.counts is None else np.sum(evidence.counts)
+        return Origin("race" if is_raced else "ranking", float(lists))
+    return Origin("mark" if evidence.kind == "ratings" else "event", float(len(evidence)))
