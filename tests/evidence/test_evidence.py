@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import norm, rankdata
 
 import prefrank as pr
-from prefrank.evidence import Comparisons, Ids, Rankings, Ratings, RepeatedItemError
+from prefrank.evidence import Comparisons, Ids, Rankings, Ratings, RepeatedItemError, factorising
 
 USERS, ITEMS = Ids.numbered(5, "u"), Ids.numbered(6, "i")
 MARKS = st.dictionaries(st.tuples(st.integers(0, 4), st.integers(0, 5)), st.sampled_from([-2.5, 0, 1, 1e9]))
@@ -67,3 +67,14 @@ def test_evidence_is_read_only_and_refuses_an_index_out_of_range():
         ratings.value[0] = 3
     with pytest.raises(pr.PrefrankError, match="out of range"):
         replace(ratings, item=np.array([6], dtype=np.int32))
+
+
+def test_very_many_names_are_coded_like_a_few(monkeypatch):
+    """Hashes cut to a few bits beyond the row's number make the sorted runs clash, as they rarely do."""
+    monkeypatch.setattr(factorising, "_LEAST_SORTED_ROWS", 0)
+    names = "name" + pl.Series(np.random.default_rng(0).integers(30_000, size=4_000)).cast(pl.String)
+    monkeypatch.setattr(pl.Series, "hash", lambda column: column.str.slice(4).cast(pl.UInt64))
+    assert factorising.has_varied_text(names)
+    values, code = factorising.factorised(names)
+    assert values.is_unique().all()
+    assert values.gather(code).to_list() == names.to_list()

@@ -126,3 +126,13 @@ def test_a_leader_with_few_games_is_named():
     kept[np.flatnonzero((GAMES.a == 29) & (GAMES.outcome == 1))[-3:]] = True
     kept[np.flatnonzero((GAMES.a == 29) & (GAMES.outcome == 0))[-1]] = True
     assert 'by luck: "item30"' in " ".join(pr.BradleyTerry().fit(GAMES.subset(kept)).warnings)
+
+
+@pytest.mark.may_warn("are approximate")
+def test_a_long_chain_is_solved_exactly():
+    names = np.random.default_rng(0).permutation(19_000)
+    board = pr.BradleyTerry(prior="none").fit({"a": names[:-1], "b": names[1:], "wins_a": 2, "wins_b": 1})
+    table = board.table()
+    assert board.converged
+    assert table["item"].to_list() == names.tolist()
+    assert -np.diff(table["score"]) == pytest.approx(np.log(2), abs=1e-6)

@@ -98,12 +98,11 @@ def test_ids_from_a_frame_keep_their_type():
 
 
 @pytest.mark.may_warn("bad row")
-def test_a_frame_reads_the_same_in_any_size_of_block(monkeypatch):
+def test_a_frame_with_late_numbers_and_gaps_among_its_names():
     names = pd.Series(["oak"] * 100 + [7, 8, None, None], dtype=object)
     frame = pd.DataFrame({"winner": names, "loser": "elm"})
     whole = pr.read(frame, skip_bad_rows=True).table()
-    monkeypatch.setattr("prefrank.reading.formats.frames._BLOCK_ROWS", 2)
-    assert pr.read(frame, skip_bad_rows=True).table().equals(whole)
+    assert pr.read(frame.astype("string"), skip_bad_rows=True).table().equals(whole)
     assert whole["a"].to_list() == ["7", "8", "oak"]
     with pytest.raises(pr.PrefrankError, match="row index 102"):
         pr.read(frame)

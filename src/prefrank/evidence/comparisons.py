@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from prefrank.core.arrays import Codes, Flags, Floats
+from prefrank.core.arrays import Codes, Flags, Floats, Offsets
 from prefrank.core.messages import counted
 from prefrank.core.stored import Stored, require, seal
 from prefrank.evidence.ids import Ids
@@ -166,9 +166,15 @@ class Comparisons(Stored, tag="comparisons"):
 
     def reweighted(self, weight: Floats) -> Self:
         """Return the same rows with other weights, without those whose weight is 0."""
-        keep = weight > 0
-        columns: dict[str, Any] = {name: column[keep] for name, column in self._columns().items()}
-        return replace(self, weight=weight[keep], covariates=self.covariates[keep], **columns)
+        return self._rows(weight > 0, weight)
+
+    def in_order(self, order: Offsets) -> Self:
+        """Return the rows in another order, which must keep any users in theirs."""
+        return self._rows(order, self.weight)
+
+    def _rows(self, rows: Flags | Offsets, weight: Floats) -> Self:
+        columns: dict[str, Any] = {name: column[rows] for name, column in self._columns().items()}
+        return replace(self, weight=weight[rows], covariates=self.covariates[rows], **columns)
 
     def subset(self, keep: Flags) -> Self:
         """Return the flagged rows, with the same tables of users and items."""

@@ -13,6 +13,9 @@ from prefrank.core.arrays import Codes, Offsets, Words
 from prefrank.core.fork import check_polars_runs
 from prefrank.core.messages import PrefrankError, quoted, some_of
 from prefrank.core.stored import Stored, require
+from prefrank.evidence.factorising import factorised
+
+_SEARCHES_PER_HASH = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,14 @@ class Ids(Stored, tag="ids"):
     @classmethod
     def encode(cls, *columns: pl.Series) -> tuple[Self, list[Codes]]:
         """Return the ids found in columns of one type that have no nulls, and each column as codes."""
+        if all(column.dtype == pl.String for column in columns):
+            distinct, seen = factorised(pl.concat([column.rename("id") for column in columns]))
+            order = distinct.arg_sort().to_numpy()
+            code = np.empty(len(order), dtype=np.int32)
+            code[order] = np.arange(len(order))
+            return cls(distinct.gather(order).rename("id")), np.split(
+                code[seen], np.cumsum([len(c) for c in columns[:-1]], dtype=int)
+            )
         distinct = pl.concat([column.unique().rename("id") for column in columns]).unique()
         ids = cls(distinct.gather(distinct.cast(pl.String).arg_sort()))
         return ids, [ids.find(column) for column in columns]
@@ -71,6 +82,10 @@ class Ids(Stored, tag="ids"):
         if column.dtype == self.values.dtype and column.dtype.is_integer():
             every = pl.int_range(len(self), dtype=pl.Int32, eager=True)
             codes = column.replace_strict(self.values, every, default=None, return_dtype=pl.Int32)
+        elif len(column) * _SEARCHES_PER_HASH < len(self):
+            text = column.cast(pl.String)
+            at = self.text.search_sorted(text.fill_null("")).clip(0, len(self) - 1)
+            codes = pl.select(pl.when(self.text.gather(at) == text).then(at)).to_series()
         else:
             codes = column.cast(pl.String).cast(pl.Enum(self.text), strict=False).to_physical()
         return codes.cast(pl.Int32).fill_null(-1).to_numpy()

@@ -246,11 +246,14 @@ def _sketch(
     precision = precision * prior.dispersion
     own = (varying + precision)[:count] / diagonal[:count] / diagonal[:count] * played
 
+    # A prior bounds the condition number, and with it the error that a small residual can hide.
+    held = hessian.precision[:count] / diagonal[:count]
+    tolerance = float(np.clip(0.1 * np.quantile(held[played], 0.01), 1e-5, 1e-2))
     random, draws, settled = np.random.default_rng(seed), [], True
     while True:
         gradient = expansion.random_gradient(random, blend.dispersion)
         gradient[:count] += prior.centred(np.sqrt(precision[:count]) * random.standard_normal(count))
-        moved, solved = hessian.solve(gradient, 1e-5)
+        moved, solved = hessian.solve(gradient, tolerance)
         draws.append((moved - gradient / diagonal)[:count])
         settled &= solved
         if len(draws) >= _FEWEST_DRAWS:

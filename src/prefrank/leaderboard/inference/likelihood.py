@@ -82,6 +82,10 @@ class Expansion(ABC):
         pieces = self.cluster_gradients().pieces
         return np.asarray(random.standard_normal(pieces.shape[0]) @ pieces)
 
+    def links(self) -> csr_array | None:
+        """Return the Hessian of the scores as a sparse matrix, if it is one."""
+        return None
+
     @property
     def unscaled(self) -> "Expansion":
         """The observation model's own expansion, which this one may have been derived from."""
@@ -128,6 +132,8 @@ class Likelihood(ABC):
     """Roughly the operations that the Hessian takes as a matrix, beyond one pass over the evidence."""
     shares_errors = True
     """Whether a cluster can hold more than the one game or list that the model itself takes as a unit."""
+    is_thin = False
+    """Set once the solver has found the graph of games to be long and thin."""
     damps_itself = False
     """Whether the moment matcher heeds the marginals' share, so that its Newton steps can be taken whole."""
     has_collinear_columns = False

@@ -9,13 +9,16 @@ from scipy.sparse.linalg import LinearOperator, cg
 from prefrank.core.arrays import Floats
 from prefrank.leaderboard.inference.likelihood import Expansion, Likelihood
 from prefrank.leaderboard.inference.priors import Prior
+from prefrank.leaderboard.inference.thin_graphs import sparse_inverse
 
 _MOST_FACTORISED = 400
 _MOST_RESCUED = 3_000
 _MOST_STEPS = 100
-_MOST_INNER_STEPS = 5_000
+_FIRST_INNER_STEPS, _MOST_INNER_STEPS = 150, 5_000
 _MOST_HALVINGS = 40
 _LAST_STEP = 1e-6
+_LAST_STEP_OF_MANY, _MANY_PARAMETERS = 2e-3, 100_000
+"""The last step is still taken, so even this leaves errors of about 10⁻⁶, and it saves a pass or two."""
 _LARGEST_MOVE = 8.0
 
 
@@ -32,15 +35,40 @@ class Hessian:
         """Apply the inverse, and say whether that worked."""
         size, cheap, root = len(target), self.model.has_cheap_matrix, np.sqrt(self.diagonal)
         if size > _MOST_FACTORISED or not cheap:
-            rescued = cheap and size <= _MOST_RESCUED
+            solution, balanced = np.zeros(size), self._balanced(target) / root
             # Scaled to a unit diagonal, the tolerance means the same for light items as for heavy ones.
             scaled = LinearOperator((size, size), lambda x: self._times(x / root) / root, dtype=np.float64)
-            steps = size // 4 if rescued else _MOST_INNER_STEPS
+            rescued, failed = cheap and size <= _MOST_RESCUED, 1
             with np.errstate(all="ignore"):
-                solution, failed = cg(scaled, self._balanced(target) / root, rtol=tolerance, maxiter=steps)
+                if not self.model.is_thin:
+                    solution, failed = cg(scaled, balanced, rtol=tolerance, maxiter=_FIRST_INNER_STEPS)
+                if failed:
+                    steps = size // 4 if rescued else _MOST_INNER_STEPS
+                    solution, failed = cg(
+                        scaled, balanced, solution, rtol=tolerance, maxiter=steps, M=self._preconditioner
+                    )
             if not failed or not rescued:
                 return self.prior.centred(solution / root), not failed
         return self.prior.centred(np.linalg.solve(self._scaled_matrix, target / root) / root), True
+
+    @cached_property
+    def _preconditioner(self) -> LinearOperator | None:
+        count, size, links = len(self.prior.group), len(self.diagonal), self.expansion.links()
+        inverse = None if links is None else sparse_inverse(links[:count, :count], self.diagonal[:count])
+        self.model.is_thin = inverse is not None
+        if inverse is None:
+            return None
+        # The level of each group is free, so the factor would blow up any rounding along it.
+        group, root = self.prior.group, np.sqrt(self.diagonal[:count])
+        level = self.prior.pinned * root / np.sqrt(np.bincount(group, root**2))[group]
+
+        def without_levels(vector: Floats) -> Floats:
+            return np.asarray(vector - level * np.bincount(group, level * vector)[group])
+
+        def apply(vector: Floats) -> Floats:
+            return np.append(without_levels(inverse(without_levels(vector[:count]))), vector[count:])
+
+        return LinearOperator((size, size), apply, dtype=np.float64)
 
     def inverse(self) -> Floats:
         """Return the inverse as a matrix."""
@@ -105,14 +133,14 @@ def minimise(model: Likelihood, prior: Prior, start: Floats | None = None) -> Op
         return expansion.loss + float(precision @ parameters**2) / 2, expansion
 
     value, expansion = expand(point)
-    length = 1.0
+    length, last_step = 1.0, _LAST_STEP if model.size < _MANY_PARAMETERS else _LAST_STEP_OF_MANY
     for _ in range(_MOST_STEPS):
         hessian = Hessian(model, prior, expansion)
         gradient = expansion.gradient + precision * point
-        tolerance = min(max(length / 10, 1e-4), 0.03)
+        tolerance = min(max(length / 10, 1e-4), 0.03 if length**2 > 10 * last_step else 1e-3)
         step, solved = hessian.solve(-gradient, tolerance)
         length = float(np.abs(step).max())
-        if length <= _LAST_STEP and tolerance <= 1e-3:
+        if length <= last_step and tolerance <= 1e-3:
             return Optimum(point + step, hessian, solved)
         if not np.isfinite(length):
             break

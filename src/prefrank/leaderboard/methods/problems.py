@@ -22,6 +22,7 @@ from prefrank.numerics.groups import ring_pairs
 
 _MOST_JUDGED_PAIRS = 400_000
 _LEAST_LIST_WEIGHT = 0.02
+_CACHED_ITEMS = 32_768
 
 
 class Problem(ABC):
@@ -34,7 +35,6 @@ class Problem(ABC):
     judges: Ids | None
     judges_are: str | None = "judges"
     """What a warning calls the judges, or None if they are dated races, which nobody judged."""
-    """Whether a leaderboard should warn of them. A dated list without a user is a race, not a judge."""
     has_teams = False
     has_uneven_teams = False
     categories: Ids | None = None
@@ -78,12 +78,16 @@ class GameProblem(Problem):
             self.has_teams, self.has_uneven_teams = True, bool((sizes[games.a] != sizes[games.b]).any())
         self.graph = self.graph if left is None else with_faded_items(self.graph, left)
         self.effects = (EXTRA_PLAYER,) * self.has_uneven_teams + effects
+        if len(games.items) > 2 * _CACHED_ITEMS and games.users is None:
+            # A pass then meets the second sides in tiles whose scores fit the processor's cache.
+            tile = (self._games.b // _CACHED_ITEMS).astype(np.uint16)
+            self._games = self._games.in_order(np.argsort(tile, kind="stable"))
         self._clusterings = _clusterings(self._games)
         self.is_clustered = bool(self._clusterings)
         self._latent = None
         if self.has_teams or games.category is not None:
             a, b = (members(side, games.roster, len(games.items)) for side in (self._games.a, self._games.b))
-            self._latent = self._with_categories(a - b, self._games.category, games.weight)
+            self._latent = self._with_categories(a - b, self._games.category, self._games.weight)
 
     def model(self, effects: tuple[str, ...], slopes: Floats | None = None) -> Likelihood:
         games, count = self._games, len(self.graph.items)

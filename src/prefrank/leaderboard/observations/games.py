@@ -139,6 +139,10 @@ class GameExpansion(Expansion):
         matrix[-1] = matrix[:, -1] = self._tie_row
         return matrix
 
+    def links(self) -> csr_array:
+        design = self._model.design.sparse()[:, : self._model.item_count]
+        return csr_array(design.T @ (design * self.information[:, None]))
+
     def dispersion(self, fitted: float | None = None) -> float:
         """Half wins vary less than a coin does, by the ratio Σ(y − p)² / Σp(1 − p).
 
@@ -184,7 +188,10 @@ class GameExpansion(Expansion):
         )
 
     def random_gradient(self, random: np.random.Generator, dispersion: float) -> Floats:
-        noise = np.sqrt(dispersion * self.information) * random.standard_normal(len(self.information))
+        # Only the variances matter, and random signs cost far less than normal draws.
+        signs = np.unpackbits(random.integers(256, size=len(self.information) // 8 + 1, dtype=np.uint8))
+        noise = np.sqrt(dispersion * self.information)
+        noise *= 2 * signs[: len(noise)].view(np.int8) - 1
         return np.append(self._model.design.gather(noise), np.zeros(len(self._by_tie[:1])))
 
     @cached_property

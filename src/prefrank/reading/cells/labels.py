@@ -7,8 +7,10 @@ import polars as pl
 
 from prefrank.core.arrays import Codes
 from prefrank.evidence import Ids
+from prefrank.evidence.factorising import factorised, has_varied_text
 
 LONGEST_ID = 10_000
+_FIRST_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,10 @@ class LabelCollector:
 
     def add(self, column: pl.Series) -> None:
         """Take the next block."""
-        if isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum | pl.Null):
+        # Text is bulky, so it is coded at once, unless it is one frame's column of very many names.
+        if isinstance(column.dtype, pl.String | pl.Enum | pl.Null) and (
+            self._handwritten or not has_varied_text(column)
+        ):
             column = column.cast(pl.String).cast(pl.Categorical(self._categories))
         self._parts.append(column.fill_nan(None) if column.dtype.is_float() else column)
 
@@ -42,21 +47,20 @@ class LabelCollector:
         """Return the whole column."""
         if len({part.dtype for part in self._parts}) > 1:
             # The files of a folder may hold their ids in different types.
-            mixed, self._parts = self._parts, []
-            for part in mixed:
-                self.add(part.cast(pl.String))
+            self._parts = [
+                part.cast(pl.String).cast(pl.Categorical(self._categories)) for part in self._parts
+            ]
         column = pl.concat(self._parts) if self._parts else pl.Series(dtype=pl.Categorical(self._categories))
         self._parts = []
-        if isinstance(column.dtype, pl.Categorical):
-            values, code = (
-                tidied(self._categories.to_series().cast(pl.String), self._handwritten),
-                column.to_physical(),
-            )
+        if isinstance(column.dtype, pl.Categorical | pl.String):
+            values, codes = factorised(column)
+            values = tidied(values, self._handwritten)
         else:
             values = column.drop_nulls().unique()
             every = pl.int_range(len(values), dtype=pl.Int32, eager=True)
-            code = column.replace_strict(values, every, default=None, return_dtype=pl.Int32)
-        codes = code.cast(pl.Int32).fill_null(len(values)).to_numpy()
+            codes = column.replace_strict(
+                values, every, default=len(values), return_dtype=pl.Int32
+            ).to_numpy()
         return Labels(values.extend_constant(None, 1), codes)
 
 
@@ -103,7 +107,7 @@ def encode(*columns: Labels) -> tuple[Ids, list[Codes]]:
     for column, distinct, code in zip(columns, values, found, strict=True):
         lookup = np.full(len(distinct), -1, dtype=np.int32)
         lookup[distinct.is_not_null().to_numpy()] = code
-        codes.append(lookup[column.code])
+        codes.append(lookup.take(column.code))
     return ids, codes
 
 
@@ -125,9 +129,11 @@ def as_whole_numbers(values: pl.Series) -> pl.Series:
 def only_used(ids: Ids, *columns: Codes) -> tuple[Ids, list[Codes]]:
     """Drop the ids that stood only in rows that were left out."""
     used = np.zeros(len(ids), dtype=np.bool_)
-    for column in columns:
-        used[column] = True
-    if used.all():
-        return ids, list(columns)
+    # The first rows of a long log have usually named everybody.
+    for rows in (slice(_FIRST_ROWS), slice(_FIRST_ROWS, None)):
+        for column in columns:
+            used[column[rows]] = True
+        if used.all():
+            return ids, list(columns)
     renumbered = np.cumsum(used, dtype=np.int32) - 1
     return Ids(ids.values.filter(used)), [renumbered[column] for column in columns]

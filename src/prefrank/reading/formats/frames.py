@@ -10,13 +10,11 @@ import numpy as np
 import polars as pl
 
 from prefrank.core.messages import PrefrankError, quoted
-from prefrank.numerics.threads import spans
+from prefrank.evidence.factorising import SAMPLE_ROWS, is_varied
 from prefrank.reading.formats.objects import frame_of_columns, frame_of_rows, typed_column
 from prefrank.reading.formats.table import INDEX, TOP_ROWS, Block, Layout, Table
 
 MOST_PARQUET_ROWS = 500_000_000
-
-_BLOCK_ROWS = 250_000
 
 _POLARS_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
@@ -67,17 +65,7 @@ class ForeignTable(Table):
         self.top = _top(self.labels, (head.get_column(label).to_list() for label in self.labels))
 
     def blocks(self, layout: Layout, positions: Sequence[int]) -> Iterator[Block]:
-        import narwhals as nw
-
-        columns = [self._frame.get_column(self.labels[at]) for at in positions]
-        # Converted text is bulky, so it comes a block at a time. Other types are settled by the whole column.
-        whole = [None if column.dtype == nw.String else _converted(column) for column in columns]
-        for rows in spans(len(self._frame), _BLOCK_ROWS) or [slice(0, 0)]:
-            parts = [
-                _converted(column[rows]).cast(pl.String) if ready is None else ready[rows]
-                for column, ready in zip(columns, whole, strict=True)
-            ]
-            yield _block(parts, rows.start)
+        yield _block([_converted(self._frame.get_column(self.labels[at])) for at in positions])
 
 
 def parquet_table(content: bytes, name: str) -> Table:
@@ -153,6 +141,20 @@ def with_index(source: Any, wide: bool = False, square: bool = False) -> Any:
 
 
 def _converted(column: Any) -> pl.Series:
+    import narwhals as nw
+
+    if column.dtype == nw.String and hasattr(native := column.to_native(), "factorize"):
+        sample = native.iloc[:: len(native) // SAMPLE_ROWS + 1]
+        if not is_varied(len(sample), sample.nunique(), len(native)):
+            # Converting each distinct text once is far quicker than converting every cell.
+            codes, distinct = native.factorize()
+            texts = typed_column(distinct.tolist()).cast(pl.String).extend_constant(None, 1)
+            coded = texts.cast(pl.Categorical(pl.Categories.random()))
+            physical = coded.to_physical()
+            rows = pl.Series(physical.fill_null(0).to_numpy().take(codes)).scatter(
+                np.flatnonzero(codes < 0), None
+            )
+            return rows.cat.to(coded.dtype).alias(str(column.name))
     if getattr(column.dtype, "time_zone", None):
         # Polars knows no zone such as +05:30.
         column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)

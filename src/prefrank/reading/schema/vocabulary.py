@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 _ITEMS = (
@@ -125,11 +126,13 @@ class Pair(NamedTuple):
     marks: tuple[str, str]
 
 
+@lru_cache(maxsize=4096)
 def squashed(text: str) -> str:
     """Return only the letters and digits, in lower case: "User ID" and user_id are one name."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
 
 
+@lru_cache(maxsize=4096)
 def bare(name: str) -> str:
     """Return the squashed name without an ending that says only how the thing is identified."""
     word = squashed(name)
