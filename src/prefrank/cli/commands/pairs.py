@@ -1,13 +1,27 @@
 """The commands about pairs of items: how one stands, and which to ask about."""
 
-from typing import Annotated
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from prefrank.cli.arguments import check_level, checked_output
+from prefrank.cli.arguments import check_level, checked_output, parse_names
+from prefrank.cli.boards import board_in
+from prefrank.cli.labels import Labels, label_of, labels_in, relabelled, with_labels
 from prefrank.cli.options import Fitting, Level, Source, Writing, with_shared_options
-from prefrank.cli.reading import Reading
+from prefrank.cli.reading import Reading, newcomers_in, reader_for, two_files
 from prefrank.core.messages import PrefrankError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_OF_A_MATCHUP = ("a", "b", "probability", "tie", "gap", "se", "low", "high", "explanation")
+_OF_A_PREFERENCE = ("user", "a", "b", "probability", "preferred", "calibrated", "explanation")
+
+New = Annotated[
+    str | None,
+    Option(metavar="FILE", help="Evidence that is taken without a refit: a new user's, or newer games."),
+]
 
 
 @with_shared_options
@@ -20,31 +34,34 @@ def compare(
     writing: Writing,
     user: Annotated[str | None, Option(metavar="ID", help="Ask about one user, not everybody.")] = None,
     advantage: Annotated[bool, Option("--advantage", help="Give A the first side's advantage.")] = False,
+    category: Annotated[str | None, Option(metavar="NAME", help="Compare within a category of --by.")] = None,
     level: Level = 0.95,
+    new: New = None,
+    labels: Labels = None,
 ) -> None:
     """Give the chance that A is preferred to B, and why."""
     import polars as pl
 
-    from prefrank.cli.models import model_in
-
-    output = checked_output(writing, source)
+    output = checked_output(writing, source, new, labels)
     check_level(level)
-    if user is None:
-        answer = model_in(source, "leaderboard", reading, fitting).compare(
-            a, b, level=level, advantage=advantage
-        )
-        facts, sentence, reasons = vars(answer), answer.explanation, pl.DataFrame()
-    elif advantage:
-        raise PrefrankError("--advantage is for a leaderboard. Leave out either it or --user.")
+    names = labels_in(labels, reading)
+    if user is None and not _is_personal(source, fitting, new):
+        board = board_in(source, reading, fitting, new)
+        matchup = board.compare(a, b, level=level, advantage=advantage, category=category)
+        facts, reasons = {key: getattr(matchup, key) for key in _OF_A_MATCHUP}, pl.DataFrame()
+        sentence = relabelled(matchup.explanation, names, (a, b))
+    elif advantage or category is not None:
+        raise PrefrankError("--advantage and --category are for a leaderboard. Leave them out, or --user.")
     else:
-        answer = model_in(source, "personal", reading, fitting).compare(a, b, user=user)
-        facts = {
-            key: getattr(answer, key)
-            for key in ("user", "a", "b", "probability", "preferred", "calibrated", "explanation")
-        }
-        sentence, reasons = answer.summary, answer.reasons
+        ranker, asked = _ranker_and_user(source, reading, fitting, new, user)
+        answer = ranker.compare(a, b, user=asked)
+        facts, reasons = {key: getattr(answer, key) for key in _OF_A_PREFERENCE}, answer.reasons
+        sentence = replace(answer, a=label_of(names, a), b=label_of(names, b)).summary
+        reasons = with_labels(reasons, names, ranker.items, labels) if "item" in reasons.columns else reasons
+    if names is not None:
+        facts |= {"label_a": label_of(names, a), "label_b": label_of(names, b)}
     if output.format == "json":
-        output.document(facts | ({} if user is None else {"reasons": reasons}))
+        output.document(facts | ({"reasons": reasons} if "user" in facts else {}))
     elif output.format == "table":
         output.page(sentence, reasons)
     else:
@@ -54,19 +71,85 @@ def compare(
 
 @with_shared_options
 def next_pairs(
-    source: Source,
     reading: Reading,
     fitting: Fitting,
     writing: Writing,
-    pairs: Annotated[int, Option(min=1, help="How many comparisons to propose.")] = 10,
+    source: Annotated[
+        str | None, Argument(metavar="[SOURCE]", help="The evidence so far, - for stdin, or a saved model.")
+    ] = None,
+    pairs: Annotated[int, Option(min=1, help="How many comparisons, or questions, to propose.")] = 10,
     top: Annotated[int | None, Option(min=1, help="Settle only this many leading places.")] = None,
     new_item: Annotated[
         list[str] | None, Option(metavar="ID", help="An item with no games yet; may be repeated.")
     ] = None,
+    items: Annotated[str | None, Option(metavar="FILE", help="The entries to pair, new or not.")] = None,
+    judges: Annotated[str | None, Option(metavar="A,B,…", help="Deal the pairs out to these judges.")] = None,
+    user: Annotated[str | None, Option(metavar="ID", help="What to ask this one person instead.")] = None,
+    new: New = None,
+    labels: Labels = None,
 ) -> None:
     """List the comparisons that are most worth collecting."""
+    from prefrank.leaderboard.asking import pairs_after
+    from prefrank.reading.builders.side_files import read_entries
+
+    output = checked_output(writing, source, items, new, labels)
+    entries = None if items is None else read_entries(items, reading.encoding, reading.skip_bad_rows)
+    names = labels_in(labels, reading)
+    if user is None:
+        request: dict[str, Any] = {
+            "top": top,
+            "new_items": new_item or (),
+            "items": entries,
+            "seed": fitting.seed or 0,
+        }
+        board, evidence, pending = _collected(source, reading, fitting, new)
+        table = pairs_after(
+            board, evidence, pending, pairs, judges=None if judges is None else parse_names(judges), **request
+        )
+    elif source is None or top is not None or new_item or judges is not None:
+        raise PrefrankError("--user needs a SOURCE, and takes no --top, --new-item or --judges.")
+    else:
+        ranker, asked = _ranker_and_user(source, reading, fitting, new, user)
+        table = ranker.next_questions(asked, pairs, candidates=entries)
+    output.table([with_labels(table, names, None, labels)])
+
+
+def _collected(
+    source: str | None, reading: Reading, fitting: Fitting, new: str | None
+) -> "tuple[Any, Any, pl.DataFrame | None]":
+    """Return the leaderboard so far, the evidence behind it, and the pairs that still await a result."""
+    from prefrank.cli.models import fitted_to
+    from prefrank.model_files import is_model
+
+    if source is None:
+        return None, None, None
+    if is_model(source) or new is not None:
+        return board_in(source, reading, replace(fitting, seed=None), new), None, None
+    evidence, pending = reader_for(reading).with_pending(source)
+    return None if evidence is None else fitted_to(evidence, "leaderboard", fitting), evidence, pending
+
+
+def _is_personal(source: str, fitting: Fitting, new: str | None) -> bool:
+    """Without a user, ``--new`` is one person's evidence, unless a leaderboard takes it as newer games."""
+    from prefrank.core.methods import METHODS
+    from prefrank.model_files import is_model, load
+
+    if new is None:
+        return False
+    name = load(source).method.name if is_model(source) else (fitting.method or [""])[0]
+    return name not in METHODS or METHODS[name].family == "personal"
+
+
+def _ranker_and_user(
+    source: str, reading: Reading, fitting: Fitting, new: str | None, user: str | None
+) -> tuple[Any, object]:
     from prefrank.cli.models import model_in
 
-    output = checked_output(writing, source)
-    board = model_in(source, "leaderboard", reading, fitting)
-    output.table([board.next_pairs(pairs, top=top, new_items=new_item or ())])
+    with two_files(reading, active=new is not None):
+        newcomers = None if new is None else newcomers_in(new, reading)
+        ranker = model_in(source, "personal", reading, fitting, reads_more=new is not None)
+    if newcomers is not None:
+        ranker = ranker.for_new_users(newcomers, threads=fitting.threads)
+    if user is None and len(ranker.users) > 1:
+        raise PrefrankError(f"{new} holds {len(ranker.users):,} users. Name one with --user.")
+    return ranker, ranker.users[0] if user is None else user
