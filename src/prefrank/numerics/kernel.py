@@ -21,7 +21,8 @@ def kernel(function: Function) -> Function:
     """Compile a serial function that releases the GIL, and cache it on disk where that is possible.
 
     Threads come from ``numerics.threads``, because Numba's own break under fork and change the order of
-    sums. Numba notices a change only in a kernel's own file, so a kernel and its helpers share one.
+    sums. Numba notices a change only in a kernel's own file, so clear its cache after editing a helper
+    elsewhere.
     """
     return _compile(function)
 

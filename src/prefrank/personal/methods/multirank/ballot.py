@@ -11,7 +11,9 @@ from prefrank.core.arrays import Codes, Offsets, Words
 from prefrank.core.messages import PrefrankError
 from prefrank.personal.methods.multirank import ballot_kernels as kernels
 from prefrank.personal.methods.multirank.agreement import RaterIndex
-from prefrank.personal.methods.multirank.copeland_kernels import LOOK_AHEAD, TILE, WORDS
+from prefrank.personal.methods.multirank.copeland_kernels import LOOK_AHEAD
+from prefrank.personal.methods.multirank.planes import TILE, WORDS
+from prefrank.personal.methods.multirank.screen import Screen
 
 MOST_ITEMS = 50_000
 MOST_BYTES = 4 * 10**9
@@ -35,28 +37,40 @@ class Ballot:
         self.items: Codes = items[order].astype(np.int32)
         self.user_count = len(index.ratings.users)
         self.digits = max(1, int(index.ratings.level_counts.max(initial=0)).bit_length())
-        self._starts = np.concatenate(([0], np.cumsum(raters[order])))
+        self.starts = np.concatenate(([0], np.cumsum(raters[order])))
         # A mark is a user and their level + 1 in one number.
-        self._marks = np.empty(
-            self._starts[-1], np.uint32 if self.user_count << self.digits <= 2**32 else np.uint64
+        self.marks = np.empty(
+            self.starts[-1], np.uint32 if self.user_count << self.digits <= 2**32 else np.uint64
         )
         rated = self.items[: np.count_nonzero(raters)]
-        kernels.gather_marks(rated, index.starts, index.rater, index.level, self.digits, self._marks)
+        kernels.gather_marks(rated, index.starts, index.rater, index.level, self.digits, self.marks)
 
     @cached_property
     def planes(self) -> Words:
         """Every user's levels as bit planes, with a row for each tile."""
-        shape = -(-len(self.items) // TILE), self.user_count * self.digits * WORDS
-        if len(self.items) > MOST_ITEMS or 8 * shape[0] * shape[1] > MOST_BYTES:
+        if (
+            len(self.items) > MOST_ITEMS
+            or -(-len(self.items) // TILE) * self.user_count * self.digits * 64 > MOST_BYTES
+        ):
             raise PrefrankError(
                 f"A tournament of {len(self.items):,} items for {self.user_count:,} users is past the limit "
                 f"of {MOST_ITEMS:,} items or {MOST_BYTES // 10**9} GB. Lower the pool setting, give fewer "
                 "candidates, or set aggregate=pivot."
             )
+        return self.planes_of(np.arange(len(self.items), dtype=np.int32))
+
+    @cached_property
+    def screen(self) -> Screen:
+        """What rules most of the items out of a short list."""
+        return Screen(self)
+
+    def planes_of(self, lanes: Codes) -> Words:
+        """Return every user's levels of these lanes."""
+        shape = -(-len(lanes) // TILE), self.user_count * self.digits * WORDS
         # A plane that straddled two cache lines would cost two loads.
         spare = np.zeros(shape[0] * shape[1] + WORDS, dtype=np.uint64)
         planes = spare[-spare.ctypes.data % 64 // 8 :][: shape[0] * shape[1]].reshape(shape)
-        kernels.fill_planes(self._starts, self._marks, self.digits, TILE, planes)
+        kernels.fill_planes(lanes, self.starts, self.marks, self.digits, TILE, planes)
         return planes
 
     def queues(self, neighbours: Codes, lanes: Codes) -> Queues:
@@ -65,7 +79,9 @@ class Ballot:
         # The others get seats of their own, since writing to one place again and again is slow.
         seat = seats + np.arange(self.user_count, dtype=np.int32) % kernels.SPARE_SEATS
         seat[neighbours] = np.arange(len(neighbours))
-        voters = np.empty(len(self._marks) + LOOK_AHEAD, self._marks.dtype)
-        starts = kernels.queue_voters(seat, seats, lanes, self._starts, self._marks, self.digits, voters)
+        voters = np.empty(
+            int((self.starts[lanes + 1] - self.starts[lanes]).sum()) + LOOK_AHEAD, self.marks.dtype
+        )
+        starts = kernels.queue_voters(seat, seats, lanes, self.starts, self.marks, self.digits, voters)
         voters[starts[-1] :][:LOOK_AHEAD] = 0
         return Queues(voters, starts)

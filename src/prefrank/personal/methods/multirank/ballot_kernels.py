@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from prefrank.core.arrays import Codes, Offsets, Words
 from prefrank.numerics.kernel import kernel
+from prefrank.numerics.vectors import prefetch
 
 SPARE_SEATS = 1024
 
@@ -25,11 +26,13 @@ def gather_marks(
 
 
 @kernel
-def fill_planes(starts: Offsets, marks: NDArray[Any], digits: int, tile: int, planes: Words) -> None:
+def fill_planes(
+    lanes: Codes, starts: Offsets, marks: NDArray[Any], digits: int, tile: int, planes: Words
+) -> None:
     """Set the bits of ``planes``, which is indexed by tile and then by user, digit and word."""
-    for position in range(len(starts) - 1):
+    for position, source in enumerate(lanes):
         which, lane = divmod(position, tile)
-        for at in range(starts[position], starts[position + 1]):
+        for at in range(starts[source], starts[source + 1]):
             mark = np.int64(marks[at])
             for place in range(digits):
                 word = ((mark >> digits) * digits + place) * (tile // 64) + (lane >> 6)
@@ -72,3 +75,38 @@ def queue_voters(
         for later in range(lane + 1, lanes[position + 1] + 1 if position + 1 < len(lanes) else len(starts)):
             queue_starts[later] = end
     return queue_starts
+
+
+@kernel
+def queue_first_voters(
+    neighbours: Codes,
+    own_starts: Offsets,
+    own: NDArray[Any],
+    raters: Offsets,
+    wanted: int,
+    digits: int,
+    starts: Offsets,
+    ends: Offsets,
+    out: NDArray[Any],
+) -> int:
+    """Let each neighbour in turn join the queues that have room, until a lane should have ``wanted`` voters.
+
+    The lanes are in order of falling ``raters``, so those that are still open are always the last ones. The
+    first that stays open to the end is returned.
+    """
+    seen, first_open, shift, level_mask = 0, 0, np.uint64(digits), np.uint64((1 << digits) - 1)
+    for turn, user in enumerate(neighbours):
+        prefetch(own, own_starts[neighbours[min(turn + 4, len(neighbours) - 1)]])
+        while first_open < len(raters) and raters[first_open] * seen > wanted * len(own):
+            first_open += 1
+        limit, voter = np.uint64(first_open) << shift, np.uint64(user) << shift
+        for at in range(np.uint64(own_starts[user]), np.uint64(own_starts[user + 1])):
+            mark = np.uint64(own[at])
+            if mark < limit:
+                break
+            lane = mark >> shift
+            end = ends[lane]
+            if end < starts[lane + np.uint64(1)]:
+                out[np.uint64(end)], ends[lane] = voter | (mark & level_mask), end + 1
+        seen += own_starts[user + 1] - own_starts[user]
+    return first_open

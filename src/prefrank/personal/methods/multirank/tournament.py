@@ -1,6 +1,9 @@
 """One user's tournament among a set of items, by Copeland's count or by FAS-Pivot."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -8,16 +11,14 @@ from prefrank.core.arrays import Codes, Floats, Offsets, Words
 from prefrank.personal.methods.multirank.agreement import Neighbours
 from prefrank.personal.methods.multirank.ballot import Ballot
 from prefrank.personal.methods.multirank.chance_kernels import order_by_pivots, toss_coins
-from prefrank.personal.methods.multirank.copeland_kernels import (
-    TILE,
-    WORDS,
-    Field,
-    play_out_contenders,
-    play_tiles,
-)
+from prefrank.personal.methods.multirank.copeland_kernels import Field, play_all
+from prefrank.personal.methods.multirank.planes import TILE, WORDS
+from prefrank.personal.methods.multirank.screen_kernels import bound_deficits, play_contenders
 
 _WEIGHT_DIGITS = 40
-_FEW_CONTENDERS = 0.4
+_LEAST_SCREENED_LANES = 2 * TILE
+_MOST_SCREENED_LANES = 20_000
+_LANES_FOR_A_PLACE = 20
 
 
 @dataclass(frozen=True)
@@ -75,23 +76,31 @@ class Tournament:
 
         A lane that is sure to be outside the best ``top`` may get only an upper bound that is also outside.
         """
-        field, lanes, tiles = self._field(), self.lanes, len(self.ballot.planes)
+        lanes, tiles = self.lanes, len(self.ballot.planes)
+        is_short = len(lanes) >= max(_LEAST_SCREENED_LANES, _LANES_FOR_A_PLACE * top)
+        if is_short and len(self.ballot.items) <= _MOST_SCREENED_LANES and not self.uses_coin:
+            return len(lanes) - 1 - self._deficits(top) / 2
         margin = np.zeros(tiles * TILE, dtype=np.int64)
         undecided = np.zeros((len(lanes) * self.uses_coin, tiles * WORDS), dtype=np.uint64)
-        play_tiles(field, 0, 1, margin, undecided)
-        finished, others = lanes[lanes < TILE], lanes[lanes >= TILE]
-        # The most-rated items have now played everybody, and their results set a bar for the rest.
-        has_a_bar = top <= len(finished) and not self.uses_coin
-        floor = int(np.sort(margin[finished])[-top]) if has_a_bar else -len(lanes)
-        if np.count_nonzero(margin[others] + len(others) - 1 >= floor) < _FEW_CONTENDERS * len(others):
-            margin[others] += len(others) - 1
-            play_out_contenders(field, floor, margin)
-        else:
-            play_tiles(field, 1, tiles, margin, undecided)
+        play_all(self._field(lanes), margin, undecided)
         if self.uses_coin:
             toss_coins(undecided, lanes, self.keys, self.user_key, margin)
         wins: Floats = (margin[lanes] + len(lanes) - 1) / 2
         return wins
+
+    def _deficits(self, top: int) -> Offsets:
+        """Bound every lane's deficit from below, and then play out the lanes with the least bounds first."""
+        screen, lanes, alike = self.ballot.screen, self.lanes, VoteRule(self.rule.neighbors, weighted=False)
+        *heads, is_cut_short = screen.heads(self.neighbours.user, alike.neighbors)
+        bounds, best = screen.no_bounds(), np.full(top, 2 * len(lanes))
+        bound_deficits(self._laid_out(screen.planes, heads, alike), is_cut_short, self.rule.weighted, bounds)
+        deficits = bounds.deficits
+        deficits[screen.rivals] = np.maximum(deficits[screen.rivals], bounds.settled_deficits)
+        waiting, batch = lanes[np.argsort(deficits[lanes] << 20 | lanes)], top + 2
+        while len(contenders := waiting[:batch][deficits[waiting[:batch]] <= best[-1]]):
+            play_contenders(self._field(np.sort(contenders)), contenders, bounds, best)
+            waiting, batch = waiting[batch:], 4 * batch
+        return deficits[lanes]
 
     def pivot(self, top: int, crowd_place: Codes) -> Floats:
         """Return how many lanes come after each wanted lane, which is final for the best ``top``."""
@@ -100,7 +109,7 @@ class Tournament:
             queues.voters,
             queues.starts,
             self.ballot.digits,
-            self._weights(),
+            self._weights,
             1 << self.rule.slack_digits,
             self.rule.neighbors,
             self.lanes,
@@ -113,13 +122,20 @@ class Tournament:
         )
         return (len(order) - 1 - np.argsort(order)).astype(np.float64)
 
-    def _field(self) -> Field:
-        queues, rule = self.ballot.queues(self.neighbours.user, self.lanes), self.rule
+    def _field(self, queued: Codes) -> Field:
+        queues = self.ballot.queues(self.neighbours.user, queued)
+        return self._laid_out(
+            self.ballot.planes, (queues.voters, queues.starts, queues.starts[1:]), self.rule
+        )
+
+    def _laid_out(self, planes: Words, queues: Sequence[Any], rule: VoteRule) -> Field:
+        voters, starts, ends = queues
         return Field(
-            self.ballot.planes,
-            queues.voters,
-            queues.starts,
-            self._weights(),
+            planes,
+            voters,
+            starts,
+            ends,
+            self._weights,
             self.lanes,
             self.own_level,
             rule.neighbors,
@@ -129,6 +145,7 @@ class Tournament:
             rule.slack_digits,
         )
 
+    @cached_property
     def _weights(self) -> Offsets:
         weights = np.zeros(self.ballot.user_count, dtype=np.int64)
         weights[self.neighbours.user] = self.rule.weights(self.neighbours.agreement)
