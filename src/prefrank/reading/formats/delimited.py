@@ -42,8 +42,16 @@ class DelimitedTable(Table):
         self.name = name
         self._text = text
         self._opening = text.read(BLOCK_CHARACTERS) + text.readline()
+        self._split_top(None)
+
+    def keep_spaces(self) -> None:
+        """Take spaces as part of a cell, for a table that is known to hold names or prose."""
+        if self._separator == " ":
+            self._split_top(",")
+
+    def _split_top(self, separator: str | None) -> None:
         lines = list(islice(io.StringIO(self._opening), 20 * TOP_ROWS))
-        self._separator = _separator(lines)
+        self._separator: str = separator or _separator(lines)
         self._top = list(islice(_records(lines, self._separator), TOP_ROWS))
         self.top = [[cell.strip() for cell in record.cells] for record in self._top]
 

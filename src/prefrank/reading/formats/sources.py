@@ -20,8 +20,10 @@ from prefrank.reading.formats.frames import parquet_table
 from prefrank.reading.formats.pgn import TAG, pgn_table
 from prefrank.reading.formats.preflib import OLD_HEADER, PreflibTable
 from prefrank.reading.formats.records import json_table
+from prefrank.reading.formats.study import study_table
 from prefrank.reading.formats.table import Table
 from prefrank.reading.formats.workbook import sheet_tables
+from prefrank.study.file import is_study
 
 File = str | os.PathLike[str] | IO[Any]
 
@@ -35,6 +37,7 @@ _UNREAD_FORMATS = {
     b"\xfd7zXZ": "packed with xz. Unpack it first",
     b"\x28\xb5\x2f\xfd": "packed with zstd. Unpack it first",
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook. Save it as xlsx without a password",
+    b"SQLite format 3\0": "a database, and no whole study. Give the path of a study, or export a table",
 }
 _TABLE_SUFFIXES = frozenset(
     [
@@ -63,6 +66,8 @@ _PREFLIB_HEADER = re.compile(r"^# *(ALTERNATIVE NAME \d+|NUMBER ALTERNATIVES):",
 def file_tables(source: File, encoding: str | None, sheet: str | None = None) -> list[Table]:
     """Open a path, an open file or "-" for standard input. Only a workbook can hold more than one table."""
     name = name_of(source)
+    if isinstance(source, str | os.PathLike) and sheet is None and is_study(source):
+        return [study_table(source, name)]
     content = _content(source, name)
     if isinstance(content, str):
         content, encoding = content.encode(), "utf-8"
@@ -77,7 +82,7 @@ def file_tables(source: File, encoding: str | None, sheet: str | None = None) ->
     for signature, what in _UNREAD_FORMATS.items():
         if content.startswith(signature):
             raise PrefrankError(f"{name} is {what}.")
-    return [_text_table(_text(content, name, encoding), name)]
+    return [_text_table(text_in(content, name, encoding), name)]
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -149,7 +154,7 @@ def _unpacked(packed: bytes, name: str) -> bytes:
     return unpacked.getvalue()
 
 
-def _text(content: bytes, name: str, encoding: str | None) -> io.TextIOWrapper:
+def text_in(content: bytes, name: str, encoding: str | None) -> io.TextIOWrapper:
     """Return the content as a stream in which every kind of line end is a newline."""
     if encoding is None:
         # Names are not prose, so an encoding is judged only by whether it decodes.

@@ -1,0 +1,56 @@
+"""The commands that run a server."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from prefrank import server
+
+Host = Annotated[str, Option(metavar="ADDRESS", help="Listen here. 0.0.0.0 lets other machines in.")]
+Port = Annotated[int, Option(min=0, max=65535, help="The port, or 0 for any free one.")]
+Rate = Annotated[
+    float, Option(metavar="N", help="Requests a second from one address, after a burst of 10 N. 0: no limit.")
+]
+
+
+def collect(
+    study: Annotated[
+        Path, Argument(metavar="STUDY", help="The file that holds the study, such as study.db.")
+    ],
+    items: Annotated[
+        str | None,
+        Option(metavar="FILE", help="A folder of files, or a list: item, text, file, link, prompt, author."),
+    ] = None,
+    judges: Annotated[list[str] | None, Option(metavar="A,B,…", help="Who gets a private link.")] = None,
+    open: Annotated[
+        bool, Option("--open", help="Add one link for a crowd; each browser is a judge.")
+    ] = False,
+    question: Annotated[str | None, Option(metavar="TEXT", help="What the judges are asked.")] = None,
+    blind: Annotated[bool | None, Option("--blind/--no-blind", help="Hide the entries' names.")] = None,
+    target: Annotated[int | None, Option(metavar="N", help="Votes to ask of each judge.")] = None,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252.")
+    ] = None,
+    host: Host = server.HOST,
+    port: Port = server.PORT,
+    url: Annotated[
+        str | None, Option(metavar="ADDRESS", help="The site's public address, behind a proxy.")
+    ] = None,
+    rate: Rate = server.RATE,
+) -> None:
+    """Run a site where judges vote on pairs. The same command resumes it."""
+    server.collect(
+        study,
+        items=items,
+        judges=",".join(judges or ()),
+        open=open,
+        question=question,
+        blind=blind,
+        target=target,
+        encoding=encoding,
+        host=host,
+        port=port,
+        url=url,
+        rate=rate,
+    )

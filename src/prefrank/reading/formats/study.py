@@ -1,0 +1,34 @@
+"""The votes in a study file."""
+
+import os
+
+import polars as pl
+
+from prefrank.core.messages import PrefrankError
+from prefrank.reading.formats.frames import FrameTable
+from prefrank.reading.formats.table import Table
+from prefrank.study.file import snapshot
+from prefrank.study.store import Study
+from prefrank.study.votes import counted_votes
+
+_LONGEST_PROMPT = 10_000
+
+
+def study_table(path: str | os.PathLike[str], name: str) -> Table:
+    """Open a study, whether or not its site is running."""
+    with snapshot(path) as database:
+        votes = counted_votes(Study(database))
+    if votes.is_empty():
+        raise PrefrankError(f"The study {name} has no votes yet. Try again when the judges have begun.")
+    table = FrameTable(as_counts(votes), name)
+    table.description = "a study"
+    return table
+
+
+def as_counts(votes: pl.DataFrame) -> pl.DataFrame:
+    """Put the outcomes as counts, since an entry may be called a or tie, and cut prompts as ids are."""
+    counts = {"wins_a": "a", "wins_b": "b", "ties": "tie"}
+    return votes.with_columns(
+        pl.col("^prompt$").str.head(_LONGEST_PROMPT),
+        **{column: (pl.col("outcome") == outcome).cast(pl.Int8) for column, outcome in counts.items()},
+    ).drop("outcome")

@@ -1,0 +1,76 @@
+"""Who is asking: the holder of a link, or one browser of the crowd."""
+
+import hashlib
+import secrets
+from typing import Annotated
+
+from fastapi import Depends, Request, Response
+from fastapi.security import HTTPBearer
+from starlette.exceptions import HTTPException
+
+from prefrank.server.guard import bearer, unauthorised
+from prefrank.server.voting.desk import Desk
+from prefrank.study.store import Judge, Study
+
+BAD_LINK = "This link is not valid, or it has been revoked. Ask the organiser for a new one."
+_COOKIE = "prefrank_browser"
+_SECONDS_OF_A_COOKIE = 365 * 24 * 3600
+
+
+def holder_of(token: str, study: Study) -> Judge | None:
+    """Return whose link this is, if it works."""
+    judge = study.judge("token", token)
+    return None if judge is None or judge.revoked or judge.role == "visitor" else judge
+
+
+class _Holder(HTTPBearer):
+    """A subclass, so that the OpenAPI description says how to send the token."""
+
+    async def __call__(self, request: Request) -> Judge:  # type: ignore[override]
+        if not (token := bearer(request.scope)):
+            raise unauthorised("Send the token at the end of your link, as: Authorization: Bearer TOKEN")
+        if (holder := holder_of(token, desk_of(request).study)) is None:
+            raise unauthorised(BAD_LINK)
+        return holder
+
+
+Holder = Annotated[Judge, Depends(_Holder(scheme_name="token"))]
+
+
+def desk_of(request: Request) -> Desk:
+    """Return the running study."""
+    desk: Desk = request.app.state.desk
+    return desk
+
+
+async def only_the_organiser(holder: Holder) -> None:
+    """Refuse everybody else."""
+    if holder.role != "organiser":
+        raise HTTPException(403, "Only the organiser's link can do this.")
+
+
+def browser_of(request: Request) -> str:
+    """Return the secret by which the crowd's browsers are told apart: the one that was sent, or a new one."""
+    return request.cookies.get(_COOKIE) or secrets.token_hex(16)
+
+
+def remember(browser: str, request: Request, response: Response) -> Response:
+    """Have a browser send its secret from now on."""
+    is_secure = request.scope["scheme"] == "https"
+    response.set_cookie(_COOKIE, browser, _SECONDS_OF_A_COOKIE, secure=is_secure, httponly=True)
+    return response
+
+
+def voter(holder: Judge, browser: str, study: Study, *, may_be_new: bool = False) -> Judge:
+    """Return the judge behind a request. The open link stands for whichever browser holds it."""
+    if holder.role == "organiser":
+        raise HTTPException(403, "The organiser's link does not vote. Add yourself as a judge.")
+    if holder.role == "judge":
+        return holder
+    token = hashlib.sha256(browser.encode()).hexdigest()
+    visitor = study.judge("token", token)
+    if visitor is None and not may_be_new:
+        raise HTTPException(403, "This browser was dealt no pair. The open link needs cookies: allow them.")
+    if visitor is not None and visitor.revoked:
+        raise unauthorised(BAD_LINK)
+    return visitor or study.add_visitor(token)

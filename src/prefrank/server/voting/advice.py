@@ -1,0 +1,67 @@
+"""Whether to go on collecting, in plain words."""
+
+import math
+
+import polars as pl
+
+from prefrank.core.messages import counted, quoted
+from prefrank.leaderboard.result.board import Leaderboard
+from prefrank.leaderboard.result.display import reliability_in_words
+
+_ENOUGH = 0.8
+_SETTLED = 0.9
+_LEAST_GAMES = 8
+"""With fewer games than this for the average item, the reliability is itself too unsure to act on."""
+_FRUITLESS = 0.4
+_MANY_GAMES = 60
+
+
+def advice(board: Leaderboard | None, table: pl.DataFrame | None, items: int, votes: int) -> dict[str, str]:
+    """Return a ``verdict`` of a few words, and the ``reason`` for it."""
+    if board is None or table is None:
+        return _said("No votes yet", "Send each judge their link.")
+    if unjudged := items - len(table):
+        return _said(
+            "Go on",
+            f"{unjudged:,} of the {items:,} entries {'has' if unjudged == 1 else 'have'} no vote yet.",
+        )
+    if table["group"].n_unique() > 1:
+        return _said("Go on", "Some groups of entries have not met yet, so they cannot be put in one order.")
+    reliability, games = board.reliability or 0.0, 2 * votes / items
+    if games < _LEAST_GAMES:
+        missing = counted(math.ceil(_LEAST_GAMES * items / 2) - votes, "more vote")
+        return _said("Go on", f"It is too early to trust the order. Look again after {missing}.")
+    state = f"{reliability_in_words(reliability).capitalize()}."
+    if reliability >= _SETTLED:
+        return _said("You can stop", state, _first_place(table))
+    if reliability >= _ENOUGH:
+        more = _votes_to_reach(_SETTLED, reliability, votes)
+        return _said("Enough for most purposes", state, more, _first_place(table))
+    if reliability < _FRUITLESS and games >= _MANY_GAMES:
+        return _said(
+            "More votes will hardly help",
+            "The entries are nearly equal, or the judges do not agree on what is better. Check the judges' "
+            "flags, and the question that they are asked.",
+        )
+    return _said("Go on", state, _votes_to_reach(_ENOUGH, reliability, votes))
+
+
+def _votes_to_reach(goal: float, reliability: float, votes: int) -> str:
+    """The odds of the reliability grow in step with the votes (the Spearman-Brown formula)."""
+    if reliability < _FRUITLESS:
+        return ""
+    more = votes * (goal / (1 - goal) * (1 - reliability) / reliability - 1)
+    rounded = math.ceil(float(f"{more:.2g}"))
+    return f"About {counted(rounded, 'more vote')} would bring the reliability to {goal}."
+
+
+def _first_place(table: pl.DataFrame) -> str:
+    first = table["item"][0]
+    if table["worst_rank"][0] == 1:
+        return f"{quoted(first)} is clearly first."
+    rivals = counted(int((table["best_rank"] == 1).sum()) - 1, "other")
+    return f"{quoted(first)} leads, and {rivals} could still be first."
+
+
+def _said(verdict: str, *sentences: str) -> dict[str, str]:
+    return {"verdict": verdict, "reason": " ".join(filter(None, sentences))}

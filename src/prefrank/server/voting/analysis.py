@@ -1,0 +1,77 @@
+"""What the votes so far say: the board, the pairs to ask next, and the files to download."""
+
+import secrets
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from prefrank.core.messages import PrefrankError
+from prefrank.leaderboard.asking import pairs_after
+from prefrank.leaderboard.methods.bradley_terry import BradleyTerry
+from prefrank.leaderboard.result.board import Leaderboard
+from prefrank.reading import read
+from prefrank.reading.formats.study import as_counts
+from prefrank.server.voting.advice import advice
+from prefrank.study.file import snapshot
+from prefrank.study.store import Study
+from prefrank.study.votes import counted_votes
+from prefrank.writing.tables import Output
+
+_SECONDS_PENDING = 3600
+"""After this long, a judge has probably left, and their pair is no longer allowed for."""
+_PLAN_SIZES = 60, 2_000
+_SHOWN = ("rank", "item", "score", "low", "high", "best_rank", "worst_rank", "games")
+
+
+def findings(path: Path, demand: int) -> dict[str, Any]:
+    """Refit, and plan pairs to outlast the next refit. ``demand`` is how many were dealt in the last."""
+    with snapshot(path) as database:
+        study = Study(database)
+        votes = counted_votes(study)
+        names = {entry.id: entry.name for entry in study.entries() if not entry.withdrawn}
+        waiting = study.pairs.pending_since(time.time() - _SECONDS_PENDING)
+    items, board = sorted(set(names.values())), _board(votes) if len(votes) else None
+    sides = [(names[pair.a], names[pair.b]) for pair in waiting if pair.a in names and pair.b in names]
+    pending = pl.DataFrame(sides, {"a": pl.String, "b": pl.String}, orient="row")
+    count = min(max(3 * demand, len(items) * (board is None), _PLAN_SIZES[0]), _PLAN_SIZES[1])
+    request = {"items": items, "judges": None, "new_items": (), "seed": secrets.randbits(32)}
+    plan = pairs_after(board, None, pending, count, **request).select("a", "b").rows() if items[1:] else []
+    table = None if board is None else board.table()
+    return {
+        "plan": plan,
+        "scores": {} if table is None else dict(table.select("item", "score").drop_nulls().rows()),
+        "board": [] if table is None else table.select(_SHOWN).to_dicts(),
+        "reliability": None if board is None else board.reliability,
+        "judges": {} if board is None else {row["judge"]: row for row in board.judges().to_dicts()},
+        "advice": advice(board, table, len(items), len(votes)),
+    }
+
+
+def report(path: Path) -> str:
+    """Return the leaderboard as a page."""
+    from prefrank.report import leaderboard_page
+
+    if not len(votes := _votes(path)):
+        raise PrefrankError("There are no votes yet, and so no report.")
+    return leaderboard_page(_board(votes), title=f"Leaderboard: {path.stem}")
+
+
+def votes_file(path: Path) -> bytes:
+    """Return the votes as CSV that is safe to open in a spreadsheet."""
+    votes = _votes(path).with_columns(pl.col("time").dt.strftime("%Y-%m-%dT%H:%M:%S%.3fZ"))
+    with tempfile.TemporaryDirectory() as folder:
+        Output(file := Path(folder, "votes.csv"), "csv", verbatim=False).table([votes])
+        return file.read_bytes()
+
+
+def _votes(path: Path) -> pl.DataFrame:
+    with snapshot(path) as database:
+        return counted_votes(Study(database))
+
+
+def _board(votes: pl.DataFrame) -> Leaderboard:
+    """The same board that ``prefrank leaderboard`` gives for the study."""
+    return BradleyTerry().fit(read(as_counts(votes)), threads=1)

@@ -1,0 +1,220 @@
+"""The routes of the organiser."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Path, Request, Response
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+
+from prefrank.core.messages import quoted
+from prefrank.reading.builders.entries import entry_with
+from prefrank.server.guard import as_json
+from prefrank.server.voting.access import desk_of, only_the_organiser
+from prefrank.server.voting.desk import Desk
+from prefrank.server.voting.judging import LARGEST_ID
+from prefrank.server.voting.setup import check_shown
+from prefrank.study.file import snapshot
+from prefrank.study.store import ROLES, Judge, Study
+
+_MOST_VISITORS_LISTED = 200
+JudgeId = Annotated[int, Path(ge=1, le=LARGEST_ID)]
+
+router = APIRouter(prefix="/api", tags=["The organiser"], dependencies=[Depends(only_the_organiser)])
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+
+class Closing(Body):
+    closed: bool = Field(description="Close the study, or open it again.")
+
+
+class NewJudges(Body):
+    names: list[str] = Field(min_length=1, max_length=1_000, description="A name for each.")
+
+
+class JudgeMarks(Body):
+    revoked: bool | None = Field(None, description="Their link stops working. Their votes stay.")
+    excluded: bool | None = Field(None, description="Their votes do not count.")
+
+
+class Upload(Body):
+    name: str = Field(description="Its ending says what kind of file it is.")
+    content: Base64Bytes
+
+
+class NewEntry(Body):
+    name: str
+    prompt: str = ""
+    text: str = ""
+    link: str = ""
+    authors: str = Field("", description="The judges who must not be shown it, separated by |.")
+    files: list[Upload] = Field([], max_length=20, description="Each has a name, and its content in base64.")
+
+
+class Withdrawal(Body):
+    name: str = Field(description="An entry, or a model with all its answers.")
+    withdrawn: bool = Field(description="False brings it back, with its votes.")
+
+
+@router.get("/study")
+async def overview(request: Request) -> Response:
+    """The board, its reliability, whether to go on, and each judge's link, progress and flag."""
+    desk = desk_of(request)
+    tallies = await run_in_threadpool(_tallies, desk)
+    settings, found = desk.study.settings(), desk.findings or {}
+    everybody = desk.study.judges()
+    visitors = [judge for judge in everybody if judge.role == "visitor" and any(tallies.get(judge.id, ()))]
+    visitors.sort(key=lambda judge: -tallies[judge.id][0])
+    listed = [judge for judge in everybody if judge.role != "visitor"] + visitors[:_MOST_VISITORS_LISTED]
+    listed.sort(key=lambda judge: ROLES.index(judge.role))
+    withdrawn = {entry.name: bool(entry.withdrawn) for entry in desk.dealer.entries.values()}
+
+    def row(judge: Judge) -> dict[str, Any]:
+        votes, skips = tallies.get(judge.id, (0, 0))
+        conduct = found.get("judges", {}).get(judge.name, {})
+        return judge._asdict() | {
+            "token": None if judge.role == "visitor" else judge.token,
+            "revoked": bool(judge.revoked),
+            "excluded": bool(judge.excluded),
+            "visitors": len(visitors) if judge.role == "crowd" else None,
+            "votes": votes,
+            "skips": skips,
+            "target": desk.dealer.target(judge, settings),
+            "agreement": conduct.get("agreement"),
+            "flag": conduct.get("note", ""),
+        }
+
+    if settings.closed and found:
+        found = found | {"advice": found["advice"] | {"verdict": "The study is closed"}}
+    return as_json(
+        {key: found.get(key) for key in ("reliability", "advice", "board")}
+        | {
+            "title": desk.path.stem,
+            "question": settings.question,
+            "closed": bool(settings.closed),
+            "refitting": desk.is_stale,
+            "address": desk.public_address,
+            "prompts": desk.dealer.has_prompts,
+            "votes": sum(votes for votes, _ in tallies.values()),
+            "entries": [{"item": name, "withdrawn": mark} for name, mark in withdrawn.items()],
+            "judges": list(map(row, listed)),
+        }
+    )
+
+
+@router.patch("/study")
+async def close_study(closing: Closing, request: Request) -> Response:
+    """Stop taking votes, or start again."""
+    return await _changed(request, lambda study: study.configure(closed=closing.closed))
+
+
+@router.post("/judges")
+async def add_judges(judges: NewJudges, request: Request) -> Response:
+    """Give further judges a link each."""
+
+    def change(study: Study) -> None:
+        if not study.add_judges(judges.names):
+            raise HTTPException(409, f"There is already a judge {quoted(judges.names[0])}.")
+
+    return await _changed(request, change)
+
+
+@router.patch("/judges/{judge}")
+async def mark_judge(judge: JudgeId, marks: JudgeMarks, request: Request) -> Response:
+    """Revoke a judge's link, or exclude their votes. Either can be taken back."""
+
+    def change(study: Study) -> None:
+        if _judge(study, judge).role == "organiser":
+            raise HTTPException(409, "The organiser's link cannot be revoked, only replaced by a new one.")
+        for mark in ("revoked", "excluded"):
+            if (value := getattr(marks, mark)) is not None:
+                study.mark_judge(judge, mark, value)
+
+    return await _changed(request, change)
+
+
+@router.post("/judges/{judge}/link")
+async def renew_link(judge: JudgeId, request: Request) -> Response:
+    """Replace a link. The old one stops working, and the judge keeps their votes."""
+
+    def change(study: Study) -> dict[str, str]:
+        if _judge(study, judge).role == "visitor":
+            raise HTTPException(409, "A visitor has no link of their own. Replace the crowd's.")
+        study.renew_link(judge)
+        return {"token": _judge(study, judge).token}
+
+    return await _changed(request, change)
+
+
+@router.post("/entries")
+async def add_entry(new: NewEntry, request: Request) -> Response:
+    """Add an entry."""
+    files: list[Any] = [(file.name, file.content) for file in new.files]
+    entry = await run_in_threadpool(entry_with, files, **new.model_dump(exclude={"files"}))
+
+    def change(study: Study) -> None:
+        if any((old.name, old.prompt) == (entry.name, entry.prompt) for old in study.entries()):
+            raise HTTPException(409, f"There is already an entry {quoted(entry.name)}. Give it another name.")
+        check_shown([entry], study.settings())
+        study.add_entries([entry])
+
+    return await _changed(request, change)
+
+
+@router.patch("/entries")
+async def withdraw_entry(withdrawal: Withdrawal, request: Request) -> Response:
+    """Withdraw an entry. It is dealt no more, and the votes on it do not count."""
+
+    def change(study: Study) -> None:
+        if not study.withdraw(withdrawal.name, withdrawal.withdrawn):
+            raise HTTPException(404, f"There is no entry {quoted(withdrawal.name)}.")
+
+    return await _changed(request, change)
+
+
+@router.get("/votes.csv")
+async def download_votes(request: Request) -> Response:
+    """The votes that count, with the columns judge, a, b, outcome, time, and prompt if there are prompts."""
+    return await _download(request, "votes_file", "votes.csv", "text/csv")
+
+
+@router.get("/report.html")
+async def download_report(request: Request) -> Response:
+    """The leaderboard as one page to share."""
+    return await _download(request, "report", "report.html", "text/html")
+
+
+async def _download(request: Request, function: str, name: str, media_type: str) -> Response:
+    try:
+        content = await desk_of(request).analyst.ask(function)
+    except OSError as error:
+        raise HTTPException(503, f"{error} Try again.") from error
+    return Response(content, 200, {"content-disposition": f'attachment; filename="{name}"'}, media_type)
+
+
+async def _changed(request: Request, change: Callable[[Study], object]) -> Response:
+    desk = desk_of(request)
+
+    def with_the_dealer() -> object:
+        answer = change(desk.study)
+        desk.dealer.reload()
+        desk.refit_soon()
+        return answer
+
+    return as_json(await desk.saved(with_the_dealer) or {})
+
+
+def _judge(study: Study, number: int) -> Judge:
+    if (judge := study.judge("id", number)) is None:
+        raise HTTPException(404, f"There is no judge {number}.")
+    return judge
+
+
+def _tallies(desk: Desk) -> dict[int, tuple[int, int]]:
+    """It passes over every pair, so it has a thread and a connection of its own."""
+    with snapshot(desk.path) as database:
+        return Study(database).pairs.tallies()

@@ -1,0 +1,86 @@
+"""Making a study, or bringing one up to date with the command that resumes it."""
+
+import sqlite3
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from prefrank.core.messages import PrefrankError, counted, note, some_of, warn
+from prefrank.core.spelling import option
+from prefrank.reading.builders.entries import read_entries
+from prefrank.study.entry import Entry
+from prefrank.study.file import prepared
+from prefrank.study.store import Settings, Study
+from prefrank.writing.files import check_writable
+
+
+def opened_study(
+    path: Path, items: Any, encoding: str | None, judges: list[str], is_open: bool, **settings: Any
+) -> sqlite3.Connection:
+    """Create or resume a study. After an error, the file is as it was."""
+    check_writable(path)
+    if items is None and not path.exists():
+        raise PrefrankError(
+            f"There is no study {path} yet. To start one, give its entries with {option('items')}."
+        )
+    entries = [] if items is None else read_entries(items, encoding)
+    with prepared(path) as database:
+        study = Study(database)
+        earlier = {entry.name for entry in study.entries() if not entry.withdrawn}
+        is_resumed = bool(study.judges())
+        study.configure(**settings)
+        check_shown(entries, study.settings())
+        changes, added_judges = study.add_entries(entries), study.add_judges(judges)
+        if is_open:
+            study.special("crowd")
+        study.special("organiser")
+        if is_resumed:
+            _remark_on_resuming(study, path, changes | {"judges": added_judges})
+        else:
+            _check_new(study)
+        if entries and (unlisted := sorted(earlier - {entry.name for entry in entries})):
+            note(
+                f"Not among these entries, but still in the study: {some_of(unlisted, len(unlisted))}. The "
+                "organiser's page can withdraw them."
+            )
+    return database
+
+
+def check_shown(entries: list[Entry], settings: Settings) -> None:
+    """Refuse entries of which a judge would see nothing at all."""
+    hidden = [entry for entry in entries if entry.prompt or settings.blind]
+    if bare := [entry.name for entry in hidden if not (entry.text or entry.link or entry.files)]:
+        fault = f"Judges see no names, and there is no text, file or link for {some_of(bare, len(bare))}."
+        # A model may well answer some prompt with nothing.
+        if len(bare) == len(hidden):
+            raise PrefrankError(f'{fault} Give them one, in a column "text", "file" or "link".')
+        warn(f"{fault} They are shown as empty.")
+
+
+def _check_new(study: Study) -> None:
+    answers = Counter(entry.prompt for entry in study.entries())
+    if max(answers.values(), default=0) < 2:
+        what = "No prompt has two answers" if any(answers) else "A study needs at least two entries"
+        raise PrefrankError(f"{what}, so there is nothing to pair. Give more with {option('items')}.")
+    if lone := [prompt for prompt, count in answers.items() if count == 1]:
+        warn(f"A prompt with only one answer is never shown: {some_of(lone, len(lone), 3)}.")
+    if len(study.judges()) == 1:
+        note(f"There are no judges yet. Add them on the organiser's page, or with {option('judges')}.")
+
+
+def _remark_on_resuming(study: Study, path: Path, changes: dict[str, list[str]]) -> None:
+    votes = sum(votes for votes, _ in study.pairs.tallies().values())
+    closed = " It is closed; the organiser's page can open it again." * study.settings().closed
+    note(f"Resumed {path}, which has {counted(votes, 'vote')}.{closed}")
+    remarks = {
+        "judges": (note, "New judges: {}."),
+        "added": (note, "New entries: {}."),
+        "replaced": (note, "Changed, and replaced since they have no votes yet: {}."),
+        "kept": (
+            warn,
+            "Changed after they were judged, so judges still see the old ones: {}. Rename them to add them.",
+        ),
+    }
+    for kind, (say, text) in remarks.items():
+        if names := list(dict.fromkeys(changes[kind])):
+            say(text.format(some_of(names, len(names))))

@@ -1,0 +1,86 @@
+"""The application of ``collect``, and its start."""
+
+import socket
+import sqlite3
+from pathlib import Path
+
+import polars as pl
+from fastapi import FastAPI, Response
+from starlette.types import Scope
+
+from prefrank.core.messages import note, silenced
+from prefrank.core.spelling import option
+from prefrank.server.app import new_app, page
+from prefrank.server.guard import bearer
+from prefrank.server.running import is_loopback, run
+from prefrank.server.voting import files, judging, organising
+from prefrank.server.voting.access import holder_of
+from prefrank.server.voting.desk import Desk
+from prefrank.study.entry import MOST_FILE_BYTES
+from prefrank.study.store import ROLES
+from prefrank.writing.tables import Output
+
+MOST_BODY_BYTES = 65_536
+MOST_UPLOAD_BYTES = MOST_FILE_BYTES * 7 // 5
+"""Base64 makes a file a third larger."""
+
+
+def site(desk: Desk, rate: float) -> FastAPI:
+    """Return the application of a study."""
+
+    def admit(scope: Scope) -> int:
+        holder = holder_of(bearer(scope), desk.study) if scope["path"] == "/api/entries" else None
+        return MOST_UPLOAD_BYTES if holder and holder.role == "organiser" else MOST_BODY_BYTES
+
+    about = (
+        "Judges vote on pairs of entries. Send the token at the end of a link as: Authorization: Bearer TOKEN"
+    )
+    app = new_app("prefrank collect", about, rate, admit, desk.running)
+    app.state.desk = desk
+    for routes in (judging, files, organising):
+        app.include_router(routes.router)
+
+    @app.get("/", include_in_schema=False)
+    async def home() -> Response:
+        return page(
+            "message.html", title="A prefrank study", message="Open the link that the organiser sent you."
+        )
+
+    return app
+
+
+def open_site(
+    path: Path,
+    database: sqlite3.Connection,
+    listener: socket.socket,
+    address: str,
+    url: str | None,
+    rate: float,
+) -> None:
+    """Print the links, and serve until interrupted."""
+    desk = Desk(path, database, url)
+    if not desk.study.pairs.find(1):
+        from prefrank.server.voting.analysis import findings
+
+        # The first round needs no fit, and should not wait for the analyst to start.
+        with silenced():
+            desk.dealer.follow(findings(path, 0)["plan"], {})
+    app = site(desk, rate)
+    holders = [judge for judge in desk.study.judges() if judge.role != "visitor" and not judge.revoked]
+    holders.sort(key=lambda judge: ROLES.index(judge.role))
+    links = [(judge.name, f"{url or address}/j/{judge.token}") for judge in holders]
+    # Whoever reads a link can open it at once.
+    listener.listen()
+    Output.checked(None, None, verbatim=False).table([pl.DataFrame(links, ["judge", "link"], orient="row")])
+    note(
+        f"Collecting votes at {address}. Send each judge their own link, and keep the organiser's. Ctrl-C "
+        f"stops."
+    )
+    if url is None and is_loopback(listener):
+        note(f"The links work only on this machine. For your own network, add {option('host', '0.0.0.0')}.")
+    elif url is None:
+        note(
+            f"If other machines know this one by another name or number, give that address as "
+            f"{option('url')}."
+        )
+    run(app, listener)

@@ -1,0 +1,1 @@
+"""Study files: the entries, judges and votes of ``prefrank collect``, in one SQLite database."""

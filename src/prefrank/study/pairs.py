@@ -1,0 +1,96 @@
+"""The pairs that were dealt to judges, and what became of each."""
+
+import sqlite3
+import time
+from typing import NamedTuple
+
+OUTCOMES = ("a", "b", "tie")
+_VOTED = f"state IN {OUTCOMES}"
+
+
+class Pair(NamedTuple):
+    """Two entries, in the order in which one judge was shown them."""
+
+    id: int
+    judge: int
+    a: int
+    b: int
+    state: str
+
+
+_PAIRS = f"SELECT {', '.join(Pair._fields)} FROM pairs"
+
+
+class Pairs:
+    """A pair is pending until its judge answers it. An answer can be undone, and that pair is then spent."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._run = database.execute
+
+    def find(self, number: int) -> Pair | None:
+        """Return one pair."""
+        row = self._run(f"{_PAIRS} WHERE id = ?", (number,)).fetchone()
+        return row and Pair(*row)
+
+    def pending(self, judge: int) -> list[Pair]:
+        """Return a judge's unanswered pairs, the latest first."""
+        rows = self._run(f"{_PAIRS} WHERE judge = ? AND state = 'pending'", (judge,))
+        return sorted((Pair(*row) for row in rows), reverse=True)
+
+    def deal(self, judge: int, a: int, b: int) -> Pair:
+        """Record that a judge is shown a pair."""
+        cursor = self._run(
+            "INSERT INTO pairs (judge, a, b, dealt) VALUES (?, ?, ?, ?)", (judge, a, b, time.time())
+        )
+        return Pair(cursor.lastrowid or 0, judge, a, b, "pending")
+
+    def answer(self, pair: Pair, state: str) -> None:
+        """Record an outcome, or a skip."""
+        self._run("UPDATE pairs SET state = ?, answered = ? WHERE id = ?", (state, time.time(), pair.id))
+
+    def undo(self, pair: Pair) -> None:
+        """Take an answer back. The pair is dealt again under a new id, which a late copy does not have."""
+        self._run("UPDATE pairs SET state = 'undone' WHERE id = ?", (pair.id,))
+        self.deal(pair.judge, pair.a, pair.b)
+
+    def last_answered(self, judge: int) -> int | None:
+        """Return the id of the pair that a judge's undo would take back."""
+        # The index gives each state's latest at once.
+        query = "SELECT answered, id FROM pairs WHERE judge = ? AND state = ? ORDER BY answered DESC LIMIT 1"
+        latest = [row for state in (*OUTCOMES, "skipped") for row in self._run(query, (judge, state))]
+        return max(latest)[1] if latest else None
+
+    def vote_count(self, judge: int) -> int:
+        """Return how many votes a judge has given."""
+        return int(
+            self._run(f"SELECT count(*) FROM pairs WHERE judge = ? AND {_VOTED}", (judge,)).fetchone()[0]
+        )
+
+    def tallies(self) -> dict[int, tuple[int, int]]:
+        """Return each judge's numbers of votes and of skips."""
+        rows = self._run(f"SELECT judge, sum({_VOTED}), sum(state = 'skipped') FROM pairs GROUP BY judge")
+        return {judge: (votes, skips) for judge, votes, skips in rows}
+
+    def seen_by(self, judge: int) -> set[tuple[int, int]]:
+        """Return the pairs that a judge has been dealt, each with the lower entry first."""
+        query = "SELECT min(a, b), max(a, b) FROM pairs WHERE judge = ? AND state != 'undone'"
+        return set(self._run(query, (judge,)))
+
+    def showings(self) -> dict[int, int]:
+        """Return how often each entry has been dealt."""
+        sides = "SELECT a FROM pairs UNION ALL SELECT b FROM pairs"
+        return dict(self._run(f"SELECT a, count(*) FROM ({sides}) GROUP BY a"))
+
+    def judged_entries(self) -> set[int]:
+        """Return the entries that have a vote."""
+        return {entry for pair in self._run(f"SELECT a, b FROM pairs WHERE {_VOTED}") for entry in pair}
+
+    def pending_since(self, moment: float) -> list[Pair]:
+        """Return everybody's unanswered pairs that were dealt after a moment."""
+        return [Pair(*row) for row in self._run(f"{_PAIRS} WHERE state = 'pending' AND dealt > ?", (moment,))]
+
+    def votes(self) -> list[tuple[int, int, int, str, float]]:
+        """Return the judge, the two entries, the outcome and the time of every vote."""
+        return self._run(
+            f"SELECT judge, a, b, state, answered FROM pairs WHERE {_VOTED} ORDER BY id"
+        ).fetchall()
