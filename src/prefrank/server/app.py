@@ -30,10 +30,25 @@ _POLICY = (
 
 def new_app(title: str, about: str, rate: float, admit: Callable[[Scope], int], lifespan: Any) -> FastAPI:
     """Return an application that has only its OpenAPI page so far. ``admit`` is the guard's."""
-    # FastAPI's own pages fetch their scripts from the internet.
     app = FastAPI(
-        title=title, description=about, version=__version__, docs_url=None, redoc_url=None, lifespan=lifespan
+        title=title,
+        description=about,
+        version=__version__,
+        lifespan=lifespan,
+        # FastAPI's own pages fetch their scripts from the internet, and its traces would hold private links.
+        docs_url=None,
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
+    described = app.openapi
+
+    def with_the_token() -> dict[str, Any]:
+        """The guard checks tokens, so the routes do not show that they take one."""
+        api = described()
+        api["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        return api | {"security": [{"token": []}, {}]}
+
+    app.openapi = with_the_token  # type: ignore[method-assign]
     app.add_middleware(Guard, rate=rate, admit=admit)
     for kind in (HTTPException, RequestValidationError, PrefrankError):
         app.add_exception_handler(kind, _explained)

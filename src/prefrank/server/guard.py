@@ -23,7 +23,7 @@ _HEADERS = {
 
 def as_json(content: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
     """Answer with JSON. It is ASCII, so that even half a character, echoed in an error, can be sent."""
-    return Response(json.dumps(content, default=str), status, headers, "application/json")
+    return Response(json.dumps(content), status, headers, "application/json")
 
 
 def refusal(error: HTTPException) -> Response:

@@ -71,10 +71,12 @@ class Pairs:
         rows = self._run(f"SELECT judge, sum({_VOTED}), sum(state = 'skipped') FROM pairs GROUP BY judge")
         return {judge: (votes, skips) for judge, votes, skips in rows}
 
-    def seen_by(self, judge: int) -> set[tuple[int, int]]:
-        """Return the pairs that a judge has been dealt, each with the lower entry first."""
-        query = "SELECT min(a, b), max(a, b) FROM pairs WHERE judge = ? AND state != 'undone'"
-        return set(self._run(query, (judge,)))
+    def was_dealt(self, judge: int, a: int, b: int) -> bool:
+        """Say whether a judge has had two entries together, in either order."""
+        query = (
+            "SELECT 1 FROM pairs WHERE judge = ? AND min(a, b) = ? AND max(a, b) = ? AND state != 'undone'"
+        )
+        return self._run(query, (judge, min(a, b), max(a, b))).fetchone() is not None
 
     def showings(self) -> dict[int, int]:
         """Return how often each entry has been dealt."""

@@ -1,9 +1,9 @@
 """A study's settings, judges and entries."""
 
+import re
 import secrets
 import sqlite3
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
 from typing import Any, Literal, NamedTuple, get_args
 
 from prefrank.core.messages import PrefrankError, quoted
@@ -14,8 +14,7 @@ Role = Literal["judge", "crowd", "visitor", "organiser"]
 ROLES = get_args(Role)
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     """What the organiser chose. ``target`` is the number of votes asked of each judge."""
 
     question: str = "Which is better?"
@@ -45,6 +44,12 @@ class Listed(NamedTuple):
     authors: str
     withdrawn: bool
 
+    def owners(self) -> set[str]:
+        """Return who is kept from it, in lower case. An entry that is named after a judge is theirs too."""
+        return {
+            name.strip().casefold() for name in (self.name, self.authors, *re.split("[|,;]", self.authors))
+        }
+
 
 class Study:
     """The rows of an open study. Whoever opened it begins and ends the transactions."""
@@ -54,9 +59,8 @@ class Study:
         self.pairs = Pairs(database)
 
     def settings(self) -> Settings:
-        """Return the settings. Any that a later release added are passed over."""
-        stored = dict(self._run("SELECT name, value FROM settings"))
-        return Settings(**{name: stored.get(name, usual) for name, usual in asdict(Settings()).items()})
+        """Return the settings."""
+        return Settings(**dict(self._run("SELECT name, value FROM settings")))
 
     def configure(self, **settings: object) -> None:
         """Change the settings that are not None."""

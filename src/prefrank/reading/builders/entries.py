@@ -32,7 +32,7 @@ _SYSTEM_FILES = ("thumbs.db", "desktop.ini")
 _NO_ENTRIES = (".csv", ".tsv", ".db", ".db-wal", ".db-shm", ".sqlite", ".prefrank")
 
 
-def read_entries(source: Any, encoding: str | None = None) -> list[Entry]:
+def study_entries(source: Any, encoding: str | None = None) -> list[Entry]:
     """Read a folder of files, a file or table with a row for each entry, or a list of names."""
     is_path = isinstance(source, str | os.PathLike)
     if is_path and Path(source).is_dir():

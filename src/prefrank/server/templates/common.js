@@ -26,3 +26,4 @@ function complain(text) {
 }
 
 const counted = (count, one, many = `${one}s`) => `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
+const progressOf = ({ votes, target }) => (votes <= target ? `${votes} of ${counted(target, "vote")}` : counted(votes, "vote"));

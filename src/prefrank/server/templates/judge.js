@@ -36,7 +36,7 @@ function show(next) {
   document.title = byId("question").textContent = next.question;
   byId("who").textContent = next.judge;
   Object.assign(byId("bar"), { max: next.target || 1, value: next.votes });
-  byId("count").textContent = next.votes <= next.target ? `${next.votes} of ${counted(next.target, "vote")}` : counted(next.votes, "vote");
+  byId("count").textContent = progressOf(next);
   byId("thanks").hidden = !isOpen || next.votes < next.target;
   byId("prompt").hidden = !next.prompt;
   byId("prompt-text").textContent = next.prompt;

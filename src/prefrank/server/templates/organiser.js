@@ -48,7 +48,7 @@ function judgeRow(judge) {
     setTimeout(() => (target.textContent = "Copy"), 1500);
   };
   const facts = votes
-    ? [`${judge.votes} of ${counted(judge.target, "vote")}`, judge.skips && counted(judge.skips, "skip"), judge.agreement !== null && `${Math.round(100 * judge.agreement)}% agreement`]
+    ? [progressOf(judge), judge.skips && counted(judge.skips, "skip"), judge.agreement !== null && `${Math.round(100 * judge.agreement)}% agreement`]
     : [judge.role === "crowd" ? `One link for everybody: ${counted(judge.visitors, "visitor")} so far` : "This page"];
   const tags = [FLAGS[judge.flag] ?? judge.flag, judge.revoked && "link revoked", judge.excluded && "votes excluded"];
   return element("li", {},
@@ -88,6 +88,7 @@ function show() {
 
   const standing = study.entries.filter((entry) => !entry.withdrawn).length;
   const sizes = [study.prompts ? counted(standing, "model") : counted(standing, "entry", "entries"), counted(study.votes, "vote")];
+  if (study.left_out) sizes.push(`${study.left_out} left out`);
   document.title = `${study.title}: the organiser`;
   byId("title").textContent = study.title;
   byId("summary").textContent = [study.question, ...sizes].join(" · ");

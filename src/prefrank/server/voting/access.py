@@ -2,17 +2,17 @@
 
 import hashlib
 import secrets
-from typing import Annotated
 
-from fastapi import Depends, Request, Response
-from fastapi.security import HTTPBearer
+from fastapi import Request, Response
 from starlette.exceptions import HTTPException
+from starlette.types import Scope
 
 from prefrank.server.guard import bearer, unauthorised
 from prefrank.server.voting.desk import Desk
 from prefrank.study.store import Judge, Study
 
 BAD_LINK = "This link is not valid, or it has been revoked. Ask the organiser for a new one."
+_HOLDER = "prefrank.holder"
 _COOKIE = "prefrank_browser"
 _SECONDS_OF_A_COOKIE = 365 * 24 * 3600
 
@@ -23,18 +23,20 @@ def holder_of(token: str, study: Study) -> Judge | None:
     return None if judge is None or judge.revoked or judge.role == "visitor" else judge
 
 
-class _Holder(HTTPBearer):
-    """A subclass, so that the OpenAPI description says how to send the token."""
+def identify(scope: Scope, study: Study) -> Judge:
+    """Find whose token a request has, before its body is read, and keep that for ``asker``."""
+    if not (token := bearer(scope)):
+        raise unauthorised("Send the token at the end of your link, as: Authorization: Bearer TOKEN")
+    if (holder := holder_of(token, study)) is None:
+        raise unauthorised(BAD_LINK)
+    scope[_HOLDER] = holder
+    return holder
 
-    async def __call__(self, request: Request) -> Judge:  # type: ignore[override]
-        if not (token := bearer(request.scope)):
-            raise unauthorised("Send the token at the end of your link, as: Authorization: Bearer TOKEN")
-        if (holder := holder_of(token, desk_of(request).study)) is None:
-            raise unauthorised(BAD_LINK)
-        return holder
 
-
-Holder = Annotated[Judge, Depends(_Holder(scheme_name="token"))]
+def asker(request: Request) -> Judge:
+    """Return whose token a request of the API has."""
+    holder: Judge = request.scope[_HOLDER]
+    return holder
 
 
 def desk_of(request: Request) -> Desk:
@@ -43,9 +45,9 @@ def desk_of(request: Request) -> Desk:
     return desk
 
 
-async def only_the_organiser(holder: Holder) -> None:
+async def only_the_organiser(request: Request) -> None:
     """Refuse everybody else."""
-    if holder.role != "organiser":
+    if asker(request).role != "organiser":
         raise HTTPException(403, "Only the organiser's link can do this.")
 
 

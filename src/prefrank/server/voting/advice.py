@@ -1,13 +1,17 @@
 """Whether to go on collecting, in plain words."""
 
 import math
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from prefrank.core.messages import counted, quoted
-from prefrank.leaderboard.result.board import Leaderboard
+from prefrank.core.messages import counted, quoted, some_of
 from prefrank.leaderboard.result.display import reliability_in_words
 
+if TYPE_CHECKING:
+    from prefrank.leaderboard.result.board import Leaderboard
+
+_NO_VOTES = "No votes yet"
 _ENOUGH = 0.8
 _SETTLED = 0.9
 _LEAST_GAMES = 8
@@ -16,10 +20,10 @@ _FRUITLESS = 0.4
 _MANY_GAMES = 60
 
 
-def advice(board: Leaderboard | None, table: pl.DataFrame | None, items: int, votes: int) -> dict[str, str]:
+def advice(board: "Leaderboard | None", table: pl.DataFrame | None, items: int, votes: int) -> dict[str, str]:
     """Return a ``verdict`` of a few words, and the ``reason`` for it."""
     if board is None or table is None:
-        return _said("No votes yet", "Send each judge their link.")
+        return _said(_NO_VOTES, "Send each judge their link.")
     if unjudged := items - len(table):
         return _said(
             "Go on",
@@ -44,6 +48,19 @@ def advice(board: Leaderboard | None, table: pl.DataFrame | None, items: int, vo
             "flags, and the question that they are asked.",
         )
     return _said("Go on", state, _votes_to_reach(_ENOUGH, reliability, votes))
+
+
+def with_the_judges(said: dict[str, str], judges: list[dict[str, Any]]) -> dict[str, str]:
+    """Add what the organiser can do about the judges: ask them for more, or look at those who are flagged."""
+    asked = [x for x in judges if x["role"] in ("judge", "crowd") and not (x["revoked"] or x["excluded"])]
+    sentences = [said["reason"]]
+    if not asked:
+        sentences = [*sentences[: said["verdict"] != _NO_VOTES], "Nobody can vote now: add judges below."]
+    elif said["verdict"] == "Go on" and all(x["votes"] >= x["target"] for x in asked):
+        sentences.append("Every judge has done their share, so ask them for more, or add judges.")
+    if flagged := [x["name"] for x in judges if x["flag"] and not x["excluded"]]:
+        sentences.append(f"See the flag on {some_of(flagged, len(flagged))} below.")
+    return _said(said["verdict"], *sentences)
 
 
 def _votes_to_reach(goal: float, reliability: float, votes: int) -> str:

@@ -32,6 +32,7 @@ def findings(path: Path, demand: int) -> dict[str, Any]:
         study = Study(database)
         votes = counted_votes(study)
         names = {entry.id: entry.name for entry in study.entries() if not entry.withdrawn}
+        given = sum(votes for votes, _ in study.pairs.tallies().values())
         waiting = study.pairs.pending_since(time.time() - _SECONDS_PENDING)
     items, board = sorted(set(names.values())), _board(votes) if len(votes) else None
     sides = [(names[pair.a], names[pair.b]) for pair in waiting if pair.a in names and pair.b in names]
@@ -44,6 +45,7 @@ def findings(path: Path, demand: int) -> dict[str, Any]:
         "plan": plan,
         "scores": {} if table is None else dict(table.select("item", "score").drop_nulls().rows()),
         "board": [] if table is None else table.select(_SHOWN).to_dicts(),
+        "left_out": given - len(votes),
         "reliability": None if board is None else board.reliability,
         "judges": {} if board is None else {row["judge"]: row for row in board.judges().to_dicts()},
         "advice": advice(board, table, len(items), len(votes)),

@@ -18,6 +18,8 @@ from typing import Any
 from prefrank.core.messages import PrefrankError, silenced
 from prefrank.core.spelling import on_command_line
 
+_ONE_CORE = {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
 
 class Analyst:
     """Runs the functions of ``analysis`` on one study, in turn. A process that died is started again."""
@@ -41,7 +43,7 @@ class Analyst:
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            env=os.environ | _ONE_CORE | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             process_group=0,
         )
         assert process.stdin
@@ -76,8 +78,6 @@ def _main() -> None:
             os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
-    if hasattr(os, "nice"):
-        os.nice(5)
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
     from prefrank.server.voting import analysis
 

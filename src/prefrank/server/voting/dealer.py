@@ -1,12 +1,13 @@
 """Which pair a judge is shown next."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
+from random import random
 
 import numpy as np
 
-from prefrank.study.store import Judge, Listed, Settings, Study
+from prefrank.study.pairs import Pair
+from prefrank.study.store import Judge, Settings, Study
 
 Names = tuple[str, str]
 
@@ -27,19 +28,19 @@ class Dealer:
         self._study, self._random = study, np.random.default_rng()
         self._plan: list[Names] = []
         self._scores: dict[str, float] = {}
-        self._lately: list[set[str]] = []
+        self._lately: list[frozenset[str]] = []
         self._shown = Counter(study.pairs.showings())
         self.reload()
 
     def reload(self) -> None:
-        """Read the entries again, and forget whatever a failed transaction may have made untrue."""
+        """Read the entries and the judges again."""
         self.entries = {entry.id: entry for entry in self._study.entries()}
         self._answers: dict[str, dict[str, int]] = {}
         self._own: dict[str, set[int]] = {}
         for entry in self.entries.values():
             if not entry.withdrawn:
                 self._answers.setdefault(entry.name, {})[entry.prompt] = entry.id
-                for author in _authors(entry):
+                for author in entry.owners():
                     self._own.setdefault(author, set()).add(entry.id)
         self._names = list(self._answers)
         self._position = {name: at for at, name in enumerate(self._names)}
@@ -48,7 +49,6 @@ class Dealer:
         )
         self._field = Counter(prompt for own in self._answers.values() for prompt in own)
         self._pair_count = sum(count * (count - 1) // 2 for count in self._field.values())
-        self._seen: dict[int, set[tuple[int, int]]] = {}
         self._judge_count = sum(judge.role == "judge" and not judge.revoked for judge in self._study.judges())
         self.follow(self._plan, self._scores)
 
@@ -64,30 +64,32 @@ class Dealer:
 
     def follow(self, plan: list[Names], scores: dict[str, float]) -> None:
         """Take a new plan, without the pairs that were dealt while it was being made."""
-        meanwhile = set(map(frozenset, self._lately))
+        meanwhile = set(self._lately)
         self._plan = [pair for pair in plan if frozenset(pair) not in meanwhile]
         self._scores = scores
         self._strength = np.array([scores.get(name, 0.0) for name in self._names])
 
-    def choose(self, judge: Judge) -> tuple[int, int] | None:
-        """Return two entries that this judge has not seen together and did not write, in a random order."""
-        if judge.id not in self._seen:
-            self._seen[judge.id] = self._study.pairs.seen_by(judge.id)
-        seen, own = self._seen[judge.id], self._own_entries(judge)
-        for at, names in self._candidates():
-            if pair := self._answers_of(names, seen, own):
-                if at is not None:
-                    del self._plan[at]
-                seen.add(pair)
-                self._shown.update(pair)
-                self._games[[self._position[name] for name in names]] += 1
-                self._lately.append(set(names))
-                return pair if self._random.random() < 0.5 else (pair[1], pair[0])
+    def pending(self, judge: Judge) -> Pair | None:
+        """Return the latest of a judge's unanswered pairs that may still be shown."""
+        own = self._own_entries(judge)
+        for pair in self._study.pairs.pending(judge.id):
+            if not any(self.entries[entry].withdrawn or entry in own for entry in (pair.a, pair.b)):
+                return pair
         return None
 
-    def is_fit_for(self, judge: Judge, a: int, b: int) -> bool:
-        """Whether a pair that was dealt earlier may still be shown."""
-        return not any(self.entries[x].withdrawn or x in self._own_entries(judge) for x in (a, b))
+    def deal(self, judge: Judge) -> Pair | None:
+        """Return a judge's pending pair, or record a new one with its sides shuffled, if any is left."""
+        if pending := self.pending(judge):
+            return pending
+        for at, names in self._candidates():
+            if sides := self._answers_of(names, judge):
+                if at is not None:
+                    del self._plan[at]
+                self._shown.update(sides)
+                self._games[[self._position[name] for name in names]] += 1
+                self._lately.append(frozenset(names))
+                return self._study.pairs.deal(judge.id, *(sides if random() < 0.5 else sides[::-1]))
+        return None
 
     def target(self, judge: Judge, settings: Settings) -> int:
         """Return how many votes are asked of a judge: the organiser's number, or an equal share of enough."""
@@ -118,19 +120,10 @@ class Dealer:
             for second in rivals[np.argsort(cost * self._random.uniform(1, 1.5, len(rivals)))]:
                 yield None, (self._names[first], self._names[second])
 
-    def _answers_of(self, names: Names, seen: set[tuple[int, int]], own: set[int]) -> tuple[int, int] | None:
-        """Return the least shown answers of two items to one prompt, among those that the judge may have."""
+    def _answers_of(self, names: Names, judge: Judge) -> tuple[int, int] | None:
+        """Return two items' least shown answers to one prompt, that a judge neither wrote nor has had."""
         first, second = (self._answers.get(name, {}) for name in names)
-        pairs = [(a, b) if a < b else (b, a) for prompt, a in first.items() if (b := second.get(prompt))]
-        allowed = [pair for pair in pairs if pair not in seen and own.isdisjoint(pair)]
-        if not allowed:
-            return None
-        shown = np.array([self._shown[a] + self._shown[b] for a, b in allowed])
-        return allowed[int((shown + self._random.random(len(shown))).argmin())]
-
-
-def _authors(entry: Listed) -> set[str]:
-    """An entry that is named after a judge is theirs, as in a folder of pupils' essays."""
-    return {
-        name.strip().casefold() for name in (entry.name, entry.authors, *re.split("[|,;]", entry.authors))
-    }
+        pairs = [(a, second[prompt]) for prompt, a in first.items() if prompt in second]
+        pairs.sort(key=lambda pair: self._shown[pair[0]] + self._shown[pair[1]] + random())
+        allowed = filter(self._own_entries(judge).isdisjoint, pairs)
+        return next((pair for pair in allowed if not self._study.pairs.was_dealt(judge.id, *pair)), None)

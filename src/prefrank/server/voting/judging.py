@@ -8,10 +8,9 @@ from starlette.exceptions import HTTPException
 
 from prefrank.server.app import page
 from prefrank.server.guard import as_json
-from prefrank.server.voting.access import BAD_LINK, Holder, browser_of, desk_of, holder_of, remember, voter
+from prefrank.server.voting.access import BAD_LINK, asker, browser_of, desk_of, holder_of, remember, voter
 from prefrank.server.voting.desk import Desk
 from prefrank.server.voting.files import kind_of
-from prefrank.study.pairs import Pair
 from prefrank.study.store import Judge, Settings
 
 LARGEST_ID = 2**63 - 1
@@ -45,55 +44,52 @@ async def open_link(token: str, request: Request) -> Response:
 @router.get("/api/pair")
 async def next_pair(
     request: Request,
-    holder: Holder,
     details: Annotated[bool, Query(description="Add the entries' content and the judge's progress.")] = False,
 ) -> Response:
     """The pair to judge, as {"pair": id, "a": item, "b": item}. It stays the same until it is answered.
 
     All three are null when the study is closed, or the judge has seen every pair.
     """
-    desk, browser = desk_of(request), browser_of(request) if holder.role == "crowd" else ""
-
-    def deal() -> dict[str, Any]:
-        judge, settings = voter(holder, browser, desk.study, may_be_new=True), desk.study.settings()
-        pair = None if settings.closed else _current_pair(desk, judge)
-        sides = {} if pair is None else {"a": desk.dealer.entries[pair.a], "b": desk.dealer.entries[pair.b]}
-        is_blind = settings.blind or desk.dealer.has_prompts
-        answer = {"pair": pair and pair.id, "a": None, "b": None}
-        found = answer | {side: entry.key if is_blind else entry.name for side, entry in sides.items()}
-        if not details:
-            return found
-        shown = {
+    desk, holder = desk_of(request), asker(request)
+    judge, browser = holder, browser_of(request) if holder.role == "crowd" else ""
+    if holder.role != "judge":
+        judge = await desk.saved(lambda: voter(holder, browser, desk.study, may_be_new=True))
+    settings, pair = desk.study.settings(), None
+    if not settings.closed:
+        pair = desk.dealer.pending(judge) or await desk.saved(lambda: desk.dealer.deal(judge))
+    sides = {} if pair is None else {"a": desk.dealer.entries[pair.a], "b": desk.dealer.entries[pair.b]}
+    is_blind = settings.blind or desk.dealer.has_prompts
+    answer: dict[str, Any] = {"pair": pair and pair.id, "a": None, "b": None}
+    answer |= {side: entry.key if is_blind else entry.name for side, entry in sides.items()}
+    if details:
+        answer["entries"] = {
             side: _content(desk, entry.id) | {"name": None if is_blind else entry.name}
             for side, entry in sides.items()
         }
-        prompt = sides["a"].prompt if sides else ""
-        return found | {"entries": shown, "prompt": prompt} | _progress(desk, judge, settings)
-
-    response = as_json(await desk.saved(deal))
-    return remember(browser, request, response) if browser else response
+        answer |= {"prompt": sides["a"].prompt if sides else ""} | _progress(desk, judge, settings)
+    return remember(browser, request, as_json(answer)) if browser else as_json(answer)
 
 
 @router.post("/api/votes")
-async def vote(vote: Vote, request: Request, holder: Holder) -> Response:
+async def vote(vote: Vote, request: Request) -> Response:
     """Vote on a pair. The answer comes once the vote is on disk, and a vote sent twice counts once."""
-    return await _answer(request, holder, vote.pair, vote.outcome)
+    return await _answer(request, vote.pair, vote.outcome)
 
 
 @router.post("/api/skips")
-async def skip(skip: Skip, request: Request, holder: Holder) -> Response:
+async def skip(skip: Skip, request: Request) -> Response:
     """Pass over a pair, which this judge is not shown again."""
-    return await _answer(request, holder, skip.pair, "skipped")
+    return await _answer(request, skip.pair, "skipped")
 
 
 @router.delete("/api/votes/{pair}")
-async def undo(pair: Annotated[int, Path(ge=1, le=LARGEST_ID)], request: Request, holder: Holder) -> Response:
+async def undo(pair: Annotated[int, Path(ge=1, le=LARGEST_ID)], request: Request) -> Response:
     """Take back a vote or a skip. The same entries come up again, under a new id."""
-    return await _answer(request, holder, pair, "undone")
+    return await _answer(request, pair, "undone")
 
 
-async def _answer(request: Request, holder: Judge, number: int, state: str) -> Response:
-    desk = desk_of(request)
+async def _answer(request: Request, number: int, state: str) -> Response:
+    desk, holder = desk_of(request), asker(request)
 
     def change() -> None:
         judge = voter(holder, browser_of(request) if holder.role == "crowd" else "", desk.study)
@@ -115,20 +111,14 @@ async def _answer(request: Request, holder: Judge, number: int, state: str) -> R
             desk.study.pairs.undo(pair)
         elif pair.state == "pending":
             desk.study.pairs.answer(pair, state)
+            # The next pair shares this vote's sync.
+            desk.dealer.deal(judge)
         else:
             raise HTTPException(409, "This pair already has another answer. Undo that first.")
         desk.refit_soon()
 
     await desk.saved(change)
     return as_json({"pair": number, "outcome": state})
-
-
-def _current_pair(desk: Desk, judge: Judge) -> Pair | None:
-    for pair in desk.study.pairs.pending(judge.id):
-        if desk.dealer.is_fit_for(judge, pair.a, pair.b):
-            return pair
-    sides = desk.dealer.choose(judge)
-    return sides and desk.study.pairs.deal(judge.id, *sides)
 
 
 def _content(desk: Desk, entry: int) -> dict[str, Any]:

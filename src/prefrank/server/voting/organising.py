@@ -12,6 +12,7 @@ from prefrank.core.messages import quoted
 from prefrank.reading.builders.entries import entry_with
 from prefrank.server.guard import as_json
 from prefrank.server.voting.access import desk_of, only_the_organiser
+from prefrank.server.voting.advice import with_the_judges
 from prefrank.server.voting.desk import Desk
 from prefrank.server.voting.judging import LARGEST_ID
 from prefrank.server.voting.setup import check_shown
@@ -88,10 +89,11 @@ async def overview(request: Request) -> Response:
             "flag": conduct.get("note", ""),
         }
 
-    if settings.closed and found:
-        found = found | {"advice": found["advice"] | {"verdict": "The study is closed"}}
+    judges, said = list(map(row, listed)), found.get("advice")
+    if said:
+        said = said | {"verdict": "The study is closed"} if settings.closed else with_the_judges(said, judges)
     return as_json(
-        {key: found.get(key) for key in ("reliability", "advice", "board")}
+        {key: found.get(key) for key in ("reliability", "board", "left_out")}
         | {
             "title": desk.path.stem,
             "question": settings.question,
@@ -101,7 +103,8 @@ async def overview(request: Request) -> Response:
             "prompts": desk.dealer.has_prompts,
             "votes": sum(votes for votes, _ in tallies.values()),
             "entries": [{"item": name, "withdrawn": mark} for name, mark in withdrawn.items()],
-            "judges": list(map(row, listed)),
+            "judges": judges,
+            "advice": said,
         }
     )
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from prefrank.core.messages import PrefrankError, counted, note, some_of, warn
 from prefrank.core.spelling import option
-from prefrank.reading.builders.entries import read_entries
+from prefrank.reading.builders.entries import study_entries
 from prefrank.study.entry import Entry
 from prefrank.study.file import prepared
 from prefrank.study.store import Settings, Study
@@ -23,7 +23,7 @@ def opened_study(
         raise PrefrankError(
             f"There is no study {path} yet. To start one, give its entries with {option('items')}."
         )
-    entries = [] if items is None else read_entries(items, encoding)
+    entries = [] if items is None else study_entries(items, encoding)
     with prepared(path) as database:
         study = Study(database)
         earlier = {entry.name for entry in study.entries() if not entry.withdrawn}
@@ -38,6 +38,11 @@ def opened_study(
             _remark_on_resuming(study, path, changes | {"judges": added_judges})
         else:
             _check_new(study)
+        owners = set[str]().union(*(entry.owners() for entry in study.entries()))
+        if kept := [x.name for x in study.judges() if x.role == "judge" and x.name.casefold() in owners]:
+            note(
+                f"These judges have entries of their own, and are not shown them: {some_of(kept, len(kept))}."
+            )
         if entries and (unlisted := sorted(earlier - {entry.name for entry in entries})):
             note(
                 f"Not among these entries, but still in the study: {some_of(unlisted, len(unlisted))}. The "

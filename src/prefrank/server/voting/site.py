@@ -11,10 +11,10 @@ from starlette.types import Scope
 from prefrank.core.messages import note, silenced
 from prefrank.core.spelling import option
 from prefrank.server.app import new_app, page
-from prefrank.server.guard import bearer
+from prefrank.server.guard import as_json
 from prefrank.server.running import is_loopback, run
 from prefrank.server.voting import files, judging, organising
-from prefrank.server.voting.access import holder_of
+from prefrank.server.voting.access import identify
 from prefrank.server.voting.desk import Desk
 from prefrank.study.entry import MOST_FILE_BYTES
 from prefrank.study.store import ROLES
@@ -29,8 +29,9 @@ def site(desk: Desk, rate: float) -> FastAPI:
     """Return the application of a study."""
 
     def admit(scope: Scope) -> int:
-        holder = holder_of(bearer(scope), desk.study) if scope["path"] == "/api/entries" else None
-        return MOST_UPLOAD_BYTES if holder and holder.role == "organiser" else MOST_BODY_BYTES
+        holder = identify(scope, desk.study) if scope["path"].startswith("/api/") else None
+        may_upload = holder and holder.role == "organiser" and scope["path"] == "/api/entries"
+        return MOST_UPLOAD_BYTES if may_upload else MOST_BODY_BYTES
 
     about = (
         "Judges vote on pairs of entries. Send the token at the end of a link as: Authorization: Bearer TOKEN"
@@ -45,6 +46,11 @@ def site(desk: Desk, rate: float) -> FastAPI:
         return page(
             "message.html", title="A prefrank study", message="Open the link that the organiser sent you."
         )
+
+    @app.get("/health")
+    async def health() -> Response:
+        """It answers while the site is up, and needs no token."""
+        return as_json({"status": "ok"})
 
     return app
 
