@@ -1,22 +1,26 @@
 """Listening on a port, in one process or several."""
 
 import asyncio
+import logging
 import multiprocessing
 import os
 import signal
 import socket
 import sys
 import threading
+import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import copy_context
 from ipaddress import ip_address
 from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
 
 import uvicorn
 from starlette.types import ASGIApp
 
-from prefrank.core.messages import PrefrankError, warn
+from prefrank.core.messages import LOGGER, PrefrankError, warn
 from prefrank.core.spelling import option
 
 _BACKLOG = 2048
@@ -51,6 +55,12 @@ def address_of(listener: socket.socket, host: str) -> str:
     return f"http://[{name}]:{port}" if ":" in name else f"http://{name}:{port}"
 
 
+def log(say: Callable[[str], None], text: str) -> None:
+    """Give a note or a warning. A server must go on even when its log is on the disk that is full."""
+    with suppress(OSError):
+        say(text)
+
+
 def run(app: ASGIApp, listener: socket.socket) -> None:
     """Answer requests until interrupted."""
     # An access log would hold the private links. Of uvicorn's two parsers, h11 limits the size of headers.
@@ -75,35 +85,35 @@ def run(app: ASGIApp, listener: socket.socket) -> None:
         # A notebook's own loop holds this thread.
         with ThreadPoolExecutor(1) as pool:
             try:
-                return pool.submit(server.run, [listener]).result()
+                return pool.submit(copy_context().run, server.run, [listener]).result()
             finally:
                 server.should_exit = True
     server.run([listener])
     return None
 
 
-def run_workers(make_app: Callable[[], ASGIApp], listener: socket.socket, count: int) -> None:
-    """Answer requests in several processes, and replace any that is killed."""
+def run_workers(work: Callable[[socket.socket], None], listener: socket.socket, count: int) -> None:
+    """Do the work in several processes until interrupted, and replace any that is killed."""
     # Polars' thread pool deadlocks in a forked child.
     context = multiprocessing.get_context("spawn")
 
-    def started() -> multiprocessing.process.BaseProcess:
-        worker = context.Process(target=_work, args=(make_app, listener), daemon=True)
+    def started() -> BaseProcess:
+        worker = context.Process(target=_work, args=(work, listener, LOGGER.getEffectiveLevel()), daemon=True)
         worker.start()
         return worker
 
     workers = [started() for _ in range(count)]
     try:
-        while wait([worker.sentinel for worker in workers]):
-            for at, worker in enumerate(workers):
-                if (worker.exitcode or 0) > 0 and not any(other.is_alive() for other in workers):
-                    raise OSError("No worker could start. The cause is above.")
+        while workers:
+            ended = wait([worker.sentinel for worker in workers])
+            for worker in [worker for worker in workers if worker.sentinel in ended]:
+                worker.join()
+                workers.remove(worker)
                 if (worker.exitcode or 0) < 0:
-                    warn(f"Worker {worker.pid} was killed, and another takes its place.")
-                    workers[at] = started()
-            workers = [worker for worker in workers if worker.exitcode is None or worker.exitcode < 0]
-            if not workers:
-                return
+                    log(warn, f"Worker {worker.pid} was killed, and another takes its place.")
+                    workers.append(started())
+                elif worker.exitcode and not workers:
+                    raise OSError("No worker could start. The cause is above.")
     finally:
         for worker in workers:
             worker.terminate()
@@ -111,15 +121,20 @@ def run_workers(make_app: Callable[[], ASGIApp], listener: socket.socket, count:
             worker.join()
 
 
-def _work(make_app: Callable[[], ASGIApp], listener: socket.socket) -> None:
+def _work(work: Callable[[socket.socket], None], listener: socket.socket, level: int) -> None:
     def stop_with_the_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
             os.kill(os.getpid(), signal.SIGTERM)
 
     threading.Thread(target=stop_with_the_parent, daemon=True).start()
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("note: %(message)s"))
+    LOGGER.addHandler(handler)
+    LOGGER.setLevel(level)
+    warnings.formatwarning = lambda message, *place, **more: f"warning: {message}\n"
     try:
         with suppress(KeyboardInterrupt):
-            run(make_app(), listener)
+            work(listener)
     except PrefrankError as error:
         sys.exit(f"error: {error}")

@@ -1,6 +1,7 @@
 """Who is asking: the holder of a link, or one browser of the crowd."""
 
 import hashlib
+import re
 import secrets
 
 from fastapi import Request, Response
@@ -53,7 +54,8 @@ async def only_the_organiser(request: Request) -> None:
 
 def browser_of(request: Request) -> str:
     """Return the secret by which the crowd's browsers are told apart: the one that was sent, or a new one."""
-    return request.cookies.get(_COOKIE) or secrets.token_hex(16)
+    sent = request.cookies.get(_COOKIE, "")
+    return sent if re.fullmatch("[0-9a-f]{32}", sent) else secrets.token_hex(16)
 
 
 def remember(browser: str, request: Request, response: Response) -> Response:

@@ -39,10 +39,12 @@ def findings(path: Path, demand: int) -> dict[str, Any]:
     pending = pl.DataFrame(sides, {"a": pl.String, "b": pl.String}, orient="row")
     count = min(max(3 * demand, len(items) * (board is None), _PLAN_SIZES[0]), _PLAN_SIZES[1])
     request = {"items": items, "judges": None, "new_items": (), "seed": secrets.randbits(32)}
+    # Where every name is a whole number, reading drops its ".0", and the site knows entries by their own.
+    own = {name.removesuffix(".0"): name for name in items} | {name: name for name in items}
     plan = pairs_after(board, None, pending, count, **request).select("a", "b").rows() if items[1:] else []
-    table = None if board is None else board.table()
+    table = None if board is None else board.table().with_columns(pl.col("item").replace(own))
     return {
-        "plan": plan,
+        "plan": [(own[a], own[b]) for a, b in plan],
         "scores": {} if table is None else dict(table.select("item", "score").drop_nulls().rows()),
         "board": [] if table is None else table.select(_SHOWN).to_dicts(),
         "left_out": given - len(votes),

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from starlette.exceptions import HTTPException
 
 from prefrank.core.messages import PrefrankError, warn
+from prefrank.server.running import log
 from prefrank.server.voting.analyst import Analyst
 from prefrank.server.voting.dealer import Dealer
 from prefrank.study.store import Study
@@ -91,7 +92,7 @@ class Desk:
 
     def _not_saved(self, error: Exception) -> HTTPException:
         cause = getattr(error, "strerror", None) or error
-        warn(f"Cannot write to {self.path}: {cause}. Judges are told that their votes are not being saved.")
+        log(warn, f"Cannot write to {self.path}: {cause}. Judges are told that their votes are not being saved.")
         if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
             return HTTPException(507, "Not saved: the study's disk is full or failing. Tell the organiser.")
         return HTTPException(503, f"Not saved: the study cannot be written ({cause}). Tell the organiser.")
@@ -120,7 +121,7 @@ class Desk:
             try:
                 found = await self.analyst.ask("findings", self.dealer.dealt_lately())
             except (OSError, PrefrankError) as error:
-                warn(f"A refit failed, and will be tried again. Voting goes on. {error}")
+                log(warn, f"A refit failed, and will be tried again. Voting goes on. {error}")
                 self._changed.set()
                 await asyncio.sleep(_SECONDS_AFTER_A_FAILURE)
                 continue
