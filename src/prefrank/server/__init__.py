@@ -6,15 +6,20 @@ from collections.abc import Iterable
 from contextlib import closing
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from prefrank.core.messages import PrefrankError, import_extra, quoted
 from prefrank.core.spelling import option
 
-__all__ = ["collect"]
+if TYPE_CHECKING:
+    from prefrank.leaderboard.result.board import Leaderboard
+    from prefrank.personal.ranking.ranker import Ranker
+
+__all__ = ["collect", "serve"]
 
 HOST, PORT, RATE = "127.0.0.1", 8000, 200
+_MOST_WORKERS = 256
 
 
 def collect(
@@ -71,6 +76,42 @@ def collect(
         ) as database,
     ):
         open_site(path, database, listener, address_of(listener, host), url and url.rstrip("/"), rate)
+
+
+def serve(
+    model: "str | os.PathLike[str] | Ranker | Leaderboard",
+    *,
+    host: str = HOST,
+    port: int = PORT,
+    workers: int = 1,
+    rate: float = RATE,
+) -> None:
+    """Answer requests about a model as JSON, until interrupted.
+
+    If the environment has ``PREFRANK_KEY``, requests must send it as ``Authorization: Bearer KEY``.
+
+    Args:
+        model: A saved model, which is picked up again whenever its file is replaced, or a fitted one.
+        host: The address to listen on.
+        port: The port, or 0 for any free one.
+        workers: How many processes answer, each with its own copy of a saved model. They are spawned, so a
+            script must make this call under ``if __name__ == "__main__":``.
+        rate: The requests a second that one address may make of each worker, after a burst of ten times as
+            many. 0 lifts it.
+    """
+    _check("serve", rate)
+    source: Any = Path(model) if isinstance(model, str | os.PathLike) else model
+    if not isinstance(source, Path) and getattr(source, "tag", "") not in ("ranker", "leaderboard"):
+        raise PrefrankError(f"serve takes a model or its path, not a {type(model).__name__}.")
+    if not (isinstance(workers, Integral) and 1 <= workers <= _MOST_WORKERS):
+        raise PrefrankError(f"{option('workers')} must be from 1 to {_MOST_WORKERS}, not {quoted(workers)}.")
+    if workers > 1 and not isinstance(source, Path):
+        raise PrefrankError("Several workers need a file to load. Save the model, and give its path.")
+    from prefrank.server.api.service import open_service
+    from prefrank.server.running import address_of, bound
+
+    with bound(host, port) as listener:
+        open_service(source, listener, address_of(listener, host), workers, rate)
 
 
 def _check(purpose: str, rate: float) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from prefrank import server
+from prefrank.cli.arguments import parse_names
 
 Host = Annotated[str, Option(metavar="ADDRESS", help="Listen here. 0.0.0.0 lets other machines in.")]
 Port = Annotated[int, Option(min=0, max=65535, help="The port, or 0 for any free one.")]
@@ -43,7 +44,7 @@ def collect(
     server.collect(
         study,
         items=items,
-        judges=",".join(judges or ()),
+        judges=parse_names(",".join(judges or ())),
         open=open,
         question=question,
         blind=blind,
@@ -54,3 +55,14 @@ def collect(
         url=url,
         rate=rate,
     )
+
+
+def serve(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A saved model. A replaced file is picked up.")],
+    host: Host = server.HOST,
+    port: Port = server.PORT,
+    workers: Annotated[int, Option(metavar="N", help="Processes, each with its own copy of the model.")] = 1,
+    rate: Rate = server.RATE,
+) -> None:
+    """Put a saved model behind a JSON API. If PREFRANK_KEY is set, requests must send it."""
+    server.serve(model, host=host, port=port, workers=workers, rate=rate)

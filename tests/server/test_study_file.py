@@ -1,0 +1,103 @@
+"""What one release stored opens in every later one."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import prefrank as pr
+from prefrank.study.file import FORMAT_VERSION
+from tests.studies.make import PICTURE
+
+STORED = Path(__file__).parents[1] / "studies"
+every_format = pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+
+
+@pytest.fixture
+def stored(tmp_path):
+    def copied(version=1):
+        shutil.copyfile(STORED / f"v{version}.db", tmp_path / "study.db")
+        return json.loads((STORED / f"v{version}.json").read_text())
+
+    return copied
+
+
+@every_format
+def test_a_stored_study_reads_as_its_votes(stored, tmp_path, version):
+    sent = pl.DataFrame(stored(version)["votes"], ["judge", "a", "b", "outcome", "prompt"], orient="row")
+    before = (tmp_path / "study.db").read_bytes()
+    votes, columns = pr.read(tmp_path / "study.db"), ["user", "a", "b", "outcome"]
+    assert len(votes) == len(sent) > 10
+    assert set(votes.table().select(columns).rows()) == set(pr.read(sent).table().select(columns).rows())
+    assert len(set(votes.prompt)) == 3
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+@every_format
+def test_a_stored_study_resumes_whole(stored, launch, version):
+    expected = stored(version)
+    site = launch("collect study.db")
+    assert {name: link[-32:] for name, link in site.links.items()} == expected["tokens"]
+    for name, pair in expected["pending"].items():
+        assert pair.items() <= site[name].pair(details=True).items()
+    votes = pl.read_csv(site["organiser"].get("/api/votes.csv").content)
+    assert sorted(map(list, votes.drop("time").rows())) == sorted(expected["votes"])
+
+    newcomer, cranes = site["crowd"], []
+    while (pair := newcomer.pair(details=True))["pair"]:
+        cranes += [entry for entry in pair["entries"].values() if entry["text"] == "crane"]
+        newcomer.vote(pair).raise_for_status()
+    assert (pair["judge"], pair["votes"], len(cranes)) == ("visitor 2", 6 + 3 + 3, 3)
+    assert cranes[0]["link"] == "https://example.org/"
+    assert site.http.get(cranes[0]["files"][0]["url"][2:]).text == PICTURE
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "leaderboard {}",
+        "compare {} heron stork",
+        "next {}",
+        "fit {} -o board.prefrank",
+        "evaluate {} --method borda",
+    ],
+)
+def test_the_commands_take_a_study(stored, run, line):
+    stored()
+    result = run(line.format("study.db"))
+    assert result.status == 0, result.err
+    assert "from study.db (a study)" in result.err
+
+
+@pytest.mark.parametrize("line", ["leaderboard study.db", "collect study.db --port 0"])
+@pytest.mark.parametrize(
+    ("statement", "cause"),
+    [
+        ("PRAGMA user_version = 2", "Upgrade prefrank"),
+        ("PRAGMA application_id = 0", "study"),
+        (None, "study.db"),
+    ],
+    ids=["newer", "foreign", "cut"],
+)
+def test_a_file_that_cannot_be_used_is_refused_and_left_alone(stored, run, tmp_path, line, statement, cause):
+    stored()
+    path = tmp_path / "study.db"
+    if statement is None:
+        path.write_bytes(path.read_bytes()[:10_000])
+    else:
+        with closing(sqlite3.connect(path)) as database:
+            database.execute(statement)
+    before, result = path.read_bytes(), run(line)
+    assert (result.status, path.read_bytes()) == (2, before)
+    assert cause in result.err
+
+
+def test_entries_may_be_named_like_outcomes(study, run):
+    site = study("item\ntie\nb\na\n")
+    assert "no votes yet" in run("leaderboard study.db").err
+    site["ann"].judge_all()
+    assert run("leaderboard study.db").table()["item"].to_list() == ["a", "b", "tie"]
