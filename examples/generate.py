@@ -126,9 +126,35 @@ def films(random):
     return known, new, [("item", "label"), *zip(ids, titles, strict=True)]
 
 
+def features(random):
+    """The genre and year of the 60 films, and of three that nobody has seen yet."""
+    kinds = [kind for _, kind in product(NOUNS, GENRES)]
+    known = [(f"f{number + 1:02}", kind, random.integers(1990, 2024)) for number, kind in enumerate(kinds)]
+    new = [("f61", "comedy", 2024), ("f62", "western", 2024), ("f63", "science fiction|thriller", 2024)]
+    return [("item", "genres", "year"), *known], [("item", "genres", "year"), *new]
+
+
+def events(random):
+    """A year of 400 viewers of the same films. They often go on to the next film of a genre, as in a series."""
+    count = len(NOUNS) * len(GENRES)
+    yield "user", "item", "time"
+    for user in range(400):
+        taste = np.exp(random.normal(0, 1.2, len(GENRES)))[np.arange(count) % len(GENRES)]
+        day, seen = date(2024, 1, 1) + timedelta(days=int(random.integers(240))), []
+        for _ in range(random.integers(4, 15)):
+            appeal = taste / (3 + np.arange(count) // len(GENRES))
+            if seen and seen[-1] + len(GENRES) < count:
+                appeal[seen[-1] + len(GENRES)] += appeal.sum()
+            appeal[seen] = 0
+            seen.append(random.choice(count, p=appeal / appeal.sum()))
+            day += timedelta(days=int(random.integers(1, 10)))
+            yield f"v{user + 1:03}", f"f{seen[-1] + 1:02}", day
+
+
 def main(folder):
-    tables = {make.__name__: make(np.random.default_rng(1)) for make in (arena, league, jury, duels)}
+    tables = {make.__name__: make(np.random.default_rng(1)) for make in (arena, league, jury, duels, events)}
     tables |= zip(("ratings", "new-users", "titles"), films(np.random.default_rng(1)), strict=True)
+    tables |= zip(("films", "new-films"), features(np.random.default_rng(1)), strict=True)
     for name, rows in tables.items():
         with (folder / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
             csv.writer(file, lineterminator="\n").writerows(rows)

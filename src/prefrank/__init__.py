@@ -1,4 +1,4 @@
-"""Personal rankings and leaderboards from ratings, comparisons and rankings, using order alone.
+"""Personal rankings and leaderboards from ratings, comparisons, rankings and events, using order alone.
 
 The names in ``__all__`` and ``report`` are public; other submodules are private. Each name is imported on
 first use, so that the command line starts quickly and a leaderboard never loads Numba.
@@ -25,11 +25,14 @@ if TYPE_CHECKING:
     from prefrank.model_files import load, save
     from prefrank.personal.methods.altsvm import AltSVM
     from prefrank.personal.methods.blind_regression.method import BlindRegression
+    from prefrank.personal.methods.ease import EASE
     from prefrank.personal.methods.eigenrank.method import EigenRank
     from prefrank.personal.methods.item_mean import ItemMean
     from prefrank.personal.methods.multirank.method import MultiRank
     from prefrank.personal.methods.ordinal_factors.method import OrdinalFactors
+    from prefrank.personal.methods.popular import Popular
     from prefrank.personal.methods.retargeted import Retargeted
+    from prefrank.personal.methods.sequence.method import Sequence
     from prefrank.personal.ranking.preference import Preference
     from prefrank.personal.ranking.ranker import Ranker
     from prefrank.reading import read
@@ -57,6 +60,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "EASE",
     "AltSVM",
     "BlindRegression",
     "Borda",
@@ -74,6 +78,7 @@ __all__ = [
     "OneBit",
     "OrdinalFactors",
     "PlackettLuce",
+    "Popular",
     "Preference",
     "PrefrankError",
     "PrefrankWarning",
@@ -81,6 +86,7 @@ __all__ = [
     "Rankings",
     "Ratings",
     "Retargeted",
+    "Sequence",
     "evaluate",
     "load",
     "read",

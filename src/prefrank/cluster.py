@@ -3,15 +3,18 @@
 Workers send their rows back and the client writes them, so the machines need no shared disk.
 """
 
+import asyncio
 import json
+import logging
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
 from dataclasses import fields, is_dataclass
 from hashlib import blake2b
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -19,7 +22,8 @@ import polars as pl
 from prefrank.core.messages import PrefrankError, counted, import_extra, note, progress, quoted
 from prefrank.numerics.threads import computing, spans
 from prefrank.personal.ranking.job import RankingJob, labelled
-from prefrank.personal.ranking.ranker import Ranker, ranking_job
+from prefrank.personal.ranking.ranker import Ranker
+from prefrank.personal.ranking.request import Top, Unknown, ranking_job
 from prefrank.personal.ranking.scorer import Goal
 from prefrank.writing.files import whole_file
 
@@ -29,29 +33,62 @@ _BLOCKS_IN_A_PART = 16
 _FEWEST_PARTS = 16
 _PARTS_AHEAD = 64
 _SECONDS_TO_CONNECT = 10
+_DASK_LOGGERS = ("distributed", "tornado", "asyncio")
 
 
 @contextmanager
-def connected(client: Any) -> Iterator[Any]:
-    """Yield a Dask client: the one given, or one that is connected to this address meanwhile."""
+def connected(client: Any, remedy: str = "run this again") -> Iterator[Any]:
+    """Yield a Dask client: the one given, or one that is connected to this address meanwhile.
+
+    If the cluster fails on the way, the error says so, and ends with the ``remedy``.
+    """
     distributed = import_extra("distributed", "cluster", "Running on a cluster")
-    if not isinstance(client, str):
-        yield client
-        return
+    with ExitStack() as stack:
+        if isinstance(client, str):
+            stack.enter_context(_without_dask_logs())
+            client = stack.enter_context(_client_at(client, distributed))
+        try:
+            yield client
+        except distributed.KilledWorker as error:
+            raise PrefrankError(
+                f"Several workers died on one task, perhaps for want of memory. Give them more, and {remedy}."
+            ) from error
+        except (Exception, asyncio.CancelledError) as error:
+            is_cut = isinstance(error, CancelledError | asyncio.CancelledError | distributed.comm.CommClosedError)
+            if isinstance(error, PrefrankError) or not (is_cut or client.status != "running"):
+                raise
+            raise PrefrankError(
+                f"The connection to the Dask scheduler was lost. Check that it is running, and {remedy}."
+            ) from error
+
+
+def _client_at(address: str, distributed: Any) -> Any:
     try:
-        own = distributed.Client(client, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
-    except TypeError as error:
+        return distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        if address.startswith(("tls://", "wss://")):
+            raise PrefrankError(
+                f"Cannot make a secure connection to {quoted(address)}. It needs a scheduler there, and certificates "
+                "named in Dask's settings, under distributed.comm.tls. Check both, or give a tcp:// address."
+            ) from error
         raise PrefrankError(
-            f"{quoted(client)} needs certificates. Name them in Dask's settings, under distributed.comm.tls, "
-            "or give a tcp:// address."
-        ) from error
-    except (OSError, ValueError) as error:
-        raise PrefrankError(
-            f"No Dask scheduler answers at {quoted(client)}. Start one with `dask scheduler`, and give the "
+            f"No Dask scheduler answers at {quoted(address)}. Start one with `dask scheduler`, and give the "
             "address that it prints."
         ) from error
-    with own:
-        yield own
+
+
+@contextmanager
+def _without_dask_logs() -> Iterator[None]:
+    """Dask logs a traceback for each attempt to reach a lost scheduler. Our error says all that they do."""
+    names = [name for name in logging.root.manager.loggerDict if name.partition(".")[0] in _DASK_LOGGERS]
+    loggers = [logger for logger in map(logging.getLogger, names) if not logger.disabled]
+    for logger in loggers:
+        logger.disabled = True
+    try:
+        yield
+    finally:
+        for logger in loggers:
+            logger.disabled = False
 
 
 def recommend_on_cluster(
@@ -59,11 +96,13 @@ def recommend_on_cluster(
     client: Any,
     folder: str | PathLike[str],
     users: Iterable[object] | None = None,
-    top: int | Literal["all"] | None = 10,
+    top: Top = 10,
     *,
     candidates: Any = None,
     include_rated: bool = False,
     goal: Goal = "like",
+    why: bool = False,
+    unknown: Unknown = "error",
     labels: pl.DataFrame | None = None,
 ) -> list[Path]:
     """Rank as ``Ranker.recommend`` does, on Dask, into a folder of Parquet parts.
@@ -80,28 +119,53 @@ def recommend_on_cluster(
         candidates: As for ``Ranker.recommend``.
         include_rated: As for ``Ranker.recommend``.
         goal: As for ``Ranker.recommend``.
+        why: As for ``Ranker.recommend``.
+        unknown: As for ``Ranker.recommend``.
         labels: A table of ``item, label``, which adds a column ``label``.
 
     Returns:
         The parts, in order.
     """
-    job = ranking_job(ranker, users, top, candidates=candidates, include_rated=include_rated, goal=goal)
+    with computing():
+        job = ranking_job(
+            ranker,
+            users,
+            top,
+            candidates=candidates,
+            include_rated=include_rated,
+            goal=goal,
+            why=why,
+            unknown=unknown,
+        )
     block = job.scorer.block_size(len(ranker.items))
     part_size = max(1, min(block * _BLOCKS_IN_A_PART, len(job.users) // _FEWEST_PARTS))
     part_users = spans(len(job.users), part_size) or [slice(0, 0)]
     parts = {Path(folder, f"part-{number:06}.parquet"): span for number, span in enumerate(part_users)}
-    request = job.users, job.candidates, job.top, job.include_rated, job.goal, labels, part_size
+    request = (
+        job.users,
+        job.candidates,
+        job.top,
+        job.include_rated,
+        job.goal,
+        job.why,
+        job.strangers,
+        labels,
+        part_size,
+    )
     manifest = {"model": _fingerprint(ranker), "options": _fingerprint(request), "parts": len(parts)}
-    with connected(client) as dask_client:
+    with connected(client, "run this again to make the parts that are missing") as dask_client:
         _claim(Path(folder), manifest)
         missing = {path: span for path, span in parts.items() if not path.exists()}
         if len(missing) < len(parts):
             note(f"{folder} already has {len(parts) - len(missing):,} of {counted(len(parts), 'part')}.")
+        unserved = [job.users[:0]]
         with progress("Ranking", len(missing)) as advance:
             for path, rows in _ranked_parts(dask_client, job, missing):
                 with whole_file(path) as temporary:
                     labelled(rows, labels).write_parquet(temporary)
+                unserved.append(job.unserved(job.users[missing[path]], rows))
                 advance(1)
+    job.remark_on(np.sort(np.concatenate(unserved)))
     return list(parts)
 
 

@@ -22,6 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(personal.recommend)
+app.command()(personal.similar)
 app.command()(boards.leaderboard)
 app.command()(pairs.compare)
 app.command("next")(pairs.next_pairs)
@@ -42,7 +43,7 @@ def _prefrank(
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Personal rankings and leaderboards from ratings, comparisons and rankings, using order alone."""
+    """Personal rankings and leaderboards from ratings, comparisons, rankings and events, using order alone."""
 
 
 def _start_quickly() -> None:

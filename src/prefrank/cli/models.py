@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from prefrank.cli.options import Fitting
+from prefrank.cli.options import Describing, Fitting
 from prefrank.cli.reading import Reading, assignments, evidence_in
 from prefrank.core.messages import PrefrankError, note, warn
 from prefrank.core.methods import METHODS, Family, default_method, method_class
@@ -10,8 +10,9 @@ from prefrank.core.settings import setting_name
 from prefrank.model_files import is_model, load
 
 _OF_ANY_FILE = ("encoding", "skip_bad_rows")
+_NO_FEATURES = Describing()
 _COMMANDS = {
-    "personal": "recommend, or compare with --user",
+    "personal": "recommend, similar, or compare with --user",
     "leaderboard": "leaderboard, next, or compare without --user",
 }
 
@@ -30,34 +31,61 @@ def several_configured(names: list[str], fitting: Fitting) -> list[Any]:
     return [configured(name, fitting, known - mine) for name, mine in zip(names, own, strict=True)]
 
 
-def fitted(source: str, family: Family | None, reading: Reading, fitting: Fitting) -> Any:
-    """Fit the evidence in a file. Without a family or a method, only ratings get a personal model."""
+def features_in(describing: Describing, reading: Reading, items: Any, users: Any) -> dict[str, Any]:
+    """Read the files of features, as the arguments of ``fit``. The known ids help to find their own."""
+    from prefrank.reading.builders.features import as_features
+
+    sides = ("item", describing.item_features, items), ("user", describing.user_features, users)
+    return {
+        f"{noun}_features": as_features(
+            path, noun, items if ids is None else ids, reading.encoding, reading.skip_bad_rows
+        )
+        for noun, path, ids in sides
+        if path is not None
+    }
+
+
+def fitted(
+    source: str,
+    family: Family | None,
+    reading: Reading,
+    fitting: Fitting,
+    describing: Describing = _NO_FEATURES,
+) -> Any:
+    """Fit the evidence in a file. Without a family, a method or features, only ratings and events get a personal model."""
     if len(fitting.method or ()) > 1:
         raise PrefrankError("Give --method once. To set several methods side by side, use evaluate.")
-    name = (
-        fitting.method[0] if fitting.method else default_method(family, "") if family == "personal" else None
-    )
-    method = None if name is None else configured(name, fitting)
-    if name is not None:
-        _check_family(name, family)
+    method = configured(fitting.method[0], fitting) if fitting.method else None
+    if method is not None:
+        _check_family(method.name, family)
+        if describing.files and method.family != "personal":
+            raise PrefrankError(f"{method.name} makes a leaderboard, which uses no features. Leave them out.")
     evidence = evidence_in(source, reading)
     if method is None:
-        family = family or ("personal" if evidence.kind == "ratings" else "leaderboard")
-        method = configured(default_method(family, evidence.kind), fitting)
-    return method.fit(evidence, threads=fitting.threads)
+        is_personal = evidence.kind in ("ratings", "events") or describing.files
+        method = configured(
+            default_method(family or ("personal" if is_personal else "leaderboard"), evidence.kind), fitting
+        )
+    features = features_in(describing, reading, evidence.items, evidence.users) if describing.files else {}
+    return method.fit(evidence, threads=fitting.threads, **features)
 
 
 def model_in(
-    source: str, family: Family, reading: Reading, fitting: Fitting, reads_more: bool = False
+    source: str,
+    family: Family,
+    reading: Reading,
+    fitting: Fitting,
+    reads_more: bool = False,
+    describing: Describing = _NO_FEATURES,
 ) -> Any:
     """Open a saved model, or fit one. ``reads_more`` says that the reading options serve another file too."""
     if not is_model(source):
-        return fitted(source, family, reading, fitting)
+        return fitted(source, family, reading, fitting, describing)
     if fitting.settings or fitting.seed is not None:
         raise PrefrankError(f"{source} is a saved model, so --set and --seed cannot change it. Fit it again.")
     if not reads_more and any(value for key, value in vars(reading).items() if key not in _OF_ANY_FILE):
         raise PrefrankError(f"{source} is a saved model, so leave out the options for reading evidence.")
-    model = load(source)
+    model: Any = load(source)
     if fitting.method and fitting.method != [model.method.name]:
         raise PrefrankError(
             f"{source} was fitted by {model.method.name}. Leave out --method, or fit it again."
@@ -66,6 +94,10 @@ def model_in(
     note(f"Opened a model fitted by {model.method.name}.")
     for text in getattr(model, "warnings", ()):
         warn(text)
+    if describing.files:
+        return model.with_features(
+            **features_in(describing, reading, model._history.items, model._history.users)
+        )
     return model
 
 

@@ -18,6 +18,8 @@ EvidenceFile = Annotated[str, Argument(metavar="EVIDENCE", help="A file of evide
 Goal = Annotated[
     Literal["like", "next"], Option(help="What a user would rate highest, or will pick up and like.")
 ]
+Top = Annotated[str, Option(metavar="N|all", help="The length of each list.")]
+Labels = Annotated[str | None, Option(metavar="FILE", help="A title for each item.")]
 Level = Annotated[float, Option(help="The level of the intervals.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a page to share.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
@@ -33,6 +35,21 @@ class Fitting:
     ] = None
     seed: Annotated[int | None, Option(min=0, help="Seed of every random choice (default 0).")] = None
     threads: Annotated[int | None, Option(min=1, max=1024, help="Threads (default: every core).")] = None
+
+
+@dataclass(frozen=True)
+class Describing:
+    """The files of features."""
+
+    item_features: Annotated[
+        str | None, Option(metavar="FILE", help="Numbers, categories and |-separated tags for each item.")
+    ] = None
+    user_features: Annotated[str | None, Option(metavar="FILE", help="The same for each user.")] = None
+
+    @property
+    def files(self) -> list[str]:
+        """Those that are given."""
+        return [name for name in (self.item_features, self.user_features) if name is not None]
 
 
 @dataclass(frozen=True)
@@ -55,9 +72,13 @@ class Writing:
 
 
 def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer each field of a command's Reading, Fitting or Writing parameter as an option."""
+    """Show Typer each field of a command's Reading, Fitting, Describing or Writing parameter as an option."""
     own = inspect.signature(command).parameters
-    groups = {name: p.annotation for name, p in own.items() if p.annotation in (Reading, Fitting, Writing)}
+    groups = {
+        name: p.annotation
+        for name, p in own.items()
+        if p.annotation in (Reading, Fitting, Describing, Writing)
+    }
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
     flat = [p for name, p in own.items() if name not in groups]
     flat += [p for parameters in members.values() for p in parameters.values()]

@@ -24,12 +24,15 @@ class Entry(NamedTuple):
 
 METHODS = {
     "ordinal-factors": Entry("personal", "personal.methods.ordinal_factors.method", "OrdinalFactors"),
+    "sequence": Entry("personal", "personal.methods.sequence.method", "Sequence"),
     "multirank": Entry("personal", "personal.methods.multirank.method", "MultiRank"),
     "altsvm": Entry("personal", "personal.methods.altsvm", "AltSVM"),
     "retargeted": Entry("personal", "personal.methods.retargeted", "Retargeted"),
     "blind-regression": Entry("personal", "personal.methods.blind_regression.method", "BlindRegression"),
     "eigenrank": Entry("personal", "personal.methods.eigenrank.method", "EigenRank"),
     "item-mean": Entry("personal", "personal.methods.item_mean", "ItemMean"),
+    "popular": Entry("personal", "personal.methods.popular", "Popular"),
+    "ease": Entry("personal", "personal.methods.ease", "EASE"),
     "bradley-terry": Entry("leaderboard", "leaderboard.methods.bradley_terry", "BradleyTerry"),
     "plackett-luce": Entry("leaderboard", "leaderboard.methods.plackett_luce", "PlackettLuce"),
     "borda": Entry("leaderboard", "leaderboard.methods.borda", "Borda"),
@@ -57,7 +60,7 @@ def method_option(name: str) -> str:
 def default_method(family: Family, evidence_kind: str) -> str:
     """Name the method that is used when none is given."""
     if family == "personal":
-        return "ordinal-factors"
+        return "sequence" if evidence_kind == "events" else "ordinal-factors"
     return "plackett-luce" if evidence_kind == "rankings" else "bradley-terry"
 
 

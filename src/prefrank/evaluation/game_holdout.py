@@ -4,7 +4,8 @@ import numpy as np
 
 from prefrank.core.arrays import Flags, Floats
 from prefrank.core.settings import Method
-from prefrank.evaluation.holdout import Holdout, accuracy, too_little
+from prefrank.evaluation.holdout import Holdout, Measures, accuracy, too_little
+from prefrank.evaluation.paired import Sample
 from prefrank.evidence import Comparisons, Evidence, Ratings
 from prefrank.leaderboard.methods.base import LeaderboardMethod
 from prefrank.leaderboard.observations.levels import orders_of
@@ -31,21 +32,27 @@ class GameHoldout(Holdout):
             "accuracy": "Share of the decided games won by the favourite.",
         }
         self.remarks = "A game is left out if one of its items is absent from the training part."
+        self._noun = "games" if games.cluster is None else "clusters of games"
         if not isinstance(test, Comparisons):
+            self._noun = "lists" if test.kind == "rankings" else "users"
             self.remarks += " The pairs among one person's m held-out items count as m − 1 games."
 
-    def measure(self, method: Method) -> dict[str, float]:
+    def measure(self, method: Method) -> Measures:
         assert isinstance(method, LeaderboardMethod)
         games = self._games
         chance = method.fit(self._train)._chances(games)
-        return {"log_loss": log_loss(games, chance), "accuracy": accuracy(games, (chance - 0.5).round(9))}
+        losses = log_losses(games, chance)
+        values = {
+            "log_loss": float(np.average(losses, weights=games.weight)),
+            "accuracy": accuracy(games, (chance - 0.5).round(9)),
+        }
+        return Measures(values, Sample(losses, games.weight, games.cluster, self._noun))
 
 
-def log_loss(games: Comparisons, chance: Floats) -> float:
-    """Return the mean cross-entropy between side a's share of each game and its chance."""
+def log_losses(games: Comparisons, chance: Floats) -> Floats:
+    """Return the cross-entropy between side a's share of each game and its chance."""
     chance = chance.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE)
-    losses = -games.outcome * np.log(chance) - (1 - games.outcome) * np.log1p(-chance)
-    return float(np.average(losses, weights=games.weight))
+    return np.asarray(-games.outcome * np.log(chance) - (1 - games.outcome) * np.log1p(-chance))
 
 
 def pairs_as_games(orders: Ratings, random: np.random.Generator) -> Comparisons:
@@ -69,6 +76,7 @@ def pairs_as_games(orders: Ratings, random: np.random.Generator) -> Comparisons:
         (mine > theirs) + (mine == theirs) / 2,
         weight=(1 - 1 / sizes[seat]) / reach[seat],
         sided=False,
+        cluster=orders.user[first],
     )
 
 

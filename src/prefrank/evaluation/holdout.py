@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,9 +10,17 @@ from prefrank.core.arrays import Floats
 from prefrank.core.messages import PrefrankError
 from prefrank.core.settings import Method
 from prefrank.core.spelling import option
+from prefrank.evaluation.paired import Sample
 from prefrank.evidence import Comparisons
 
 LOWER_IS_BETTER = frozenset({"log_loss"})
+
+
+class Measures(NamedTuple):
+    """A method's metrics on one split, and the values for each user or game that the first is the mean of."""
+
+    values: Mapping[str, float]
+    sample: Sample
 
 
 class Holdout(ABC):
@@ -25,7 +34,7 @@ class Holdout(ABC):
     """What a reader needs to know about the metrics, and about who is left out."""
 
     @abstractmethod
-    def measure(self, method: Method) -> dict[str, float]:
+    def measure(self, method: Method) -> Measures:
         """Fit the method and return its metrics."""
 
 
@@ -39,5 +48,9 @@ def too_little(what: str) -> PrefrankError:
 
 def accuracy(games: Comparisons, lead: Floats) -> float:
     """Return the share of decided games won by the side that leads. No lead counts as half right."""
-    weight = games.weight * (games.outcome != 0.5)
-    return float(0.5 + weight @ (np.sign(lead) * (games.outcome - 0.5)) / weight.sum())
+    return float(np.average(rightness(games, lead), weights=games.weight * (games.outcome != 0.5)))
+
+
+def rightness(games: Comparisons, lead: Floats) -> Floats:
+    """Return the share of each game that went to the side that leads."""
+    return np.asarray(0.5 + np.sign(lead) * (games.outcome - 0.5))

@@ -2,20 +2,29 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import product
-from typing import Any
+from itertools import accumulate, product
+from typing import Any, NamedTuple
 
 from prefrank.core.messages import PrefrankError, note, quoted
 from prefrank.core.methods import Family, check_evidence, default_method, method_class
 from prefrank.core.settings import Method
-from prefrank.core.spelling import option
+from prefrank.core.spelling import option, spelled
+from prefrank.evaluation.costs import estimated_seconds
 from prefrank.evaluation.protocol import Protocol
-from prefrank.evidence import Comparisons, Evidence, Ratings
+from prefrank.evidence import Comparisons, Events, Evidence, Rankings, Ratings
 
-# Multi-Rank's work grows with users times ratings. These keep a split to a few tens of seconds.
-_MULTIRANK_WORK = 10**10
-_MULTIRANK_WORK_WITH_LISTS = 10**9
+_SECONDS_FOR_RIVALS = 15
 _MOST_LOW_RANK_ITEMS = 1000
+_CUBED_ITEMS_FOR_EASE = 2e12
+_HALF_LIVES_IN_THE_SPAN = (2, 8, 32, 128)
+
+
+class Lineup(NamedTuple):
+    """The methods that were given or chosen, the baselines beside them, and what was left out or cut down."""
+
+    contenders: list[Method]
+    baselines: list[Method]
+    remarks: list[str]
 
 
 def as_methods(given: Iterable[str | Method] | str | Method | None, seed: int) -> list[Method]:
@@ -40,7 +49,9 @@ def family_of(evidence: Evidence, methods: list[Method], asked: Family | None) -
         raise PrefrankError(
             f"{personal[0]} makes no leaderboard. Leave it out, or use {option('family', 'personal')}."
         )
-    if asked or personal:
+    if isinstance(evidence, Events) and asked == "leaderboard":
+        raise PrefrankError("Events have no winners, so they make no leaderboard. Judge personal methods.")
+    if asked or personal or isinstance(evidence, Events):
         return asked or "personal"
     if isinstance(evidence, Ratings):
         return "leaderboard" if methods else "personal"
@@ -49,33 +60,73 @@ def family_of(evidence: Evidence, methods: list[Method], asked: Family | None) -
     return "leaderboard"
 
 
-def lineup(evidence: Evidence, given: list[Method], family: Family, protocol: Protocol) -> list[Method]:
+def lineup(evidence: Evidence, given: list[Method], family: Family, protocol: Protocol) -> Lineup:
     """Return the given methods or the default ones, and the baselines that they are always shown beside."""
     for method in given:
         check_evidence(method, evidence)
-    methods = given or as_methods(_default_names(evidence, family, protocol), protocol.seed)
+    remarks: list[str] = []
     if family == "leaderboard":
-        return methods
-    pooled = [] if isinstance(evidence, Ratings) else [default_method("leaderboard", evidence.kind)]
-    missing = [name for name in ["item-mean", *pooled] if all(method.name != name for method in methods)]
-    return methods + as_methods(missing, protocol.seed)
+        return Lineup(given or as_methods(_leaderboard_names(evidence), protocol.seed), [], remarks)
+    methods = given or as_methods(_personal_names(evidence, protocol, remarks), protocol.seed)
+    names = ["popular", "ease"] * (protocol.top is not None) + ["item-mean"] * (
+        not isinstance(evidence, Events)
+    )
+    if isinstance(evidence, Comparisons | Rankings):
+        names.append(default_method("leaderboard", evidence.kind))
+    missing = [name for name in names if all(method.name != name for method in methods)]
+    return Lineup(methods, [_baseline(name, evidence, protocol, remarks) for name in missing], remarks)
 
 
-def _default_names(evidence: Evidence, family: Family, protocol: Protocol) -> list[str]:
-    if family == "leaderboard":
-        names = [default_method(family, evidence.kind), "bradley-terry", "borda"]
-        if isinstance(evidence, Comparisons) and len(evidence.items) <= _MOST_LOW_RANK_ITEMS:
-            names.append("low-rank")
-        return [name for name in names if isinstance(evidence, method_class(name).takes)]
-    if not isinstance(evidence, Ratings):
-        return ["ordinal-factors", "altsvm"]
-    names = ["ordinal-factors", "altsvm", "retargeted"]
-    if len(evidence.users) * len(evidence) > (
-        _MULTIRANK_WORK_WITH_LISTS if protocol.top else _MULTIRANK_WORK
-    ):
-        note("multirank would be slow on this much evidence, so it is not evaluated. Name it to include it.")
-        return names
-    return [*names, "multirank"]
+def _baseline(name: str, evidence: Evidence, protocol: Protocol, remarks: list[str]) -> Method:
+    """Tell a baseline what counts as a hit, as its own user would."""
+    kind = method_class(name)
+    settings: dict[str, Any] = {"liked": protocol.liked} if "liked" in kind.settings() else {}
+    pool = int(round((_CUBED_ITEMS_FOR_EASE / _fits(kind(), protocol)) ** (1 / 3), -2))
+    if name == "ease" and pool < len(evidence.items):
+        settings["pool"] = pool
+        remarks.append(
+            f"To save time, ease uses only the {pool:,} most popular items. Name it to give it more."
+        )
+    return kind(seed=protocol.seed, **settings)
+
+
+def _leaderboard_names(evidence: Evidence) -> list[str]:
+    names = [default_method("leaderboard", evidence.kind), "bradley-terry", "borda"]
+    if isinstance(evidence, Comparisons) and len(evidence.items) <= _MOST_LOW_RANK_ITEMS:
+        names.append("low-rank")
+    return [name for name in names if isinstance(evidence, method_class(name).takes)]
+
+
+def _personal_names(evidence: Evidence, protocol: Protocol, remarks: list[str]) -> list[str]:
+    """Return the default method, and then as many of its rivals as the time allows, the cheapest first."""
+    rivals = ["altsvm"]
+    if isinstance(evidence, Events):
+        rivals = []
+    elif isinstance(evidence, Ratings):
+        rivals = ["sequence"] if protocol.goal == "next" else ["altsvm", "retargeted", "multirank"]
+    costs = {
+        name: estimated_seconds(name, evidence, protocol.top is not None)
+        * _fits(method_class(name)(), protocol)
+        for name in rivals
+    }
+    # Someone who asks for tuning or many splits expects to wait for them.
+    allowed = _SECONDS_FOR_RIVALS * max(1, protocol.splits / 3) * (5 if protocol.tune else 1)
+    cheapest = sorted(rivals, key=costs.__getitem__)
+    slow = [
+        name
+        for name, total in zip(cheapest, accumulate(map(costs.__getitem__, cheapest)), strict=True)
+        if total > allowed
+    ]
+    if slow:
+        remarks.append(
+            f"These would be slow on this much evidence, and are left out: {', '.join(slow)}. To include one, name "
+            f"it with {spelled('--method', 'methods')}."
+        )
+    return [default_method("personal", evidence.kind), *(name for name in rivals if name not in slow)]
+
+
+def _fits(method: Method, protocol: Protocol) -> int:
+    return protocol.splits * (1 + protocol.tune * len(grid_of(method)))
 
 
 def changed_settings(method: Method) -> dict[str, object]:
@@ -84,10 +135,25 @@ def changed_settings(method: Method) -> dict[str, object]:
     return {name: value for name, value in values.items() if value != method.settings()[name].default}
 
 
-def grid_of(method: Method) -> list[Method]:
+def grid_of(method: Method, evidence: Evidence | None = None) -> list[Method]:
     """Return the method, and then its grid. A setting that was changed from its default is held fixed."""
-    free = {name: values for name, values in method.grid.items() if name not in changed_settings(method)}
+    grid = {**({} if evidence is None else _grid_for(method, evidence)), **method.grid}
+    free = {name: values for name, values in grid.items() if name not in changed_settings(method)}
     points: list[dict[str, Any]] = [
         dict(zip(free, values, strict=True)) for values in product(*free.values())
     ]
     return list(dict.fromkeys([method, *(replace(method, **point) for point in points)]))
+
+
+def _grid_for(method: Method, evidence: Evidence) -> dict[str, tuple[object, ...]]:
+    """Return the settings of a leaderboard that are off by default, and that only some evidence can use."""
+    grid: dict[str, tuple[object, ...]] = {}
+    if method.family != "leaderboard":
+        return grid
+    defaults = {name: setting.default for name, setting in method.settings().items()}
+    if defaults.get("advantage") is False and isinstance(evidence, Comparisons) and evidence.sided:
+        grid["advantage"] = (False, True)
+    time = evidence.orders.time if isinstance(evidence, Rankings) else evidence.time
+    if defaults.get("half_life", 0) is None and time is not None and (span := time.max() - time.min()) > 0:
+        grid["half_life"] = (None, *(float(f"{span / count:.2g}") for count in _HALF_LIVES_IN_THE_SPAN))
+    return grid

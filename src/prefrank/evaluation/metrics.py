@@ -5,7 +5,7 @@ import numpy as np
 from prefrank.core.arrays import Codes, Flags, Floats, Offsets
 from prefrank.evaluation.metrics_kernels import rising_pairs
 from prefrank.evidence import Ratings
-from prefrank.numerics.groups import group_of_rows
+from prefrank.personal.timeline import ratings_below_and_equal
 
 
 def order_metrics(
@@ -26,7 +26,7 @@ def order_metrics(
     def total(values: Floats | Flags | Offsets) -> Floats:
         return np.bincount(user, values, count)[judged].astype(np.float64)
 
-    below, equal = _lower_and_equal(test)
+    below, equal = ratings_below_and_equal(test)
     pairs, untied = (sizes * (sizes - 1.0) / 2)[judged], total(below)
     wrong = rising_pairs(test.starts, test.levels[predicted])[judged]
 
@@ -41,15 +41,6 @@ def order_metrics(
         f"ndcg@{k}": total(gain[predicted] * discount) / np.where(ideal > 0, ideal, 1),
         f"precision@{k}": total(hit[predicted] & (place < k)) / np.minimum(sizes[judged], k),
     }
-
-
-def _lower_and_equal(ratings: Ratings) -> tuple[Offsets, Offsets]:
-    """For each row, count its user's lower ratings, and the equal ones with itself."""
-    first_level = np.concatenate(([0], np.cumsum(ratings.level_counts, dtype=np.int64)))
-    level = first_level[ratings.user] + ratings.levels
-    sizes = np.bincount(level, minlength=first_level[-1])
-    lower = np.cumsum(sizes) - sizes - ratings.starts[group_of_rows(first_level)]
-    return lower[level], sizes[level]
 
 
 def list_metrics(hits: Ratings, user: Codes, place: Codes, item: Codes, top: int) -> dict[str, Floats]:

@@ -1,25 +1,32 @@
-"""Judging personal methods by each user's held-out ratings or choices."""
+"""Judging personal methods by each user's held-out ratings, events or choices."""
+
+from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 from scipy.special import ndtr
 
-from prefrank.core.arrays import Floats
+from prefrank.core.arrays import Flags, Floats
 from prefrank.core.messages import PrefrankError
 from prefrank.core.settings import Method
 from prefrank.core.spelling import option
-from prefrank.evaluation.holdout import Holdout, accuracy, too_little
+from prefrank.evaluation.holdout import Holdout, Measures, accuracy, rightness, too_little
 from prefrank.evaluation.metrics import list_metrics, order_metrics
+from prefrank.evaluation.paired import Sample
 from prefrank.evaluation.protocol import Protocol
 from prefrank.evaluation.scoring import as_recommended, top_lists
-from prefrank.evidence import Comparisons, Rankings, Ratings
+from prefrank.evidence import Comparisons, Events, Evidence, Rankings, Ratings
 from prefrank.leaderboard.methods.base import LeaderboardMethod
 from prefrank.numerics.groups import group_starts
 from prefrank.personal.methods.base import PersonalMethod
 from prefrank.personal.methods.item_mean import ItemMean, ItemMeanScorer
 from prefrank.personal.ranking.history import History
 from prefrank.personal.ranking.ranker import Ranker
+from prefrank.personal.timeline import has_clock
 
 _MOST_STARS = 5
+
+Timed = TypeVar("Timed", Events, Ratings)
 
 
 class RatingHoldout(Holdout):
@@ -31,7 +38,7 @@ class RatingHoldout(Holdout):
         cells = [part.user.astype(np.int64) * width + part.item for part in (whole, test)]
         standing = ndtr(whole.normal_scores()[np.searchsorted(cells[0], cells[1])])
         in_stars = whole.value.min() >= 0 and whole.value.max() <= _MOST_STARS
-        self._train, self._test, self._protocol = train, test, protocol
+        self._train, self._test, self._protocol = _as_fitted(train, protocol), test, protocol
         self._gain = 2 ** (test.value if in_stars else _MOST_STARS * standing) - 1
         self._hit = standing >= 0.5 if protocol.liked is None else test.value >= protocol.liked
         self._hits = test.subset(self._hit)
@@ -53,13 +60,7 @@ class RatingHoldout(Holdout):
             raise too_little(f"no user has both a rating to fit and {wanted}")
         self.counts = {"users": judged, "left_out": len(whole.users) - judged}
 
-        self.metrics = {}
-        if top is not None:
-            self.metrics |= {
-                f"top{top}_ndcg": f"NDCG of the top {top} of the unrated items, with hits as gains.",
-                f"top{top}_recall": f"Share of a user's held-out hits that are in their top {top}.",
-                f"top{top}_coverage": f"Share of the catalogue that is in somebody's top {top}.",
-            }
+        self.metrics = {} if top is None else _list_meanings(top, "unrated items")
         if ordered:
             self.metrics |= {
                 "tau": "Kendall's tau-b between a user's held-out ratings and the order found for them.",
@@ -78,35 +79,77 @@ class RatingHoldout(Holdout):
         )
         if top is not None:
             self.remarks += f' The lists are for the goal "{protocol.goal}".'
+            if protocol.goal == "like":
+                self.remarks += f" A hit must also be picked up, which {option('goal', 'next')} allows for."
+            self.remarks += _on_times(train, protocol)
 
-    def measure(self, method: Method) -> dict[str, float]:
+    def measure(self, method: Method) -> Measures:
         test, protocol, ranker = self._test, self._protocol, self._fit(method)
-        by_user: dict[str, Floats] = {}
-        coverage = {}
-        if protocol.top is not None:
-            goal = protocol.goal if protocol.goal in ranker.method.goals else "like"
-            user, place, item = top_lists(ranker, self._hits.starts, protocol.top, goal)
-            by_user |= list_metrics(self._hits, user, place, item, protocol.top)
-            coverage = {f"top{protocol.top}_coverage": len(np.unique(item)) / len(test.items)}
+        parts = [] if protocol.top is None else [_list_measures(ranker, self._hits, protocol)]
         if "tau" in self.metrics:
             scores = as_recommended(ranker, test.starts, test.item)
-            by_user |= order_metrics(
+            by_user = order_metrics(
                 test, scores, gain=self._gain, hit=self._hit, k=protocol.k, seed=protocol.seed
             )
-        return {name: float(values.mean()) for name, values in by_user.items()} | coverage
+            parts.append(_means(by_user, test.level_counts > 1))
+        return Measures({name: x for part in parts for name, x in part.values.items()}, parts[0].sample)
 
     def _fit(self, method: Method) -> Ranker:
         if isinstance(method, PersonalMethod):
-            return method.fit(self._train)
+            return _fitted(method, self._train, self._protocol)
         assert isinstance(method, LeaderboardMethod)
         same_for_all = ItemMeanScorer(len(self._train.users), method.fit(self._train)._scores, 0.0)
         return Ranker(ItemMean(), same_for_all, History.of(self._train))
 
 
+class EventHoldout(Holdout):
+    """Measures each user's list from the whole catalogue against the items that they went on to take."""
+
+    def __init__(self, train: Events, test: Events, protocol: Protocol) -> None:
+        assert protocol.top is not None
+        width, test = len(train.items), test.subset(np.diff(train.starts)[test.user] > 0)
+        earlier, cells = (np.unique(part.user.astype(np.int64) * width + part.item) for part in (train, test))
+        is_repeat = np.isin(cells, earlier)
+        cells = cells if protocol.include_rated else cells[~is_repeat]
+        if not len(cells):
+            if is_repeat.any():
+                raise PrefrankError(
+                    f"Every held-out event repeats an earlier one. To judge those, use {option('include_rated', True)}."
+                )
+            raise too_little("no user has both an event to fit and a held-out one")
+        self._train, self._protocol = _as_fitted(train, protocol), protocol
+        self._hits = Ratings.from_codes(
+            train.users, train.items, *np.divmod(cells, width), np.ones(len(cells))
+        )
+        judged = int(np.count_nonzero(np.diff(self._hits.starts)))
+        self.counts = {"users": judged, "left_out": len(train.users) - judged}
+        self.metrics = _list_meanings(
+            protocol.top, "items" if protocol.include_rated else "items new to the user"
+        )
+        self.remarks = (
+            "Metrics are means over users, leaving out those with nothing to fit or no held-out hit. A hit is an "
+            + (
+                "item that the user took, perhaps again."
+                if protocol.include_rated
+                else "item that is new to the user."
+            )
+        )
+        if is_repeat.any() and not protocol.include_rated:
+            self.remarks += f" {is_repeat.mean():.0%} of the held-out items were repeats; {option('include_rated', True)} counts them."
+        self.remarks += _on_times(train, protocol)
+
+    def measure(self, method: Method) -> Measures:
+        assert isinstance(method, PersonalMethod)
+        return _list_measures(_fitted(method, self._train, self._protocol), self._hits, self._protocol)
+
+
 class ChoiceHoldout(Holdout):
     """Measures how often a user's held-out choice between two items is predicted."""
 
-    def __init__(self, train: Comparisons | Rankings, test: Comparisons | Rankings) -> None:
+    def __init__(
+        self, train: Comparisons | Rankings, test: Comparisons | Rankings, protocol: Protocol
+    ) -> None:
+        self._protocol = protocol
         games = test.as_comparisons() if isinstance(test, Rankings) else test
         assert games.user is not None
         assert train.user is not None
@@ -123,13 +166,65 @@ class ChoiceHoldout(Holdout):
             "A leaderboard method pools all users."
         )
 
-    def measure(self, method: Method) -> dict[str, float]:
+    def measure(self, method: Method) -> Measures:
         games = self._games
         if isinstance(method, LeaderboardMethod):
-            return {"accuracy": accuracy(games, (method.fit(self._train)._chances(games) - 0.5).round(9))}
+            return self._measures((method.fit(self._train)._chances(games) - 0.5).round(9))
         assert isinstance(method, PersonalMethod)
         width = len(games.items)
         cells, sides = np.unique(self._user * width + np.stack((games.a, games.b)), return_inverse=True)
         starts, item = group_starts(cells // width, len(games.users or ())), (cells % width).astype(np.int32)
-        first, second = as_recommended(method.fit(self._train), starts, item)[sides.reshape(2, -1)]
-        return {"accuracy": accuracy(games, first - second)}
+        first, second = as_recommended(_fitted(method, self._train, self._protocol), starts, item)[
+            sides.reshape(2, -1)
+        ]
+        return self._measures(first - second)
+
+    def _measures(self, lead: Floats) -> Measures:
+        games = self._games
+        sample = Sample(rightness(games, lead), games.weight, self._user, "users")
+        return Measures({"accuracy": accuracy(games, lead)}, sample)
+
+
+def _fitted(method: PersonalMethod, train: Evidence, protocol: Protocol) -> Ranker:
+    """Fit with the features, if the method uses them. What is only in their tables is not ranked."""
+    if not method.uses_features:
+        return method.fit(train)
+    return method.fit(train, item_features=protocol.item_features, user_features=protocol.user_features)
+
+
+def _as_fitted(train: Timed, protocol: Protocol) -> Timed:
+    """Hide the times from a split at random: what it holds out did not come next, so they would mislead."""
+    if train.time is None or protocol.is_by_time:
+        return train
+    if isinstance(train, Ratings):
+        return replace(train, time=None)
+    return Events.from_codes(train.users, train.items, train.user, train.item, None, train.weight)
+
+
+def _on_times(train: Events | Ratings, protocol: Protocol) -> str:
+    if train.time is None or protocol.is_by_time:
+        return ""
+    split = option("split", "time" if has_clock(train) else "last")
+    return f" This split mixes past and future, so the times were not used. To foretell what comes next, use {split}."
+
+
+def _list_meanings(top: int, items: str) -> dict[str, str]:
+    return {
+        f"top{top}_ndcg": f"NDCG of the top {top} of the {items}, with hits as gains.",
+        f"top{top}_recall": f"Share of a user's held-out hits that are in their top {top}.",
+        f"top{top}_coverage": f"Share of the catalogue that is in somebody's top {top}.",
+    }
+
+
+def _list_measures(ranker: Ranker, hits: Ratings, protocol: Protocol) -> Measures:
+    assert protocol.top is not None
+    top, goal = protocol.top, protocol.goal if protocol.goal in ranker.method.goals else "like"
+    user, place, item = top_lists(ranker, hits.starts, top, goal, protocol.include_rated)
+    values, sample = _means(list_metrics(hits, user, place, item, top), np.diff(hits.starts) > 0)
+    return Measures({**values, f"top{top}_coverage": len(np.unique(item)) / len(hits.items)}, sample)
+
+
+def _means(by_user: dict[str, Floats], judged: Flags) -> Measures:
+    first = next(iter(by_user.values()))
+    sample = Sample(first, np.ones(len(first)), np.flatnonzero(judged), "users")
+    return Measures({name: float(values.mean()) for name, values in by_user.items()}, sample)

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 
 from prefrank.core.messages import PrefrankError, counted, quoted
 from prefrank.evaluation.splits import Split
+from prefrank.evidence.features import Features
 
 MOST_REPEATS = 1000
 
@@ -24,13 +25,17 @@ class Protocol:
     goal: Literal["like", "next"]
     liked: float | None
     seed: int
+    include_rated: bool = False
+    item_features: Features | None = None
+    user_features: Features | None = None
 
     def __post_init__(self) -> None:
         rules = {
-            "split": (self.split in get_args(Split), "random, user or time"),
+            "split": (self.split in get_args(Split), "random, user or time, or last or user-time"),
             "test": (_is_number(self.test) and 0 < self.test < 1, "a share between 0 and 1, such as 0.2"),
             "repeats": (_is_whole(self.repeats, 1, MOST_REPEATS), f"a whole number from 1 to {MOST_REPEATS}"),
             "tune": (self.tune in (True, False), "true or false"),
+            "include_rated": (self.include_rated in (True, False), "true or false"),
             "k": (_is_whole(self.k, 1), "a whole number from 1 up"),
             "top": (self.top is None or _is_whole(self.top, 1), "a whole number from 1 up"),
             "goal": (self.goal in ("like", "next"), "like or next"),
@@ -42,9 +47,14 @@ class Protocol:
                 raise PrefrankError(f"{name} must be {allowed}, not {quoted(getattr(self, name))}.")
 
     @property
+    def is_by_time(self) -> bool:
+        """Whether what is held out came later than what is fitted."""
+        return self.split in ("time", "last", "user-time")
+
+    @property
     def splits(self) -> int:
         """How many splits are made. There is only one by time."""
-        return 1 if self.split == "time" else self.repeats
+        return 1 if self.is_by_time else self.repeats
 
     def describe(self, units: str) -> str:
         """Say how the evidence, which is made of these units, was split, and whether there was tuning."""
@@ -53,6 +63,8 @@ class Protocol:
             "random": f"{splits}, with a random {share} of the {units} held out (seed {self.seed}).",
             "user": f"{splits}, with a random {share} of each user's {units} held out (seed {self.seed}).",
             "time": f"One split, with the latest {units} held out, as near to {share} as their times allow.",
+            "last": f"One split, with each user's last {units} held out: all those at their latest time.",
+            "user-time": f"One split, with each user's latest {units} held out, as near to {share} as their times allow.",
         }[self.split]
         if self.splits > 1:
             text += " A figure is the mean over the splits, with its standard deviation."

@@ -10,10 +10,12 @@ from textwrap import fill
 import polars as pl
 
 from prefrank.core.messages import PrefrankError
+from prefrank.core.settings import Method
 from prefrank.evaluation.holdout import LOWER_IS_BETTER
-from prefrank.evaluation.lineup import changed_settings
+from prefrank.evaluation.lineup import Lineup, changed_settings
 from prefrank.evaluation.protocol import Protocol
 from prefrank.evaluation.trials import Trial
+from prefrank.evaluation.verdict import leads, verdict
 from prefrank.writing.display import aligned, html_table
 from prefrank.writing.text import inert
 
@@ -25,13 +27,15 @@ class Evaluation:
     """Methods by metrics, as ``evaluate`` returns them.
 
     ``protocol`` says how the figures were made, ``metrics`` what each column means, and ``warnings`` what a
-    reader should keep in mind.
+    reader should keep in mind. ``verdict`` says whether the best method's lead is real.
     """
 
     protocol: str
     metrics: Mapping[str, str]
     warnings: tuple[str, ...]
+    verdict: str
     _table: pl.DataFrame
+    _leads: pl.DataFrame
 
     def table(self) -> pl.DataFrame:
         """Return a row for each method, the best by the first metric first.
@@ -40,6 +44,14 @@ class Evaluation:
         time to fit and rank on one split. ``settings`` are those that differ from the defaults.
         """
         return self._table.clone()
+
+    def leads(self) -> pl.DataFrame:
+        """Return the best method's lead over each rival in the first metric, from paired differences.
+
+        The columns are ``leader, rival, lead, low, high, real``. ``low`` and ``high`` bound a 95% interval,
+        and the lead is ``real`` if that lies above 0.
+        """
+        return self._leads.clone()
 
     def summary(self) -> pl.DataFrame:
         """Return the table as text to read, with cells such as "0.412 ± 0.003"."""
@@ -65,25 +77,29 @@ class Evaluation:
         return html_table(self.summary()) + "".join(f"<p>{escape(text)}</p>" for text in self._notes())
 
     def _notes(self) -> list[str]:
-        return [self.protocol, *(f"Warning: {text}" for text in self.warnings)]
+        return [self.verdict, self.protocol, *(f"Warning: {text}" for text in self.warnings)]
 
 
-def summarise(splits: Sequence[Sequence[Trial]], protocol: Protocol, units: str) -> Evaluation:
+def summarise(
+    splits: Sequence[Sequence[Trial]], protocol: Protocol, units: str, lineup: Lineup
+) -> Evaluation:
     """Pool the trials of each method, which has the same position in every split."""
     firsts = [trials[0] for trials in splits]
     metrics = {
         name: meaning for name, meaning in firsts[0].metrics.items() if all(name in t.metrics for t in firsts)
     }
     counts = {name: round(fmean(trial.counts[name] for trial in firsts)) for name in firsts[0].counts}
-    rows, refusals = [], []
+    rows, refusals, samples = [], [], []
     for trials in zip(*splits, strict=True):
         method = Counter(trial.method for trial in trials).most_common(1)[0][0]
         error = next((trial.error for trial in trials if trial.error), None)
         if error:
             refusals.append(f"{method.name} could not be fitted to a training part. {error}")
+        measured = [] if error else [trial.measures for trial in trials if trial.measures]
+        samples.append([measures.sample for measures in measured])
         row: dict[str, object] = {"method": method.name}
         for name in metrics:
-            values = [] if error else [trial.values[name] for trial in trials]
+            values = [measures.values[name] for measures in measured]
             row[name] = fmean(values) if values else None
             row[f"{name}_sd"] = stdev(values) if len(values) > 1 else None
         changed = changed_settings(method)
@@ -98,14 +114,32 @@ def summarise(splits: Sequence[Sequence[Trial]], protocol: Protocol, units: str)
 
     first = next(iter(metrics))
     floats = {column: pl.Float64 for name in metrics for column in (name, f"{name}_sd")}
-    table = pl.DataFrame(rows, schema_overrides=floats).sort(
-        first, descending=first not in LOWER_IS_BETTER, nulls_last=True, maintain_order=True
+    table = (
+        pl.DataFrame(rows, schema_overrides=floats)
+        .with_row_index()
+        .sort(first, descending=first not in LOWER_IS_BETTER, nulls_last=True, maintain_order=True)
     )
-    warnings = (*refusals, *_cautions(splits[0], counts, protocol))
-    return Evaluation(f"{protocol.describe(units)} {firsts[0].remarks}", metrics, warnings, table)
+    shares_name = pl.col("method").is_duplicated() & (pl.col("settings") != "")
+    names = table.select(
+        "index",
+        pl.when(shares_name)
+        .then(pl.format("{} ({})", "method", "settings"))
+        .otherwise("method")
+        .alias("name"),
+    )
+    ranked = [(name, samples[at]) for at, name in names.rows() if samples[at]]
+    lead_table = leads(ranked, first, protocol.test)
+    return Evaluation(
+        " ".join([protocol.describe(units), firsts[0].remarks, *lineup.remarks]),
+        metrics,
+        (*refusals, *_cautions(lineup.contenders, counts, protocol)),
+        verdict(lead_table, first, ranked[0][1][0].noun),
+        table.drop("index"),
+        lead_table,
+    )
 
 
-def _cautions(trials: Sequence[Trial], counts: Mapping[str, int], protocol: Protocol) -> list[str]:
+def _cautions(methods: Sequence[Method], counts: Mapping[str, int], protocol: Protocol) -> list[str]:
     (noun, judged), (_, left_out) = counts.items()
     cautions = []
     if judged < _FEW[noun]:
@@ -114,11 +148,7 @@ def _cautions(trials: Sequence[Trial], counts: Mapping[str, int], protocol: Prot
         cautions.append(
             f"Most {noun} ({left_out:,}) are left out, and the figures speak only for the others."
         )
-    unable = [
-        trial.method.name
-        for trial in trials
-        if protocol.goal not in getattr(trial.method, "goals", ("like",))
-    ]
+    unable = [method.name for method in methods if protocol.goal not in getattr(method, "goals", ("like",))]
     if unable:
         names = ", ".join(dict.fromkeys(unable))
         cautions.append(f'These have no goal "next", so their lists are for the goal "like": {names}.')

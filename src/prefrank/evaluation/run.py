@@ -2,22 +2,26 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
+
+import numpy as np
 
 from prefrank.core.messages import PrefrankError, warn
 from prefrank.core.methods import Family
 from prefrank.core.settings import Method
-from prefrank.core.spelling import columns
+from prefrank.core.spelling import columns, option
 from prefrank.evaluation.holdout import LOWER_IS_BETTER
 from prefrank.evaluation.lineup import as_methods, family_of, grid_of, lineup
 from prefrank.evaluation.protocol import Protocol
 from prefrank.evaluation.result import Evaluation, summarise
 from prefrank.evaluation.splits import Split
 from prefrank.evaluation.trials import Trial, make_holdout, run_here, run_on_cluster
-from prefrank.evidence import Comparisons, Evidence, Rankings, Ratings
+from prefrank.evidence import Comparisons, Events, Evidence, Rankings, Ratings
 from prefrank.numerics.threads import thread_count
 from prefrank.reading import as_evidence
+from prefrank.reading.builders.features import as_features
 
 _TOP_FOR_NEXT = 10
 
@@ -27,7 +31,7 @@ def evaluate(
     methods: Iterable[str | Method] | str | Method | None = None,
     *,
     family: Family | None = None,
-    split: Split = "random",
+    split: Split | None = None,
     test: float = 0.2,
     repeats: int = 3,
     tune: bool = False,
@@ -35,6 +39,9 @@ def evaluate(
     top: int | None = None,
     goal: Literal["like", "next"] = "like",
     liked: float | None = None,
+    include_rated: bool = False,
+    item_features: Any = None,
+    user_features: Any = None,
     seed: int = 0,
     threads: int | None = None,
     client: Any = None,
@@ -45,15 +52,20 @@ def evaluate(
         evidence: What ``read`` returned, or anything that it reads without options.
         methods: Names or method objects. By default, those that suit the evidence.
         family: Whether to judge a ranking for each user ("personal") or one "leaderboard". Left out, it
-            follows from the methods, or else is personal for ratings alone.
-        split: What is held out: a "random" share, a share of each "user", or the latest in "time".
+            follows from the methods, or else is personal for ratings and events.
+        split: What is held out: a "random" share, a share of each "user", the latest in "time", each user's
+            "last" event, or each user's latest share ("user-time"). Left out, it is "random", except that events
+            with times get "time" if those are a real clock, and otherwise "last".
         test: The share that is held out.
         repeats: How many random splits are made.
         tune: Search each method's grid on a like split of the training part.
         k: The cutoff of NDCG and precision on held-out items.
-        top: Also judge lists of this length from the whole catalogue.
+        top: Also judge lists of this length from the whole catalogue. Events are judged only so, 10 by default.
         goal: The goal that those lists are made for.
         liked: The lowest rating that is a hit. Left out, the upper half of each user's ratings are.
+        include_rated: With events, let the lists hold items that the user has taken before, and count repeats.
+        item_features: A path or a table, as for ``fit``. The methods that use features get them.
+        user_features: The same for users.
         seed: The seed of the splits, and of the methods that are given by name.
         threads: How many threads to use.
         client: A Dask client, or a scheduler's address, to run on.
@@ -65,14 +77,26 @@ def evaluate(
     if not len(evidence):
         raise PrefrankError(f"There are no {evidence.kind} to evaluate on.")
     thread_count(threads)
-    top = _TOP_FOR_NEXT if top is None and goal == "next" else top
+    top = _TOP_FOR_NEXT if top is None and (goal == "next" or isinstance(evidence, Events)) else top
     protocol = Protocol(
-        split=split, test=test, repeats=repeats, tune=tune, k=k, top=top, goal=goal, liked=liked, seed=seed
+        split=_checked_split(evidence, split),
+        test=test,
+        repeats=repeats,
+        tune=tune,
+        k=k,
+        top=top,
+        goal=goal,
+        liked=liked,
+        seed=seed,
+        include_rated=include_rated,
     )
     given = as_methods(methods, seed)
     family = family_of(evidence, given, family)
     evidence = _for_family(evidence, family, protocol)
-    chosen = lineup(evidence, given, family, protocol)
+    entered = lineup(evidence, given, family, protocol)
+    chosen = entered.contenders + entered.baselines
+    if item_features is not None or user_features is not None:
+        protocol = _with_features(protocol, evidence, chosen, item_features, user_features)
 
     with ExitStack() as stack:
         runner: Callable[..., list[list[Trial]]] = run_here
@@ -85,12 +109,12 @@ def evaluate(
             holdout_of = partial(make_holdout, family=family, protocol=protocol, tuning=tuning)
             return runner(evidence, holdout_of, methods, "Tuning" if tuning else "Evaluating", threads)
 
-        grids = [grid_of(method) if tune else [method] for method in chosen]
+        grids = [grid_of(method, evidence) if tune else [method] for method in chosen]
         points = list(dict.fromkeys(point for grid in grids if len(grid) > 1 for point in grid))
         searches = run([points] * protocol.splits, True) if points else [[]] * protocol.splits
         trials = run([[_best(grid, search) for grid in grids] for search in searches], False)
 
-    result = summarise(trials, protocol, _units(evidence))
+    result = summarise(trials, protocol, _units(evidence), entered)
     for text in result.warnings:
         warn(text)
     return result
@@ -107,22 +131,62 @@ def _for_family(evidence: Evidence, family: Family, protocol: Protocol) -> Evide
             f"Name the column with {columns(user='NAME')}, or evaluate leaderboard methods."
         )
     if (protocol.top, protocol.liked) != (None, None) and not (
-        family == "personal" and isinstance(evidence, Ratings)
+        family == "personal" and isinstance(evidence, Ratings | Events)
     ):
         raise PrefrankError(
-            "top, goal and liked apply to personal methods on ratings, or on one ranking for each user. "
+            "top, goal and liked apply to personal methods on ratings or events, or on one ranking for each user. "
             "Leave them out."
         )
+    if isinstance(evidence, Events) and protocol.liked is not None:
+        raise PrefrankError(f"Events have no ratings, so every one is a hit. Leave out {option('liked')}.")
+    if protocol.include_rated and not isinstance(evidence, Events):
+        raise PrefrankError(f"Only events can repeat an item. Leave out {option('include_rated')}.")
     return evidence
+
+
+def _checked_split(evidence: Evidence, split: Split | None) -> Split:
+    """Choose the split that suits the evidence, or warn of one that does not."""
+    if not isinstance(evidence, Events) or evidence.time is None or split not in (None, "time"):
+        return "random" if split is None else split
+    from prefrank.personal.timeline import has_clock
+
+    if has_clock(evidence):
+        return "time"
+    if split == "time":
+        warn(
+            "The times look like positions in each user's history, so the latest are only those of the longest "
+            f"histories. Use {option('split', 'last')} or {option('split', 'user-time')}."
+        )
+    return split or ("last" if np.ptp(evidence.time) > 0 else "random")
+
+
+def _with_features(
+    protocol: Protocol, evidence: Evidence, methods: list[Method], items: Any, users: Any
+) -> Protocol:
+    """Read the features once. Only the rows of the evidence's own ids are kept, so all methods rank the same."""
+    from prefrank.personal.features.encoding import Encoded
+
+    if not any(getattr(method, "uses_features", False) for method in methods):
+        raise PrefrankError(
+            "None of these methods uses features. Add ordinal-factors or sequence, or leave them out."
+        )
+    tables: dict[str, Any] = {}
+    for noun, source, ids in (("item", items, evidence.items), ("user", users, evidence.users)):
+        if source is not None and ids is not None:
+            table = as_features(source, noun, ids)
+            # The fits are silent, so this is where the user hears how the columns are read.
+            Encoded.learnt(table, ids, noun)
+            tables[f"{noun}_features"] = table.subset(ids.find(table.ids.values) >= 0)
+    return replace(protocol, **tables)
 
 
 def _best(grid: list[Method], search: list[Trial]) -> Method:
     """Return the point that did best on validation data. Of equals, the method as it was given."""
-    fitted = {trial.method: trial for trial in search if trial.error is None}
+    fitted = {trial.method: (next(iter(trial.metrics)), trial.measures) for trial in search if trial.measures}
 
     def merit(point: Method) -> float:
-        metric = next(iter(fitted[point].metrics))
-        return fitted[point].values[metric] * (-1 if metric in LOWER_IS_BETTER else 1)
+        metric, measures = fitted[point]
+        return measures.values[metric] * (-1 if metric in LOWER_IS_BETTER else 1)
 
     return max((point for point in grid if point in fitted), key=merit, default=grid[0])
 

@@ -33,10 +33,12 @@ def as_recommended(ranker: Ranker, starts: Offsets, item: Codes) -> Floats:
     return merit
 
 
-def top_lists(ranker: Ranker, starts: Offsets, top: int, goal: Goal) -> tuple[Codes, Codes, Codes]:
-    """Return the user, place and item of the best unrated items, for each user who has rows."""
-    job = _catalogue_job(ranker, starts)
-    job = replace(job, top=min(top, job.top), include_rated=False, goal=goal)
+def top_lists(
+    ranker: Ranker, starts: Offsets, top: int, goal: Goal, include_rated: bool = False
+) -> tuple[Codes, Codes, Codes]:
+    """Return the user, place and item of the best items, for each user who has rows."""
+    job = _catalogue_job(ranker, starts, goal)
+    job = replace(job, top=min(top, job.top), include_rated=include_rated)
 
     def best(users: Codes) -> Codes:
         query = job.query(users)
@@ -49,6 +51,6 @@ def top_lists(ranker: Ranker, starts: Offsets, top: int, goal: Goal) -> tuple[Co
     return user, place, item
 
 
-def _catalogue_job(ranker: Ranker, starts: Offsets) -> RankingJob:
+def _catalogue_job(ranker: Ranker, starts: Offsets, goal: Goal = "like") -> RankingJob:
     users = np.flatnonzero(np.diff(starts)).astype(np.int32)
-    return RankingJob.of_catalogue(ranker._scorer, ranker._history, users)
+    return RankingJob.of_catalogue(ranker._scorer, ranker._history, users, goal)

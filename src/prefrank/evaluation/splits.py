@@ -7,10 +7,11 @@ import numpy as np
 from prefrank.core.arrays import Codes, Flags, Floats, Offsets
 from prefrank.core.messages import PrefrankError
 from prefrank.core.spelling import columns
-from prefrank.evidence import Comparisons, Evidence, Rankings, Ratings
+from prefrank.evidence import Comparisons, Events, Evidence, Rankings, Ratings
+from prefrank.evidence.rows import run_starts
 from prefrank.numerics.groups import group_starts
 
-Split = Literal["random", "user", "time"]
+Split = Literal["random", "user", "time", "last", "user-time"]
 Kind = TypeVar("Kind", bound=Evidence)
 
 _MOST_DRAWN_FROM = 10**9 - 1
@@ -19,10 +20,10 @@ _MOST_DRAWN_FROM = 10**9 - 1
 def hold_out(evidence: Kind, split: Split, share: float, random: np.random.Generator) -> tuple[Kind, Kind]:
     """Return the part to fit and the part to judge by.
 
-    What moves as one is a rating, a whole list, or a game. All the games of one user about one pair move
+    What moves as one is a rating, an event, a whole list, or a game. All the games of one user about one pair move
     together, since an answer gives away its repeat. Without users, the games of one cluster do.
     """
-    if isinstance(evidence, Ratings):
+    if isinstance(evidence, Ratings | Events):
         held = _held(np.arange(len(evidence)), evidence.user, evidence.time, split, share, random)
     elif isinstance(evidence, Rankings):
         orders = evidence.orders
@@ -39,7 +40,7 @@ def _held_games(games: Comparisons, split: Split, share: float, random: np.rando
     if games.user is not None:
         pair = np.minimum(games.a, games.b).astype(np.int64) * len(games.items) + np.maximum(games.a, games.b)
         unit = _renumbered(games.user.astype(np.int64) * len(games) + _renumbered(pair))
-    elif games.cluster is not None and split != "time":
+    elif games.cluster is not None and split == "random":
         unit = _renumbered(games.cluster)
     elif split == "random":
         # A row that stands for many games is dealt out game by game, up to NumPy's limit on their total.
@@ -62,15 +63,16 @@ def _held(
 ) -> Flags:
     """Flag the rows to hold out. The rows of a unit, numbered from 0, stay together."""
     count = int(unit.max()) + 1
-    if split == "time":
+    began = np.full(count, np.inf)
+    if split in ("time", "last", "user-time"):
         if time is None:
             raise PrefrankError(
                 "A split by time needs times that differ, and this evidence has none. Name their column "
                 f"with {columns(time='NAME')}, or use the random split."
             )
-        began = np.full(count, np.inf)
         np.minimum.at(began, unit, time)
-        return _latest(began[unit], share, weight)
+        if split == "time":
+            return _latest(began[unit], share, weight)
 
     draw = random.permutation(count)
     if split == "random":
@@ -83,6 +85,8 @@ def _held(
         )
     owner = np.empty(count, dtype=np.int32)
     owner[unit] = user
+    if split != "user":
+        return _latest_of_each(owner, began, share if split == "user-time" else None)[unit]
     starts = group_starts(owner, int(owner.max()) + 1)
     place = np.empty(count, dtype=np.int64)
     place[np.argsort(owner.astype(np.int64) * count + draw)] = np.arange(count)
@@ -101,6 +105,27 @@ def _latest(time: Floats, share: float, weight: Floats | None) -> Flags:
         )
     later = 1 - np.cumsum(amounts)[:-1] / amounts.sum()
     return np.asarray(moment > np.argmin(np.abs(later - share)))
+
+
+def _latest_of_each(owner: Codes, time: Floats, share: float | None) -> Flags:
+    """Cut each user's units between two moments, nearest to the share or else before the last. One moment stays."""
+    order = np.lexsort((time, owner))
+    starts, opens = group_starts(owner, int(owner.max()) + 1), run_starts([owner[order], time[order]])
+    user = owner[order][opens]
+    is_later = opens > starts[user]
+    opens, user = opens[is_later], user[is_later]
+    if not len(opens):
+        raise PrefrankError(
+            "No user has rows at two different times, so none is later. Use the random split."
+        )
+    later = starts[user + 1] - opens
+    miss = np.abs(later - (share or 0) * np.diff(starts)[user])
+    best = np.lexsort((later, miss.round(6), user))[run_starts([user])]
+    cut = starts[1:].copy()
+    cut[user[best]] = opens[best]
+    held = np.empty(len(owner), dtype=np.bool_)
+    held[order] = np.arange(len(owner)) >= cut[owner[order]]
+    return held
 
 
 def _held_count(count: int, share: float) -> int:

@@ -1,22 +1,33 @@
 """Fitting and measuring many methods on many splits, here or on a Dask cluster."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, cast
 
 import numpy as np
 
-from prefrank.core.messages import PrefrankError, import_extra, progress, silenced
+from prefrank.core.messages import (
+    Advance,
+    PrefrankError,
+    import_extra,
+    note,
+    progress,
+    progress_display,
+    silenced,
+)
 from prefrank.core.methods import Family
 from prefrank.core.settings import Method
 from prefrank.evaluation.game_holdout import GameHoldout
-from prefrank.evaluation.holdout import Holdout, too_little
+from prefrank.evaluation.holdout import Holdout, Measures, too_little
 from prefrank.evaluation.protocol import Protocol
 from prefrank.evaluation.splits import hold_out
-from prefrank.evidence import Comparisons, Evidence, Rankings, Ratings
+from prefrank.evidence import Comparisons, Events, Evidence, Rankings, Ratings
 from prefrank.numerics.threads import computing
+
+_SECONDS_BETWEEN_NOTES = 5
 
 HoldoutOf = Callable[[Evidence, int], Holdout]
 """Makes the holdout of a numbered split of the evidence."""
@@ -24,10 +35,10 @@ HoldoutOf = Callable[[Evidence, int], Holdout]
 
 @dataclass(frozen=True)
 class Trial:
-    """One method on one split. A method that refused the evidence has an ``error`` and no ``values``."""
+    """One method on one split. A method that refused the evidence has an ``error`` and no ``measures``."""
 
     method: Method
-    values: Mapping[str, float]
+    measures: Measures | None
     seconds: float
     error: str | None
     metrics: Mapping[str, str]
@@ -50,24 +61,47 @@ def make_holdout(
         return GameHoldout(train, test, random)
 
     # Imported here so that judging leaderboards never loads Numba.
-    from prefrank.evaluation.personal_holdouts import ChoiceHoldout, RatingHoldout
+    from prefrank.evaluation.personal_holdouts import ChoiceHoldout, EventHoldout, RatingHoldout
 
     if isinstance(whole, Ratings):
         return RatingHoldout(whole, cast(Ratings, train), cast(Ratings, test), protocol)
-    return ChoiceHoldout(cast(Comparisons | Rankings, train), cast(Comparisons | Rankings, test))
+    if isinstance(whole, Events):
+        return EventHoldout(cast(Events, train), cast(Events, test), protocol)
+    return ChoiceHoldout(cast(Comparisons | Rankings, train), cast(Comparisons | Rankings, test), protocol)
 
 
 def run_trial(holdout: Holdout, *, method: Method, threads: int | None) -> Trial:
     """Fit and measure one method, quietly."""
-    values, error, start = {}, None, time.perf_counter()
+    measures, error, start = None, None, time.perf_counter()
     with silenced(), computing(threads):
         try:
-            values = holdout.measure(method)
+            measures = holdout.measure(method)
         except PrefrankError as refusal:
             error = str(refusal)
     return Trial(
-        method, values, time.perf_counter() - start, error, holdout.metrics, holdout.counts, holdout.remarks
+        method, measures, time.perf_counter() - start, error, holdout.metrics, holdout.counts, holdout.remarks
     )
+
+
+@contextmanager
+def _counting(label: str, total: int) -> Iterator[Advance]:
+    """Show a bar on a terminal. Elsewhere, as in a log, say now and then how far a long run has got."""
+    done, said = 0, time.monotonic()
+
+    def advance(amount: int) -> None:
+        nonlocal done, said
+        move_bar(amount)
+        done += amount
+        if (
+            progress_display.get() is None
+            and done < total
+            and time.monotonic() - said > _SECONDS_BETWEEN_NOTES
+        ):
+            said = time.monotonic()
+            note(f"{label}: {done:,} of {total:,} fits are done.")
+
+    with progress(label, total) as move_bar:
+        yield advance
 
 
 def run_here(
@@ -79,7 +113,7 @@ def run_here(
 ) -> list[list[Trial]]:
     """Run each split's methods, holding one split in memory at a time."""
     trials: list[list[Trial]] = []
-    with progress(label, sum(map(len, methods))) as advance:
+    with _counting(label, sum(map(len, methods))) as advance:
         for number, of_split in enumerate(methods):
             holdout = holdout_of(evidence, number)
             trials.append([])
@@ -109,11 +143,12 @@ def run_on_cluster(
     ]
     futures = client.compute(tasks)
     try:
-        with progress(label, len(futures)) as advance:
+        with _counting(label, len(futures)) as advance:
             for future in distributed.as_completed(futures, loop=client.loop):
                 future.result()
                 advance(1)
         trials = iter(client.gather(futures))
     finally:
-        client.cancel(futures)
+        if client.status == "running":
+            client.cancel(futures)
     return [[next(trials) for _ in of_split] for of_split in methods]

@@ -1,6 +1,9 @@
 """Inner products of users' and items' factors."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from prefrank.core.arrays import Floats, Singles
 from prefrank.numerics.kernel import kernel
@@ -16,21 +19,23 @@ def item_columns(item_factors: Floats | Singles) -> Singles:
     return np.ascontiguousarray(padded.reshape(-1, _TILE, padded.shape[1]).transpose(0, 2, 1))
 
 
-def inner_products(user_factors: Floats | Singles, columns: Singles, width: int) -> Floats:
+def inner_products(
+    user_factors: Floats | Singles, columns: Singles, width: int, dtype: DTypeLike = np.float64
+) -> NDArray[Any]:
     """Return ``width`` scores for each user; those past the last item are 0.
 
     Unlike BLAS, this rounds a user's scores the same way whoever else is in the block.
     """
     users = np.zeros((len(user_factors), columns.shape[1]), dtype=np.float32)
     users[:, : user_factors.shape[1]] = user_factors
-    scores = np.empty((len(users), width))
+    scores = np.empty((len(users), width), dtype)
     scores[:, len(columns) * _TILE :] = 0
     _fill_products(users, columns, scores)
     return scores
 
 
 @kernel
-def _fill_products(users: Singles, columns: Singles, scores: Floats) -> None:
+def _fill_products(users: Singles, columns: Singles, scores: Floats | Singles) -> None:
     sums = np.empty(_TILE, dtype=np.float32)
     for tile in range(len(columns)):
         items, first = columns[tile], tile * _TILE

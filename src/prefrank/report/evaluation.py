@@ -30,7 +30,6 @@ def evaluation_page(evaluation: Evaluation, *, title: str = "Evaluation") -> str
         cells | {"places": [] if None in span else [axis.place(value) for value in span]}
         for cells, span in zip(summary.to_dicts(), spans.rows(), strict=True)
     ]
-    overlapping = (lows <= highs[:1]) & (highs >= lows[:1])
     return render(
         "evaluation.html",
         title=title,
@@ -39,8 +38,7 @@ def evaluation_page(evaluation: Evaluation, *, title: str = "Evaluation") -> str
         metrics=evaluation.metrics,
         metric=metric,
         lower_is_better=LOWER_IS_BETTER,
-        has_spread=table[f"{metric}_sd"].is_not_null().any(),
-        rivals=[row["method"] for row, close in zip(rows[1:], overlapping[1:], strict=False) if close],
+        verdict=evaluation.verdict,
         columns=[name for name in summary.columns if name not in ("method", "settings", metric)],
         rows=rows,
         span=axis,

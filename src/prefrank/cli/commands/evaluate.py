@@ -6,6 +6,7 @@ from typer import Option
 
 from prefrank.cli.arguments import checked_output
 from prefrank.cli.options import (
+    Describing,
     EvidenceFile,
     Fitting,
     Goal,
@@ -24,11 +25,15 @@ def evaluate(
     source: EvidenceFile,
     reading: Reading,
     fitting: Fitting,
+    describing: Describing,
     writing: Writing,
     family: Annotated[
         Literal["personal", "leaderboard"] | None, Option(help="Which kind of ranking to judge.")
     ] = None,
-    split: Annotated[Literal["random", "user", "time"], Option(help="How evidence is held out.")] = "random",
+    split: Annotated[
+        Literal["random", "user", "time", "last", "user-time"] | None,
+        Option(help="How evidence is held out (default: random, or by time for events with times)."),
+    ] = None,
     test: Annotated[float, Option(help="The share that is held out.")] = 0.2,
     repeats: Annotated[int, Option(min=1, help="How many splits.")] = 3,
     tune: Annotated[
@@ -40,19 +45,23 @@ def evaluate(
     ] = None,
     goal: Goal = "like",
     liked: Annotated[float | None, Option(help="The lowest rating that is a hit.")] = None,
+    include_rated: Annotated[
+        bool, Option("--include-rated", help="With events, count items that a user takes again.")
+    ] = False,
     report: Report = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Measure methods on held-out evidence. Repeat --method to choose them."""
     from prefrank import evaluation
-    from prefrank.cli.models import several_configured
+    from prefrank.cli.models import features_in, several_configured
 
-    output = checked_output(writing, source, report=report)
+    output = checked_output(writing, source, *describing.files, report=report)
     if fitting.settings and not fitting.method:
         raise PrefrankError("--set needs --method here, to say whose setting it is.")
     chosen = several_configured(fitting.method, fitting) if fitting.method else None
+    evidence = evidence_in(source, reading)
     result = evaluation.evaluate(
-        evidence_in(source, reading),
+        evidence,
         chosen,
         family=family,
         split=split,
@@ -63,6 +72,8 @@ def evaluate(
         top=top,
         goal=goal,
         liked=liked,
+        include_rated=include_rated,
+        **features_in(describing, reading, evidence.items, evidence.users),
         seed=fitting.seed or 0,
         threads=fitting.threads,
         client=scheduler,
@@ -73,3 +84,4 @@ def evaluate(
 
         write_page(report, evaluation_page(result, title=page_title("Evaluation", source)))
     output.table([result.summary() if output.format == "table" else result.table()])
+    note(result.verdict)

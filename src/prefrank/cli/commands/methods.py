@@ -7,6 +7,7 @@ from typer import Option
 
 from prefrank.cli.arguments import check_apart, checked_output
 from prefrank.cli.options import (
+    Describing,
     EvidenceFile,
     Fitting,
     Writing,
@@ -24,17 +25,18 @@ def fit(
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
     reading: Reading,
     fitting: Fitting,
+    describing: Describing,
 ) -> None:
-    """Fit a model and save it. Without --method, ratings get a personal model and the rest a leaderboard."""
+    """Fit a model and save it. By default, ratings and events get a personal model, the rest a leaderboard."""
     from prefrank.cli.models import fitted
     from prefrank.model_files import save
     from prefrank.writing.tables import EXTENSIONS
 
     check_writable(output)
-    check_apart([source], [output])
+    check_apart([source, *describing.files], [output])
     if output.suffix.lower()[1:] in EXTENSIONS:
         raise PrefrankError(f"fit writes a model, not a table. Name it {output.with_suffix('.prefrank')}.")
-    model = fitted(source, None, reading, fitting)
+    model = fitted(source, None, reading, fitting, describing)
     save(model, output)
     note(f"Saved a {model.method.family} model, fitted by {model.method.name}, as {output}.")
 

@@ -1,13 +1,26 @@
-"""The commands that rank for each user."""
+"""The commands that rank for each user, and that find similar items."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Option
+from typer import Argument, Option
 
 from prefrank.cli.arguments import checked_output, parse_top
-from prefrank.cli.options import Fitting, Goal, Scheduler, Source, Writing, with_shared_options
+from prefrank.cli.options import (
+    Describing,
+    Fitting,
+    Goal,
+    Labels,
+    Scheduler,
+    Source,
+    Top,
+    Writing,
+    with_shared_options,
+)
 from prefrank.cli.reading import Reading, newcomers_in
 from prefrank.core.messages import PrefrankError, counted, import_extra, note, warn
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @with_shared_options
@@ -15,68 +28,116 @@ def recommend(
     source: Source,
     reading: Reading,
     fitting: Fitting,
+    describing: Describing,
     writing: Writing,
     user: Annotated[
         list[str] | None, Option(metavar="ID", help="Rank only for this user; may be repeated.")
     ] = None,
-    top: Annotated[str, Option(metavar="N|all", help="Items for each user.")] = "10",
+    top: Top = "10",
     candidates: Annotated[
         str | None, Option(metavar="FILE", help="The items to rank: item, or user,item.")
     ] = None,
     include_rated: Annotated[
-        bool, Option("--include-rated", help="Keep the items that a user has rated.")
+        bool, Option("--include-rated", help="Keep the items that a user has rated or taken.")
     ] = False,
     new: Annotated[
         str | None, Option(metavar="FILE", help="Evidence of new users, ranked without a refit.")
     ] = None,
     goal: Goal = "like",
-    labels: Annotated[str | None, Option(metavar="FILE", help="A title for each item.")] = None,
+    why: Annotated[
+        bool, Option("--why", help="Name the user's own items that did most for each row.")
+    ] = False,
+    unknown: Annotated[
+        Literal["error", "popular"], Option(help="What a user whom the model does not know gets.")
+    ] = "error",
+    labels: Labels = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Rank the items for each user."""
-    import polars as pl
-
     from prefrank.cli.models import model_in
     from prefrank.numerics.threads import computing
     from prefrank.personal.ranking.job import labelled
-    from prefrank.personal.ranking.ranker import ranking_job
-    from prefrank.reading.builders.side_files import read_candidates, read_labels
+    from prefrank.personal.ranking.request import ranking_job
 
     count = parse_top(top)
     if scheduler is None:
-        output = checked_output(writing, source, candidates, new, labels)
+        output = checked_output(writing, source, candidates, new, labels, *describing.files)
     elif writing.output is None or writing.format is not None:
         raise PrefrankError("--scheduler writes a folder of Parquet parts. Pass -o DIR/, and no --format.")
     else:
         import_extra("distributed", "cluster", "--scheduler")
-    items = (
-        None if candidates is None else read_candidates(candidates, reading.encoding, reading.skip_bad_rows)
-    )
-    titles = None if labels is None else read_labels(labels, reading.encoding, reading.skip_bad_rows)
+    items, titles = _side_files(candidates, labels, reading)
     newcomers = None if new is None else newcomers_in(new, reading)
-    ranker = model_in(source, "personal", reading, fitting, reads_more=new is not None)
-    if titles is not None and not ranker.items.cast(pl.String).is_in(titles["item"].implode()).any():
-        warn(f"No id in {labels} is that of an item, so the labels are blank. Check its item column.")
+    ranker = model_in(source, "personal", reading, fitting, reads_more=new is not None, describing=describing)
+    _check_labels(ranker, titles, labels)
     if newcomers is not None:
         ranker = ranker.for_new_users(newcomers, threads=fitting.threads)
-    if scheduler is not None and writing.output is not None:
-        from prefrank.cluster import recommend_on_cluster
-
-        parts = recommend_on_cluster(
-            ranker,
-            scheduler,
-            writing.output,
-            user or None,
-            count,
-            candidates=items,
-            include_rated=include_rated,
-            goal=goal,
-            labels=titles,
-        )
-        note(f"{writing.output} holds {counted(len(parts), 'part')}.")
-        return
-    blocks = ranking_job(
-        ranker, user or None, count, candidates=items, include_rated=include_rated, goal=goal
-    ).stream()
+    request: dict[str, Any] = {
+        "candidates": items,
+        "include_rated": include_rated,
+        "goal": goal,
+        "why": why,
+        "unknown": unknown,
+    }
     with computing(fitting.threads):
-        output.table(labelled(block, titles) for block in blocks)
+        if scheduler is not None and writing.output is not None:
+            from prefrank.cluster import recommend_on_cluster
+
+            parts = recommend_on_cluster(
+                ranker, scheduler, writing.output, user or None, count, labels=titles, **request
+            )
+            note(f"{writing.output} holds {counted(len(parts), 'part')}.")
+            return
+        blocks = (
+            labelled(block, titles) for block in ranking_job(ranker, user or None, count, **request).stream()
+        )
+        output.table(map(_flattened, blocks) if why and output.format not in ("json", "parquet") else blocks)
+
+
+@with_shared_options
+def similar(
+    source: Source,
+    items: Annotated[list[str], Argument(metavar="ITEM...", help="The ids of one or more items.")],
+    reading: Reading,
+    fitting: Fitting,
+    describing: Describing,
+    writing: Writing,
+    top: Top = "10",
+    candidates: Annotated[str | None, Option(metavar="FILE", help="The items that may be listed.")] = None,
+    labels: Labels = None,
+) -> None:
+    """List the items that are most like each of some items."""
+    from prefrank.cli.models import model_in
+    from prefrank.personal.ranking.job import labelled
+
+    count, output = parse_top(top), checked_output(writing, source, candidates, labels, *describing.files)
+    allowed, titles = _side_files(candidates, labels, reading)
+    ranker = model_in(source, "personal", reading, fitting, describing=describing)
+    _check_labels(ranker, titles, labels)
+    output.table(
+        [labelled(ranker.similar(items, count, candidates=allowed, threads=fitting.threads), titles)]
+    )
+
+
+def _side_files(
+    candidates: str | None, labels: str | None, reading: Reading
+) -> "tuple[pl.DataFrame | None, pl.DataFrame | None]":
+    from prefrank.reading.builders.side_files import read_candidates, read_labels
+
+    options = reading.encoding, reading.skip_bad_rows
+    return (
+        None if candidates is None else read_candidates(candidates, *options),
+        None if labels is None else read_labels(labels, *options),
+    )
+
+
+def _check_labels(ranker: Any, titles: "pl.DataFrame | None", path: str | None) -> None:
+    if titles is not None and not ranker.items.cast(str).is_in(titles["item"].implode()).any():
+        warn(f"No id in {path} is that of an item, so the labels are blank. Check its item column.")
+
+
+def _flattened(rows: "pl.DataFrame") -> "pl.DataFrame":
+    """Join each list of reasons into one cell, for the formats that have no lists."""
+    import polars as pl
+
+    return rows.with_columns(pl.col("because").cast(pl.List(pl.String)).list.join("|"))

@@ -11,6 +11,7 @@ from prefrank.core.stored import require, seal
 from prefrank.evidence import Comparisons, Rankings, Ratings
 from prefrank.personal.methods.base import PersonalMethod
 from prefrank.personal.ranking.history import wins_and_games
+from prefrank.personal.ranking.merging import ByUser
 from prefrank.personal.ranking.scorer import Query, Scorer
 
 
@@ -25,15 +26,17 @@ class ItemMean(PersonalMethod):
 
     name = "item-mean"
     takes = (Ratings, Comparisons, Rankings)
+    uses_scale = True
     grid: ClassVar = {"damping": (0.0, 2.0, 10.0, 50.0)}
 
     damping: float = setting(0.0, "Ratings of the overall mean that are added to each item.", at_least=0)
 
-    def _train(self, evidence: Ratings | Comparisons) -> Scorer:
+    def _train(self, evidence: ByUser) -> Scorer:
         if isinstance(evidence, Ratings):
             totals = np.bincount(evidence.item, evidence.value, len(evidence.items))
             counts = np.bincount(evidence.item, minlength=len(evidence.items)).astype(np.float64)
         else:
+            assert isinstance(evidence, Comparisons)
             totals, counts = wins_and_games(evidence)  # type: ignore[assignment]
         overall = float(totals.sum() / counts.sum()) if len(evidence) else 0.0
         added = np.where(counts > 0, self.damping, 1.0)
@@ -63,5 +66,5 @@ class ItemMeanScorer(Scorer, tag="item-mean/scorer"):
         scores[:, : len(self.means)] = self.means
         return scores
 
-    def for_new_users(self, evidence: Ratings | Comparisons) -> Scorer:
+    def for_new_users(self, evidence: ByUser) -> Scorer:
         return replace(self, user_count=len(evidence.users or ()))

@@ -7,8 +7,9 @@ import numpy as np
 
 from prefrank.core.arrays import Codes, Flags, Floats
 from prefrank.core.stored import Stored, require
-from prefrank.evidence import Comparisons, Ratings
+from prefrank.evidence import Ratings
 from prefrank.personal.methods.multirank.agreement import RaterIndex
+from prefrank.personal.ranking.merging import ByUser
 from prefrank.personal.ranking.scorer import Scorer
 
 
@@ -64,7 +65,7 @@ class NeighbourScorer(Scorer):
     def shape(self) -> tuple[int, int]:
         return len(self.asking.users), len(self.asking.items)
 
-    def for_new_users(self, evidence: Ratings | Comparisons) -> Scorer:
+    def for_new_users(self, evidence: ByUser) -> Scorer:
         assert isinstance(evidence, Ratings)
         return replace(self, asking=evidence)
 

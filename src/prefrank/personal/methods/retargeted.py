@@ -7,6 +7,7 @@ from prefrank.core.settings import documented, setting
 from prefrank.evidence import Comparisons, Rankings, Ratings
 from prefrank.personal.methods.base import PersonalMethod
 from prefrank.personal.methods.margins.scorer import MarginScorer
+from prefrank.personal.ranking.merging import ByUser
 from prefrank.personal.ranking.scorer import Scorer
 
 
@@ -32,7 +33,8 @@ class Retargeted(PersonalMethod):
     penalty: float = setting(0.7, "Shrinkage, as a share of the noise level.", at_least=1e-6, at_most=100)
     steps: int = setting(500, "Most steps of the solver.", at_least=1)
 
-    def _train(self, evidence: Ratings | Comparisons) -> Scorer:
+    def _train(self, evidence: ByUser) -> Scorer:
+        assert isinstance(evidence, Ratings | Comparisons)
         return MarginScorer.fitted(
             evidence,
             "retargeting",

@@ -73,6 +73,8 @@ def candidate_columns(candidates: Any) -> tuple[pl.Series | None, pl.Series]:
         ids = {"item": as_column(candidates)}
     else:
         raise PrefrankError('candidates must be a list of items, or a table with an "item" column.')
-    if ids["item"].is_empty() or ids["item"].has_nulls():
-        raise PrefrankError("The candidates are empty, or one has no id. Give at least one item.")
+    if ids["item"].has_nulls():
+        raise PrefrankError("A candidate has no id. Remove it.")
+    if ids["item"].is_empty():
+        ids = {name: column.cast(pl.String) for name, column in ids.items()}
     return ids.get("user"), ids["item"]

@@ -1,24 +1,24 @@
 """A request for recommendations, cut into blocks of users that can be ranked anywhere and in any order."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral, Real
 from time import monotonic
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from prefrank.core.arrays import Codes, Words
-from prefrank.core.messages import PrefrankError, counted, note, progress, quoted, some_of, warn
-from prefrank.core.spelling import option, spelled
+from prefrank.core.arrays import Codes, Floats, Words
+from prefrank.core.messages import counted, note, progress, some_of, warn
+from prefrank.core.spelling import option
 from prefrank.evidence import Ids
-from prefrank.evidence.ids import as_column
 from prefrank.numerics.groups import rows_of_groups
 from prefrank.numerics.threads import map_blocks, spans
-from prefrank.personal.ranking.candidates import Candidates, candidate_columns
+from prefrank.personal.ranking.candidates import Candidates
 from prefrank.personal.ranking.history import History
+from prefrank.personal.ranking.merging import joined
+from prefrank.personal.ranking.reasons import as_lists, reasons
 from prefrank.personal.ranking.scorer import Goal, Query, Scorer
 from prefrank.personal.ranking.top_kernels import best_of_each_row
 
@@ -37,26 +37,33 @@ class RankingJob:
     top: int
     include_rated: bool
     goal: Goal
+    why: bool = False
+    strangers: pl.Series | None = None
+    """Users whom the model does not know, and who get the popular list. Their codes follow those of its own."""
 
     @classmethod
-    def of_catalogue(cls, scorer: Scorer, history: History, users: Codes) -> Self:
+    def of_catalogue(cls, scorer: Scorer, history: History, users: Codes, goal: Goal = "like") -> Self:
         """Return the job of ranking the whole catalogue, rated items included."""
-        return cls(scorer, history, users, _catalogue(scorer, history), len(history.items), True, "like")
+        lists = whole_catalogue(scorer, history)
+        return cls(scorer.for_goal(goal), history, users, lists, len(history.items), True, goal)
 
     def query(self, users: Codes) -> Query:
         """Return what the scorer is asked for these users."""
         wanted = self.candidates.flags(users, len(self._items))
         if not self.include_rated:
-            position, rows = rows_of_groups(self.history.starts, users)
-            wanted[position, self.history.item[rows]] = False
-        return Query(users.copy(), wanted, self.top, self.goal, self._item_keys, self._crowd_place)
+            known = np.flatnonzero(users < len(self.history.users))
+            position, rows = rows_of_groups(self.history.starts, users[known])
+            wanted[known[position], self.history.item[rows]] = False
+        return Query(
+            users.copy(), wanted, self.top, self.goal, self._item_keys, self._crowd_place, self._popularity
+        )
 
     def rank(self, users: Codes) -> pl.DataFrame:
         """Return the rows of output for these users."""
         if not len(users):
             return self._rows(users, users, users, np.empty(0))
         query = self.query(users)
-        scores = self.scorer.scores(query)
+        scores = self._scores(query)
         row, place, item = best_of_each_row(scores, query.wanted, query.crowd_place, self.top)
         return self._rows(users[row], place, item, scores[row, item])
 
@@ -67,32 +74,64 @@ class RankingJob:
     def stream(self) -> Iterator[pl.DataFrame]:
         """Yield the output block by block, in order of user. There is always at least one table."""
         blocks = self.blocks(self.users) or [self.users]
-        forecast, total = _Forecast(len(self.users)), 0
+        forecast, unserved = _Forecast(len(self.users)), []
         with progress("Ranking", len(self.users)) as advance:
             for block, rows in zip(blocks, map_blocks(self.rank, blocks), strict=True):
                 advance(len(block))
                 forecast.advance(len(block))
-                total += len(rows)
+                unserved.append(self.unserved(block, rows))
                 yield rows
-        if len(self.users) and not total:
-            warn(
-                "Nothing is left that these users have not judged. To rank it all, pass "
-                f"{option('include_rated', True)}."
+        self.remark_on(np.concatenate(unserved))
+
+    def remark_on(self, unserved: Codes) -> None:
+        """Say which users got no list, once all are ranked."""
+        remedy = f"To rank what they have had already, pass {option('include_rated', True)}."
+        if not len(self.candidates.item):
+            note("There are no candidates, so the lists are empty.")
+        elif len(unserved) == len(self.users) > 0:
+            warn(f"Nothing is left that these users have not judged. {remedy}")
+        elif len(unserved):
+            names = some_of(self._users.gather(unserved[:5]), len(unserved))
+            note(
+                f"Nothing is left for {counted(len(unserved), 'user')}, so they have no list: {names}. {remedy}"
             )
 
+    def unserved(self, users: Codes, rows: pl.DataFrame) -> Codes:
+        """Return those of these users who have none of these rows of output."""
+        if (rows["rank"] == 1).sum() == len(users):
+            return users[:0]
+        return np.compress(~self._users.gather(users).is_in(rows["user"].implode()).to_numpy(), users)
+
+    def _scores(self, query: Query) -> Floats:
+        known = query.users < len(self.history.users)
+        if known.all():
+            return self.scorer.scores(query)
+        scores = np.tile(self._popularity, (len(known), 1))
+        if known.any():
+            scores[known] = self.scorer.scores(
+                replace(query, users=query.users[known], wanted=query.wanted[known])
+            )
+        return scores
+
     def _rows(self, user: Codes, place: Codes, item: Codes, score: Any) -> pl.DataFrame:
-        ids = {"user": self.history.users.take(user), "item": self._items.gather(item)}
-        return pl.DataFrame(
-            {"user": ids["user"], "rank": place.astype(np.int64) + 1, "item": ids["item"], "score": score}
-        )
+        ids = {"user": self._users.gather(user), "item": self._items.gather(item)}
+        rows = {"user": ids["user"], "rank": place.astype(np.int64) + 1, "item": ids["item"], "score": score}
+        if self.why:
+            rows["because"] = as_lists(reasons(self.scorer, self.history, user, item, self.goal), self._items)
+        return pl.DataFrame(rows)
+
+    @cached_property
+    def _users(self) -> pl.Series:
+        known = self.history.users.values
+        return known if self.strangers is None else joined(known, self.strangers)
 
     @cached_property
     def _items(self) -> pl.Series:
-        known, unseen = self.history.items, self.candidates.unseen
-        same_type = unseen.text.cast(known.values.dtype, strict=False)
-        if same_type.cast(pl.String).equals(unseen.text):
-            return pl.concat([known.values, same_type], rechunk=True)
-        return pl.concat([known.text, unseen.text], rechunk=True)
+        return joined(self.history.items.values, self.candidates.unseen.text)
+
+    @cached_property
+    def _popularity(self) -> Floats:
+        return np.append(self.history.popularity, np.zeros(len(self.candidates.unseen)))
 
     @cached_property
     def _item_keys(self) -> Words:
@@ -130,74 +169,19 @@ class _Forecast:
 
 
 def labelled(rows: pl.DataFrame, labels: pl.DataFrame | None) -> pl.DataFrame:
-    """Add each item's label to rows of output, if there is a table of ``item, label``."""
+    """Add the label of each recommended or similar item, and name reasons by theirs, given ``item, label``."""
     if labels is None:
         return rows
-    text = pl.col("item").cast(pl.String)
-    return rows.with_columns(
-        label=text.replace_strict(labels["item"].cast(pl.String), labels["label"], default=None)
-    )
+    names = labels["item"].cast(pl.String), labels["label"].cast(pl.String)
+    shown = pl.col("similar" if "similar" in rows.columns else "item").cast(pl.String)
+    rows = rows.with_columns(label=shown.replace_strict(names[0], labels["label"], default=None))
+    if "because" not in rows.columns:
+        return rows
+    own = pl.element().cast(pl.String)
+    because = pl.col("because").list.eval(own.replace_strict(*names, default=None).fill_null(own))
+    return rows.select(pl.exclude("because"), because)
 
 
-def find_users(history: History, wanted: Iterable[object]) -> Codes:
-    """Return the code of each user, all of whom must be known."""
-    column = as_column(wanted)
-    codes = history.users.find(column)
-    if (codes < 0).any():
-        strangers = column.filter(codes < 0).unique(maintain_order=True)
-        raise PrefrankError(
-            f"The evidence has no user {some_of(strangers, len(strangers))}. Check the id, or give a new "
-            f"user's evidence with {spelled('--new FILE', 'recommend_new')}."
-        )
-    return codes
-
-
-def plan_job(
-    scorer: Scorer,
-    history: History,
-    users: Iterable[object] | None,
-    top: object,
-    candidates: Any,
-    include_rated: bool,
-    goal: Goal,
-) -> RankingJob:
-    """Turn a request in ids into a job in codes, and tell the user what they should know about it."""
-    keeps_all = top is None or top == "all"
-    if not keeps_all and (not isinstance(top, Integral) or isinstance(top, bool) or int(top) < 1):
-        raise PrefrankError(f'top must be a whole number from 1 up, or "all", not {quoted(top)}.')
-    if users is None:
-        chosen = np.arange(len(history.users), dtype=np.int32)
-    else:
-        asked = find_users(history, [users] if isinstance(users, str | Real) else users)
-        chosen = asked[np.sort(np.unique(asked, return_index=True)[1])]
-
-    if candidates is None:
-        lists = _catalogue(scorer, history)
-        if len(lists.item) < len(history.items):
-            warn(
-                f"Only the {len(lists.item):,} most-rated of the {len(history.items):,} items are ranked. "
-                "Raise the pool setting, or give candidates, to rank others."
-            )
-    else:
-        owners, items = candidate_columns(candidates)
-        lists = Candidates.among(history.items, items)
-        if owners is not None:
-            owner = find_users(history, owners)
-            lists, listed = lists.for_each(owner, len(history.users)), np.isin(chosen, owner)
-            if users is not None and not listed.all():
-                warn(f"The candidates have no list for {history.users.name_some(chosen[~listed])}.")
-            chosen = chosen[listed]
-
-    alone = chosen[scorer.unsupported(chosen) | (np.diff(history.starts)[chosen] == 0)]
-    if alone.size:
-        warn(
-            f"Too little links {counted(len(alone), 'user')} to the others, so their unrated items are in "
-            f"the crowd's order: {history.users.name_some(alone)}."
-        )
-    width = len(history.items) + len(lists.unseen)
-    kept = min(int(top), width) if isinstance(top, Integral) else width
-    return RankingJob(scorer, history, chosen, lists, kept, include_rated, goal)
-
-
-def _catalogue(scorer: Scorer, history: History) -> Candidates:
+def whole_catalogue(scorer: Scorer, history: History) -> Candidates:
+    """Return the items that are ranked when no candidates are given."""
     return Candidates(np.flatnonzero(scorer.catalogue()).astype(np.int32), Ids(history.items.values[:0]))

@@ -7,15 +7,18 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit
 
-from prefrank.core.arrays import Codes, Flags, Floats, Words
+from prefrank.core.arrays import Codes, Flags, Floats, Singles, Words
 from prefrank.core.stored import Stored
-from prefrank.evidence import Comparisons, Ratings
+from prefrank.personal.features.encoding import Encoded
 from prefrank.personal.ranking.history import History
+from prefrank.personal.ranking.merging import ByUser, Update
 from prefrank.personal.ranking.preference import Answer
+from prefrank.personal.ranking.questions import Uncertainty
 
 Goal = Literal["like", "next"]
 
 _SCORES_IN_A_BLOCK = 2_000_000
+_USERS_ADDED_TO_AN_ITEM = 5
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Query:
     item_keys: Words
     crowd_place: Codes
     """Each column's place in the crowd's order, 0 first. It settles equal scores."""
+    popularity: Floats
 
 
 class Scorer(Stored, ABC):
@@ -51,8 +55,55 @@ class Scorer(Stored, ABC):
         """
 
     @abstractmethod
-    def for_new_users(self, evidence: Ratings | Comparisons) -> "Scorer":
+    def for_new_users(self, evidence: ByUser) -> "Scorer":
         """Return a scorer of these users alone, without a refit. The evidence is coded by our items."""
+
+    def for_described_users(self, evidence: ByUser, features: Encoded | None) -> "Scorer":
+        """Do the same for users who have features, if the model was fitted with some."""
+        return self.for_new_users(evidence)
+
+    def updated(self, update: Update) -> "Scorer":
+        """Return a scorer of earlier and new users. Override it where placing them all again would be slow."""
+        return self.for_new_users(update.whole)
+
+    def with_items(self, evidence: ByUser, position: Codes, features: Encoded) -> "Scorer":
+        """Return a scorer over more items, among which ours are at ``position``. Only features lead here."""
+        raise NotImplementedError
+
+    def for_goal(self, goal: Goal) -> "Scorer":
+        """Return a scorer that is ready for this goal, having done whatever the fit left until it was needed."""
+        return self
+
+    @property
+    def reads_equal_ratings(self) -> bool:
+        """Whether a newcomer's equal ratings count by their place on everybody's scale."""
+        return False
+
+    def contributions(self, user: int, items: Codes, goal: Goal, history: History) -> tuple[Codes, Floats]:
+        """Return some of a user's own items, and a row of what each adds to the scores of ``items``.
+
+        It is asked only of a method that ``explains``.
+        """
+        raise NotImplementedError
+
+    def likeness(self, item: int, history: History) -> Floats:
+        """Return how like one item each item is, up to 1. By default, the cosine of who has met them."""
+        column = np.zeros(len(history.items), dtype=np.float32)
+        column[item] = 1
+        counts = history.user_counts + _USERS_ADDED_TO_AN_ITEM
+        return np.asarray(history.met.T @ (history.met @ column) / np.sqrt(counts * counts[item]))
+
+    def vectors(self, goal: Goal) -> tuple[Singles, Singles] | None:
+        """Return rows for the users and the items whose products are the scores, if there are any."""
+        return None
+
+    def item_basis(self, goal: Goal) -> Singles | None:
+        """Otherwise return rows for the items, if there are any, whose combinations come near to the scores."""
+        return None
+
+    def uncertainty(self, user: int, history: History) -> Uncertainty | None:
+        """Return what is not yet known of a user, if the method can tell."""
+        return None
 
     def block_size(self, width: int) -> int:
         """Say how many users to score at once over this many items: under a second's work."""

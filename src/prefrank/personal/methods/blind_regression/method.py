@@ -10,10 +10,11 @@ from prefrank.core.arrays import Codes, Flags, Floats, Singles
 from prefrank.core.messages import PrefrankError
 from prefrank.core.settings import documented, setting
 from prefrank.core.stored import require
-from prefrank.evidence import Comparisons, Rankings, Ratings
+from prefrank.evidence import Rankings, Ratings
 from prefrank.personal.methods.base import PersonalMethod
 from prefrank.personal.methods.blind_regression import kernels
 from prefrank.personal.methods.neighbours import FittedRatings, NeighbourScorer, centred
+from prefrank.personal.ranking.merging import ByUser
 from prefrank.personal.ranking.scorer import Query, Scorer
 
 MOST_ITEMS = 15_000
@@ -37,12 +38,13 @@ class BlindRegression(PersonalMethod):
 
     name = "blind-regression"
     takes = (Ratings, Rankings)
+    uses_scale = True
     grid: ClassVar = {"decay": (0.3, 1.0, 2.0, 4.0), "min_overlap": (3, 10)}
 
     decay: float = setting(2.0, "How fast weight falls as differences vary.", at_least=0, at_most=1e6)
     min_overlap: int = setting(3, "Ratings that two users, or two items, must share.", at_least=2)
 
-    def _train(self, evidence: Ratings | Comparisons) -> Scorer:
+    def _train(self, evidence: ByUser) -> Scorer:
         assert isinstance(evidence, Ratings)
         return BlindRegressionScorer(FittedRatings(evidence), evidence, self.min_overlap, self.decay)
 

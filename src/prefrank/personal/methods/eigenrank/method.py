@@ -10,10 +10,11 @@ from prefrank.core.arrays import Flags, Floats, Offsets, Singles
 from prefrank.core.messages import PrefrankError
 from prefrank.core.settings import documented, setting
 from prefrank.core.stored import require
-from prefrank.evidence import Comparisons, Rankings, Ratings
+from prefrank.evidence import Rankings, Ratings
 from prefrank.personal.methods.base import PersonalMethod
 from prefrank.personal.methods.eigenrank.kernels import greedy_places, preferences
 from prefrank.personal.methods.neighbours import FittedRatings, NeighbourScorer
+from prefrank.personal.ranking.merging import ByUser
 from prefrank.personal.ranking.scorer import Query, Scorer
 
 MOST_RANKED = 10_000
@@ -38,6 +39,7 @@ class EigenRank(PersonalMethod):
 
     name = "eigenrank"
     takes = (Ratings, Rankings)
+    uses_scale = True
     grid: ClassVar = {"neighbors": (100, 400), "damping": (5.0, 20.0, 80.0), "order": ("greedy", "walk")}
 
     neighbors: int = setting(400, "Most similar users who are consulted.", at_least=1)
@@ -52,7 +54,7 @@ class EigenRank(PersonalMethod):
         at_most=MOST_RANKED,
     )
 
-    def _train(self, evidence: Ratings | Comparisons) -> Scorer:
+    def _train(self, evidence: ByUser) -> Scorer:
         assert isinstance(evidence, Ratings)
         return EigenRankScorer(FittedRatings(evidence), evidence, self.min_overlap, self)
 

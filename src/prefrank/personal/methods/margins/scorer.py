@@ -12,7 +12,8 @@ from prefrank.evidence import Comparisons, Ratings
 from prefrank.numerics.products_kernels import inner_products, item_columns
 from prefrank.personal.methods.margins.fit import fit_factors, fit_new_users, penalty_unit
 from prefrank.personal.methods.margins.losses import hinge_loss, retargeting_loss
-from prefrank.personal.ranking.scorer import Query, Scorer
+from prefrank.personal.ranking.merging import ByUser, Update
+from prefrank.personal.ranking.scorer import Goal, Query, Scorer
 
 _NEW_USER_STEPS = 60
 _LOSSES = {"hinge": hinge_loss, "retargeting": retargeting_loss}
@@ -57,10 +58,18 @@ class MarginScorer(Scorer, tag="margins/scorer"):
     def scores(self, query: Query) -> Floats:
         return inner_products(self.user_factors[query.users], self._columns, query.wanted.shape[1])
 
-    def for_new_users(self, evidence: Ratings | Comparisons) -> Scorer:
+    def for_new_users(self, evidence: ByUser) -> Self:
+        assert isinstance(evidence, Ratings | Comparisons)
         items = self.item_factors.astype(np.float64)
         users = fit_new_users(_LOSSES[self.loss](evidence), items, self.ridge, self.new_user_steps)
         return replace(self, user_factors=users.astype(np.float32))
+
+    def updated(self, update: Update) -> Scorer:
+        changed = self.for_new_users(update.changed).user_factors
+        return replace(self, user_factors=update.spliced(self.user_factors, changed))
+
+    def vectors(self, goal: Goal) -> tuple[Singles, Singles]:
+        return self.user_factors, self.item_factors
 
     def unsupported(self, users: Codes) -> Flags:
         return np.asarray(~self.user_factors[users].any(axis=1))

@@ -12,7 +12,7 @@ from prefrank.core.arrays import Codes, Flags, Floats
 from prefrank.core.messages import counted
 from prefrank.core.settings import documented, setting
 from prefrank.core.stored import require
-from prefrank.evidence import Comparisons, Rankings, Ratings
+from prefrank.evidence import Rankings, Ratings
 from prefrank.personal.methods.base import PersonalMethod
 from prefrank.personal.methods.multirank.agreement import Neighbours, RaterIndex
 from prefrank.personal.methods.multirank.ballot import Ballot
@@ -20,6 +20,7 @@ from prefrank.personal.methods.multirank.chance_kernels import scramble, wins_to
 from prefrank.personal.methods.multirank.copeland_kernels import TILE
 from prefrank.personal.methods.multirank.tournament import Tournament, VoteRule
 from prefrank.personal.ranking.history import History
+from prefrank.personal.ranking.merging import ByUser
 from prefrank.personal.ranking.preference import Answer
 from prefrank.personal.ranking.scorer import Query, Scorer
 
@@ -54,7 +55,7 @@ class MultiRank(PersonalMethod):
     aggregate: Literal["copeland", "pivot"] = setting("copeland", "How pairs become a ranking.")
     pool: int = setting(5000, "Most-rated items that are ranked when there are no candidates.", at_least=1)
 
-    def _train(self, evidence: Ratings | Comparisons) -> Scorer:
+    def _train(self, evidence: ByUser) -> Scorer:
         assert isinstance(evidence, Ratings)
         return MultiRankScorer(self, crowd=evidence, asking=evidence)
 
@@ -97,7 +98,7 @@ class MultiRankScorer(Scorer, tag="multirank/scorer"):
             )
         return scores
 
-    def for_new_users(self, evidence: Ratings | Comparisons) -> Scorer:
+    def for_new_users(self, evidence: ByUser) -> Scorer:
         assert isinstance(evidence, Ratings)
         scorer = replace(self, asking=evidence)
         # What was built from the crowd alone holds for any asker.

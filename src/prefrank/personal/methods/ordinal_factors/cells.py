@@ -73,17 +73,23 @@ def pattern_matrix(starts: Offsets, item: Codes, item_count: int) -> csr_array:
     return csr_array((ones, item, starts.astype(np.int32)), shape=(len(starts) - 1, item_count))
 
 
-def cells_of(evidence: Ratings | Comparisons) -> Cells:
-    """Return the cells of evidence that names its users."""
+def cells_of(evidence: Ratings | Comparisons, stand_in: Floats | None = None) -> Cells:
+    """Return the cells of evidence that names its users.
+
+    ``stand_in`` has a value for each user, which replaces the normal scores of their ratings unless it is NaN.
+    """
     item_count = len(evidence.items)
     if isinstance(evidence, Ratings):
-        tells_order = evidence.level_counts > 1
+        tells_order, scores = evidence.level_counts > 1, evidence.normal_scores()
+        if stand_in is not None:
+            tells_order |= ~np.isnan(stand_in)
+            scores = np.where(np.isnan(stand_in)[evidence.user], scores, stand_in[evidence.user])
         keep = tells_order[evidence.user]
         return Cells(
             pattern_matrix(evidence.starts, evidence.item, item_count),
             np.concatenate(([0], np.cumsum(np.diff(evidence.starts) * tells_order))),
             evidence.item[keep],
-            evidence.normal_scores()[keep].astype(np.float32),
+            scores[keep].astype(np.float32),
         )
     assert evidence.user is not None
     row = evidence.user.astype(np.int64) * item_count

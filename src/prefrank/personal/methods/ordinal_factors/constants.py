@@ -32,9 +32,15 @@ class Constants(Stored, tag="ordinal-factors/constants"):
     liking_spread: float
     """Φ(score / this) is the chance that a user likes an item."""
     least_exposure: float
+    stretched_spread: float = 1.0
+    """The standard deviation that the normal scores of a very short history are given."""
+    popular_without_history: bool = False
+    """Whether a user with no comparisons gets the popular list for the goal "next"."""
 
     def __post_init__(self) -> None:
-        require(all(0 < value <= _MOST_MODE_STEPS for value in astuple(self)), "a constant is out of range")
+        require(
+            all(0 < value <= _MOST_MODE_STEPS for value in astuple(self)[:-1]), "a constant is out of range"
+        )
 
 
 CURRENT = Constants(
@@ -51,4 +57,6 @@ CURRENT = Constants(
     pairs_of_usual_ties=10.0,
     liking_spread=0.7,
     least_exposure=1e-3,
+    stretched_spread=1.8,
+    popular_without_history=True,
 )

@@ -5,8 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from prefrank.core.arrays import Floats, Singles
+from prefrank.core.arrays import Floats, Offsets, Singles
 from prefrank.core.stored import Stored, require, seal
+from prefrank.numerics.groups import group_of_rows
+from prefrank.numerics.products_kernels import item_columns
 from prefrank.personal.methods.ordinal_factors.cells import Cells
 from prefrank.personal.methods.ordinal_factors.constants import Constants
 from prefrank.personal.methods.ordinal_factors.rows import posterior
@@ -26,6 +28,10 @@ class ItemModel(Stored, tag="ordinal-factors/items"):
     prior_precision: Floats
     noise_precision: float
     constants: Constants
+    usual_variance: float | None = None
+    """The median of ``item_variance`` at the fit, once items have been added."""
+    short_history: float = 0.0
+    """A user with fewer ratings than this has them stretched."""
 
     def __post_init__(self) -> None:
         seal(self.items, "items", np.float32, (None, None))
@@ -45,6 +51,34 @@ class ItemModel(Stored, tag="ordinal-factors/items"):
         """The weight of one value."""
         return self.constants.precision_share * self.noise_precision
 
+    @property
+    def median_variance(self) -> float:
+        """What a typical fitted item has of ``item_variance``."""
+        return float(np.median(self.item_variance)) if self.usual_variance is None else self.usual_variance
+
+    @cached_property
+    def columns(self) -> Singles:
+        """``vectors``, laid out for ``inner_products``."""
+        return item_columns(self.vectors())
+
+    @cached_property
+    def directions(self) -> Singles:
+        """Rows whose products say how alike two items are: the same people like them, and the same people rate them.
+
+        The first is the correlation over users of the factors' part in the two scores, and the second the cosine of φ.
+        """
+        size = len(self.prior_precision)
+        spread = np.linalg.inv(self.prior_precision)[1:, 1:]
+        parts = self.items[:-1, 1:size] @ np.linalg.cholesky(spread), self.items[:-1, size:]
+        units = [part / np.maximum(np.linalg.norm(part, axis=1, keepdims=True), 1e-9) for part in parts]
+        return np.asarray(np.hstack(units) / np.sqrt(2), dtype=np.float32)
+
+    def vectors(self) -> Singles:
+        """Return each item's b less its markdown, q, φ and 1. A user's side of the product is 1, p, w and a."""
+        items = np.pad(self.items, ((0, 0), (0, 1)), constant_values=1)
+        items[:, 0] -= self.markdown
+        return items
+
     @cached_property
     def markdown(self) -> Floats:
         """What is taken off the scores of an item that is far less well known than most.
@@ -52,7 +86,7 @@ class ItemModel(Stored, tag="ordinal-factors/items"):
         The top of a list picks out whatever was overestimated, so an expected value alone favours luck.
         The cap keeps an unknown item above those that a user is known to dislike.
         """
-        excess = self.item_variance - 2 * np.median(self.item_variance)
+        excess = self.item_variance - 2 * self.median_variance
         return np.clip(self.constants.markdown_slope * excess, 0, self.constants.largest_markdown)
 
     @cached_property
@@ -69,10 +103,30 @@ class ItemModel(Stored, tag="ordinal-factors/items"):
         means[:, : len(self.prior_precision)] = np.einsum("uf,fk->uk", user_features, self.prior_weights)
         return means
 
+    def stretched(self, starts: Offsets, value: Singles) -> Singles:
+        """Widen the normal scores of users with far fewer ratings than is usual.
+
+        The prior was learnt from longer histories, and would leave a newcomer's list nearly the crowd's. On
+        validation data, this much stretching makes lists follow the first few ratings at little cost.
+        """
+        sizes = np.diff(starts)
+        if not (sizes < self.short_history).any():
+            return value
+        user, count = group_of_rows(starts), np.maximum(sizes, 1)
+        mean, square = (np.bincount(user, power, len(sizes)) / count for power in (value, value * value))
+        spread = np.sqrt(np.maximum(square - mean**2, 0))
+        full = self.constants.stretched_spread / np.where(spread > 0.01, np.clip(spread, 0.6, 1), 1)
+        share = np.clip(1.5 * (1 - sizes / self.short_history), 0, 1)
+        return np.asarray(value * (1 + share * (full - 1))[user], dtype=np.float32)
+
     def place_users(self, cells: Cells, user_features: Floats) -> Singles:
         """Return the posterior mean of (a, p, w) for each user. Latent values end at their mode."""
         prior = self.prior_means(user_features)
-        rows = cells.starts, cells.item, cells.value
+        rows = (
+            cells.starts,
+            cells.item,
+            cells.value if cells.games else self.stretched(cells.starts, cells.value),
+        )
         if cells.games is not None:
             size, still = len(self.prior_precision), np.zeros(len(cells.item))
             users, items = prior[:, :size].copy(), self.items[:, :size].astype(np.float64)

@@ -1,21 +1,27 @@
 """The settings of ordinal factors, and the steps of its fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
 from prefrank.core.settings import documented, setting
 from prefrank.evidence import Comparisons, Rankings, Ratings
+from prefrank.personal.features.encoding import Encoded
 from prefrank.personal.methods.base import PersonalMethod
 from prefrank.personal.methods.ordinal_factors.cells import cells_of
+from prefrank.personal.methods.ordinal_factors.content import Content
 from prefrank.personal.methods.ordinal_factors.pattern import learn_pattern
 from prefrank.personal.methods.ordinal_factors.sampler import sample_item_model
 from prefrank.personal.methods.ordinal_factors.scorer import OrdinalFactorsScorer
+from prefrank.personal.methods.sequence.scorer import ChoiceScorer
+from prefrank.personal.ranking.merging import ByUser
 from prefrank.personal.ranking.scorer import Scorer
 
 # A game says much less than a rating about the value behind it, so the chain moves more slowly.
 _SWEEPS_FOR_A_GAME = 6
+_FEATURE_SCALE = 3.0
+_LONGEST_SHORT_HISTORY = 30.0
 
 
 @documented
@@ -32,6 +38,7 @@ class OrdinalFactors(PersonalMethod):
     (b_i, q_i) are learnt functions of who rated what. The items' side is averaged over a Gibbs sampler, as
     in Bayesian matrix factorisation (Salakhutdinov and Mnih 2008). Every user, fitted or new, then gets the
     posterior mean of their own side. The score is the expected value, so 0 is about the user's median.
+    Features join φ and the prior means. For the goal "next", ratings also feed the model of ``Sequence``.
 
     A sweep costs ratings × factors², and memory is linear in the ratings, users and items.
     """
@@ -39,20 +46,47 @@ class OrdinalFactors(PersonalMethod):
     name = "ordinal-factors"
     takes = (Ratings, Comparisons, Rankings)
     goals = ("like", "next")
+    uses_time = uses_features = explains = True
     grid: ClassVar = {"factors": (10, 22, 46)}
 
     factors: int = setting(22, "Latent factors, up to two for every five items.", at_least=1, at_most=256)
     sweeps: int = setting(70, "Sweeps of the sampler; comparisons get six times as many.", at_least=1)
+    fit_next: bool = setting(
+        False, "Fit the goal next now, and save it, where it would be fitted on first use."
+    )
 
-    def _train(self, evidence: Ratings | Comparisons) -> Scorer:
+    def _train(self, evidence: ByUser) -> Scorer:
+        return self._train_with_features(evidence, None, None)
+
+    def _train_with_features(self, evidence: ByUser, items: Encoded | None, users: Encoded | None) -> Scorer:
+        assert isinstance(evidence, Ratings | Comparisons)
         rng = np.random.default_rng(self.seed)
         cells = cells_of(evidence)
         pattern, item_features, neighbourhoods = learn_pattern(cells.met, rng)
+        if items is not None:
+            item_features = np.hstack((item_features, np.pad(_FEATURE_SCALE * items.dense, ((0, 1), (0, 0)))))
+        if users is not None:
+            pattern = replace(pattern, feature_scale=_FEATURE_SCALE)
         sweeps = self.sweeps * (1 if cells.games is None else _SWEEPS_FOR_A_GAME)
-        user_features = pattern.user_features(cells.met)
+        user_features = pattern.user_features(cells.met, None if users is None else users.dense)
         # With nearly as many factors as items, the factors could hold any noise.
         factors = min(self.factors, max(2, 2 * len(evidence.items) // 5))
         item_model = sample_item_model(
             cells, user_features, item_features, neighbourhoods, factors, sweeps, rng
         )
-        return OrdinalFactorsScorer.for_cells(pattern, item_model, cells)
+        if cells.games is None and len(cells.item):
+            sizes = np.diff(cells.starts)
+            short = min(_LONGEST_SHORT_HISTORY, float(np.median(sizes[sizes > 0])) / 2)
+            item_model = replace(item_model, short_history=short)
+        content = None
+        if items is not None:
+            content, item_model = Content.learnt(
+                item_model, items, np.bincount(cells.item, minlength=len(items))
+            )
+        choices = (
+            ChoiceScorer.unfitted(evidence, items, users, self.seed)
+            if isinstance(evidence, Ratings)
+            else None
+        )
+        scorer = OrdinalFactorsScorer.for_cells(pattern, item_model, cells, users, choices, content)
+        return scorer.with_fitted_choices() if self.fit_next else scorer

@@ -1,12 +1,15 @@
 """What can be learnt from who met which items, whatever they thought of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from prefrank.core.arrays import Floats, Offsets, Singles
+from prefrank.core.arrays import Codes, Floats, Offsets, Singles
 from prefrank.core.stored import Stored, require, seal
+from prefrank.numerics.products_kernels import item_columns
+from prefrank.numerics.subspace import leading_directions
 
 _DIRECTIONS = 96
 _FEATURE_DIRECTIONS = 24
@@ -35,6 +38,8 @@ class Pattern(Stored, tag="ordinal-factors/pattern"):
     spread: Floats
     degree_damping: float
     largest_feature: float
+    feature_scale: float = 1.0
+    """The weight of the features that were given for the users, beside those that are learnt here."""
 
     def __post_init__(self) -> None:
         seal(self.given, "given", np.float32, (None, None))
@@ -44,14 +49,25 @@ class Pattern(Stored, tag="ordinal-factors/pattern"):
         require(self.degree_damping > 0 and self.largest_feature > 0, "a constant is out of range")
         seal(self.spread, "spread", np.float64, self.centre.shape)
 
-    def user_features(self, met: csr_array) -> Floats:
-        """Describe each user by their items' mean position, the number of those items, and a constant."""
+    @cached_property
+    def columns(self) -> Singles:
+        """``taken``, laid out for ``inner_products``."""
+        return item_columns(self.taken)
+
+    def with_items(self, position: Codes, count: int) -> "Pattern":
+        """Return the pattern over more items, among which ours are at ``position``."""
+        given, taken = (np.zeros((count, self.given.shape[1]), dtype=np.float32) for _ in range(2))
+        given[position], taken[position] = self.given, self.taken
+        return replace(self, given=given, taken=taken)
+
+    def user_features(self, met: csr_array, given: Floats | None = None) -> Floats:
+        """Describe each user by their items' mean position, their number, a constant, and what was given."""
         degree = np.diff(met.indptr)[:, None]
         raw = _raw_user_features(met, self.given[:, : len(self.centre) - 1])
         features = _standardised(raw, self.centre, self.spread, self.largest_feature)
         # The mean of a few items is mostly noise.
         features[:, :-2] *= degree / (degree + self.degree_damping)
-        return features
+        return features if given is None else np.hstack((features, self.feature_scale * given))
 
 
 def learn_pattern(met: csr_array, rng: np.random.Generator) -> tuple[Pattern, Floats, Floats]:
@@ -83,23 +99,17 @@ def learn_pattern(met: csr_array, rng: np.random.Generator) -> tuple[Pattern, Fl
 def _leading_directions(
     met: csr_array, item_scale: Floats, rng: np.random.Generator
 ) -> tuple[Floats, Floats, float]:
-    """Return the scaled pattern's right singular vectors and squared values, and the first value left out.
-
-    Subspace iteration costs a fixed number of passes, however flat the spectrum is.
-    """
+    """Return the scaled pattern's right singular vectors and squared values, and the first value left out."""
     user_scale = (1 / np.maximum(np.diff(met.indptr), 1)).astype(np.float32)[:, None]
     wanted = max(1, min(_DIRECTIONS, min(met.shape) // 3))
-    image = rng.standard_normal((met.shape[1], min(wanted + _SPARE_DIRECTIONS, met.shape[1])))
-    for _ in range(_POWER_STEPS):
-        basis = np.linalg.qr(image)[0]
-        image = item_scale * (met.T @ (user_scale * (met @ (item_scale * basis).astype(np.float32))))
-    rising, rotation = np.linalg.eigh(basis.T @ image)
-    # Directions that are only rounding error would be blown up by standardising.
-    strengths = np.append(np.where(rising > 1e-5 * rising[-1], rising, 0)[::-1], 0)
-    count = min(wanted, int(np.count_nonzero(strengths)))
-    vectors = basis @ rotation[:, ::-1][:, :count]
-    vectors[~image.any(axis=1)] = 0
-    return vectors, strengths[:count], float(strengths[count])
+    start = rng.standard_normal((met.shape[1], min(wanted + _SPARE_DIRECTIONS, met.shape[1])))
+
+    def gram_times(basis: Floats) -> Floats:
+        return np.asarray(
+            item_scale * (met.T @ (user_scale * (met @ (item_scale * basis).astype(np.float32))))
+        )
+
+    return leading_directions(gram_times, start, wanted, _POWER_STEPS)
 
 
 def _neighbourhoods(positions: Floats, degree: Offsets, rng: np.random.Generator) -> Floats:

@@ -1,6 +1,6 @@
 """A fitted ordinal-factors model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -9,19 +9,27 @@ import polars as pl
 from scipy.special import ndtr
 
 from prefrank.core.arrays import Codes, Floats, Offsets, Singles
+from prefrank.core.messages import note
+from prefrank.core.spelling import set_to
 from prefrank.core.stored import require, seal, seal_starts
 from prefrank.evidence import Comparisons, Ratings
 from prefrank.numerics.groups import rows_of_groups
-from prefrank.numerics.products_kernels import inner_products, item_columns
+from prefrank.numerics.products_kernels import inner_products
+from prefrank.personal.features.encoding import Encoded
 from prefrank.personal.methods.ordinal_factors.cells import Cells, cells_of, pattern_matrix
+from prefrank.personal.methods.ordinal_factors.content import Content
 from prefrank.personal.methods.ordinal_factors.item_model import ItemModel
 from prefrank.personal.methods.ordinal_factors.pattern import Pattern
 from prefrank.personal.methods.ordinal_factors.user_posterior import UserPosterior
+from prefrank.personal.methods.sequence.scorer import ChoiceScorer
 from prefrank.personal.ranking.history import History
+from prefrank.personal.ranking.merging import ByUser, Update, spliced_groups
 from prefrank.personal.ranking.preference import Answer
-from prefrank.personal.ranking.scorer import Query, Scorer
+from prefrank.personal.ranking.questions import Uncertainty
+from prefrank.personal.ranking.scorer import Goal, Query, Scorer
 
 _REASONS = 10
+_ROWS_OF_A_WAIT = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +37,7 @@ class OrdinalFactorsScorer(Scorer, tag="ordinal-factors/scorer"):
     """``users`` has each user's (a, p, w), and ``histories`` the sum of the pattern's rows of their items.
 
     ``starts``, ``item``, ``value`` and ``information`` are the users' cells, which explain a score.
+    ``choices`` say what a user will pick up. Comparisons, and older models, have the pattern for that.
     """
 
     pattern: Pattern
@@ -39,11 +48,21 @@ class OrdinalFactorsScorer(Scorer, tag="ordinal-factors/scorer"):
     item: Codes
     value: Singles
     information: Singles | None
+    user_features: Encoded | None = None
+    choices: ChoiceScorer | None = None
+    content: Content | None = None
 
     def __post_init__(self) -> None:
         item_count, directions = self.pattern.given.shape
         require(len(self.item_model.items) == item_count + 1, "the pattern and the factors differ in items")
-        require(len(self.item_model.prior_weights) == len(self.pattern.centre) + 1, "the features do not fit")
+        own = self.user_features
+        given = 0 if own is None else len(own.encoding.centre)
+        require(
+            len(self.item_model.prior_weights) == len(self.pattern.centre) + 1 + given,
+            "the features do not fit",
+        )
+        require(own is None or len(own) == len(self.users), "the features do not fit the users")
+        require(self.choices is None or self.choices.shape == self.shape, "the two goals differ in size")
         seal(self.users, "users", np.float32, (None, self.item_model.items.shape[1]))
         seal(self.histories, "histories", np.float32, (len(self.users), directions))
         seal(self.item, "item", np.int32, (None,), below=item_count)
@@ -53,38 +72,127 @@ class OrdinalFactorsScorer(Scorer, tag="ordinal-factors/scorer"):
             seal(self.information, "information", np.float32, self.item.shape)
 
     @classmethod
-    def for_cells(cls, pattern: Pattern, item_model: ItemModel, cells: Cells) -> Self:
+    def for_cells(
+        cls,
+        pattern: Pattern,
+        item_model: ItemModel,
+        cells: Cells,
+        features: Encoded | None,
+        choices: ChoiceScorer | None,
+        content: Content | None,
+    ) -> Self:
         """Place the users of these cells against a fitted items' side."""
-        users = item_model.place_users(cells, pattern.user_features(cells.met))
-        histories = cells.met @ pattern.given
-        return cls(
-            pattern, item_model, users, histories, cells.starts, cells.item, cells.value, cells.information
-        )
+        described = pattern.user_features(cells.met, None if features is None else features.dense)
+        users, histories = item_model.place_users(cells, described), cells.met @ pattern.given
+        own = cells.starts, cells.item, cells.value, cells.information
+        return cls(pattern, item_model, users, histories, *own, features, choices, content)
 
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.users), len(self.pattern.given)
 
-    def scores(self, query: Query) -> Floats:
-        known, width = self.shape[1], query.wanted.shape[1]
-        own = self.users[query.users]
-        factors = np.hstack((np.ones((len(own), 1), dtype=np.float32), own[:, 1:], own[:, :1]))
-        scores = inner_products(factors, self._item_columns, width)
-        scores[:, known + 1 :] = scores[:, known : known + 1]
-        if self.information is not None:
-            # A user's own games say more about the items in them than the factors alone do.
-            position, cells = rows_of_groups(self.starts, query.users)
-            scores[position, self.item[cells]] = self.value[cells]
-        if query.goal == "next":
-            exposure = inner_products(self.histories[query.users], self._pattern_columns, width)
-            constants = self.item_model.constants
-            return np.maximum(exposure, constants.least_exposure) * ndtr(scores / constants.liking_spread)
-        return scores
+    @property
+    def reads_equal_ratings(self) -> bool:
+        return self.choices is not None
 
-    def for_new_users(self, evidence: Ratings | Comparisons) -> Scorer:
-        scorer = self.for_cells(self.pattern, self.item_model, cells_of(evidence))
-        vars(scorer)["_item_columns"] = self._item_columns
-        return scorer
+    def scores(self, query: Query) -> Floats:
+        width, constants = query.wanted.shape[1], self.item_model.constants
+        values = self._values(query.users, width)
+        if query.goal == "like":
+            return values
+        if self.choices is None:
+            exposure = inner_products(self.histories[query.users], self.pattern.columns, width)
+            scores = np.maximum(exposure, constants.least_exposure) * ndtr(values / constants.liking_spread)
+            if self.item_model.constants.popular_without_history:
+                scores[~self.histories[query.users].any(axis=1)] = query.popularity
+            return np.asarray(scores)
+        return self.choices.fitted.scores_with_liking(query, values)
+
+    def block_size(self, width: int) -> int:
+        is_ready = self.choices is not None and self.choices.offered.model.tables is not None
+        return self.choices.block_size(width) if self.choices and is_ready else super().block_size(width)
+
+    def for_goal(self, goal: Goal) -> Scorer:
+        if goal == "like" or self.choices is None:
+            return self
+        if (
+            not self.choices.offered.model.is_fitted
+            and len(self.choices.offered.model.evidence) > _ROWS_OF_A_WAIT
+        ):
+            note(
+                f"The goal next is fitted on first use. To save it with a model, fit with {set_to('fit_next', True)}."
+            )
+        return self._ready
+
+    def with_fitted_choices(self) -> Self:
+        """Return the same scorer, with the model of what users pick up fitted."""
+        return self if self.choices is None else replace(self, choices=self.choices.fitted)
+
+    def for_new_users(self, evidence: ByUser) -> Self:
+        return self.for_described_users(evidence, None)
+
+    def for_described_users(self, evidence: ByUser, features: Encoded | None) -> Self:
+        assert isinstance(evidence, Ratings | Comparisons)
+        choices, stand_in = None, None
+        if self.choices is not None and isinstance(evidence, Ratings):
+            choices = self.choices.for_described_users(evidence, features)
+            stand_in = choices.normal_scores_of_equal_ratings()
+        cells = cells_of(evidence, stand_in)
+        return self.for_cells(self.pattern, self.item_model, cells, features, choices, self.content)
+
+    def updated(self, update: Update) -> Scorer:
+        changed = self.for_described_users(update.changed, update.changed_features)
+        names = ["item", "value"] + ["information"] * (self.information is not None)
+        earlier, later = (
+            (part.starts, {name: getattr(part, name) for name in names}) for part in (self, changed)
+        )
+        starts, cells = spliced_groups(earlier, later, update.source)
+        return replace(
+            self,
+            users=update.spliced(self.users, changed.users),
+            histories=update.spliced(self.histories, changed.histories),
+            starts=starts,
+            item=cells["item"],
+            value=cells["value"],
+            information=cells.get("information"),
+            user_features=update.features,
+            choices=self.choices and self.choices.updated(update),
+        )
+
+    def with_items(self, evidence: ByUser, position: Codes, features: Encoded) -> Scorer:
+        assert self.content is not None
+        return replace(
+            self,
+            pattern=self.pattern.with_items(position, len(features)),
+            item_model=self.content.with_items(self.item_model, position, features),
+            item=position[self.item],
+            choices=self.choices and self.choices.with_items(evidence, position, features),
+        )
+
+    def contributions(self, user: int, items: Codes, goal: Goal, history: History) -> tuple[Codes, Floats]:
+        """Name only what the user liked: "because you hated X" would be true at times, but misleads."""
+        if goal == "next" and self.choices is not None:
+            return self.choices.fitted.contributions(user, items, goal, history)
+        posterior = self.user_posterior(user, history)
+        added = posterior.contributions_to(items)
+        if goal == "next":
+            pull = self.pattern.given[posterior.item] @ self.pattern.taken[items].T
+            added += pull / np.maximum(pull.sum(axis=0), self.item_model.constants.least_exposure)
+        return posterior.item, added * (posterior.value > 0)[:, None]
+
+    def likeness(self, item: int, history: History) -> Floats:
+        return np.asarray(self.item_model.directions @ self.item_model.directions[item], dtype=np.float64)
+
+    def vectors(self, goal: Goal) -> tuple[Singles, Singles] | None:
+        return (_vectors(self.users), self.item_model.vectors()[:-1]) if goal == "like" else None
+
+    def item_basis(self, goal: Goal) -> Singles:
+        chosen = self.pattern.taken if self.choices is None else self.choices.fitted.item_basis(goal)
+        return np.hstack((chosen, self.item_model.items[:-1, : len(self.item_model.prior_precision)]))
+
+    def uncertainty(self, user: int, history: History) -> Uncertainty:
+        values = self._values(np.array([user], dtype=np.int32), self.shape[1])[0]
+        return self.user_posterior(user, history).uncertainty(values)
 
     def compare(self, query: Query, a: int, b: int, history: History) -> Answer:
         user_posterior = self.user_posterior(int(query.users[0]), history)
@@ -115,22 +223,31 @@ class OrdinalFactorsScorer(Scorer, tag="ordinal-factors/scorer"):
     def user_posterior(self, user: int, history: History) -> UserPosterior:
         """Return one user's posterior."""
         cells = slice(self.starts[user], self.starts[user + 1])
-        items = history.item[history.starts[user] : history.starts[user + 1]]
+        items = history.items_of(user)
+        given = None if self.user_features is None else self.user_features.dense[user : user + 1]
         met = pattern_matrix(np.array([0, len(items)]), items, self.shape[1])
         return UserPosterior(
             self.item_model,
-            self.item_model.prior_means(self.pattern.user_features(met))[0],
+            self.item_model.prior_means(self.pattern.user_features(met, given))[0],
             self.item[cells],
             self.value[cells].astype(np.float64),
             None if self.information is None else self.information[cells].astype(np.float64),
         )
 
-    @cached_property
-    def _item_columns(self) -> Singles:
-        items = np.pad(self.item_model.items, ((0, 0), (0, 1)), constant_values=1)
-        items[:, 0] -= self.item_model.markdown
-        return item_columns(items)
+    def _values(self, users: Codes, width: int) -> Floats:
+        known = self.shape[1]
+        values = inner_products(_vectors(self.users[users]), self.item_model.columns, width)
+        values[:, known + 1 :] = values[:, known : known + 1]
+        if self.information is not None:
+            # A user's own games say more about the items in them than the factors alone do.
+            position, cells = rows_of_groups(self.starts, users)
+            values[position, self.item[cells]] = self.value[cells]
+        return values
 
     @cached_property
-    def _pattern_columns(self) -> Singles:
-        return item_columns(self.pattern.taken)
+    def _ready(self) -> Self:
+        return self.with_fitted_choices()
+
+
+def _vectors(users: Singles) -> Singles:
+    return np.hstack((np.ones((len(users), 1), dtype=np.float32), users[:, 1:], users[:, :1]))

@@ -7,6 +7,7 @@ from scipy.special import expit, ndtr
 
 from prefrank.core.arrays import Codes, Floats, Offsets
 from prefrank.personal.methods.ordinal_factors.item_model import ItemModel
+from prefrank.personal.ranking.questions import Uncertainty
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,34 @@ class UserPosterior:
 
     def contributions(self, a: int, b: int) -> Floats:
         """Return what each of the user's own items adds to the gap between the factors' scores of a and b."""
-        design, weight = self._design(self.item), self.item_model.cell_precision
-        residual = self.value - self.item_model.items[self.item, 0] - design @ self.prior_mean
         first, second = self._design(np.array([a, b]))
-        influence = np.linalg.solve(self._precision(np.full(len(design), weight)), first - second)
-        contributions: Floats = weight * (design @ influence) * residual
+        return self._contributions((first - second)[:, None])[:, 0]
+
+    def contributions_to(self, items: Codes) -> Floats:
+        """Return what each of the user's own items adds to the scores of some items, apart from the user's bias."""
+        design = self._design(items)
+        design[:, 0] = 0
+        return self._contributions(design.T)
+
+    def uncertainty(self, scores: Floats) -> Uncertainty:
+        """Return what is still unknown of the user, given their scores."""
+        model = self.item_model
+        noise, design = 1 / model.noise_precision, self._design(np.arange(len(scores)))
+        if self.information is None:
+            return Uncertainty(design, self._precision(np.full(len(self.item), model.cell_precision)), noise)
+        slope, weight = model.constants.log_odds_per_unit, self.information / (1 + noise * self.information)
+        return Uncertainty(design, self._precision(weight), noise, slope * scores, slope)
+
+    def _contributions(self, directions: Floats) -> Floats:
+        design, weight = self._design(self.item), self.item_model.cell_precision
+        value = self.value
+        if self.information is None:
+            value = self.item_model.stretched(np.array([0, len(value)]), value.astype(np.float32)).astype(
+                np.float64
+            )
+        residual = value - self.item_model.items[self.item, 0] - design @ self.prior_mean
+        influence = np.linalg.solve(self._precision(np.full(len(design), weight)), directions)
+        contributions: Floats = weight * (design @ influence) * residual[:, None]
         return contributions
 
     def _design(self, items: Codes | Offsets) -> Floats:

@@ -1,0 +1,189 @@
+"""What comes next for a user: choosing the constants on validation data, and measuring on test data.
+
+Usage: python -m experiments.next_item test [TASK...]
+       python -m experiments.next_item tune [CONSTANT[=VALUE;...]...] [TASK...]
+
+``tune`` never reads a test part. It splits each training part again in the same way, and moves one constant at
+a time away from its present value.
+"""
+
+import sys
+import time
+from ast import literal_eval
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+import prefrank as pr
+from benchmarks.harness import data_folder, print_table
+from prefrank.core.messages import silenced
+from prefrank.evaluation.metrics import list_metrics
+from prefrank.evaluation.scoring import top_lists
+from prefrank.evaluation.splits import hold_out
+from prefrank.numerics.threads import computing
+from prefrank.personal.methods.sequence.constants import CURRENT
+from prefrank.personal.methods.sequence.scorer import ChoiceScorer
+from prefrank.personal.ranking.history import History
+
+TOP = 10
+LIKED = 4.0
+USERS_TO_TUNE_ON = 12_000
+
+
+@dataclass(frozen=True)
+class Task:
+    path: str
+    split: str
+    repeats: bool = False
+    features: str | None = None
+
+
+TASKS = {
+    "ml-1m-last": Task("ml-1m/in-order.csv.gz", "last"),
+    "beauty-last": Task("beauty/events.csv.gz", "last"),
+    "beauty-tags": Task("beauty/events.csv.gz", "last", features="beauty/items.csv"),
+    "ml-100k-user-time": Task("ml-100k/u.data", "user-time"),
+    "ml-100k-time": Task("ml-100k/u.data", "time"),
+    "retail-time": Task("retail/invoices.csv.gz", "time"),
+    "retail-again": Task("retail/invoices.csv.gz", "time", repeats=True),
+    "ml-1m-random": Task("ml-1m/ratings.dat", "random"),
+}
+ORDERED = ["ml-1m-last", "beauty-last", "ml-100k-user-time"]
+CLOCKED = ["ml-100k-user-time", "ml-100k-time", "retail-time", "retail-again"]
+RATED = ["ml-100k-user-time", "ml-100k-time", "ml-1m-random"]
+LOW_RANK = ["beauty-last", "ml-100k-user-time", "retail-time", "ml-1m-random"]
+TRIALS = {
+    "liked_between": (((0.05, 0.5), (0.4, 0.8)), RATED),
+    "middling_counts": ((False,), RATED),
+    "middling_between": (((0.0, 0.05), (0.1, 0.25)), RATED),
+    "liking_levels": ((0.45, 0.8), RATED),
+    "liking_power": ((1.0, 2.2), RATED),
+    "liking_spread": ((0.35, 0.8), RATED),
+    "count_power": ((0.01, 0.5), CLOCKED[2:]),
+    "latest_decay": ((0.4, 0.75), ORDERED),
+    "recent_decay": ((0.8, 0.95), ORDERED),
+    "successor_reach": ((5, 20), ORDERED),
+    "damping": ((3.0, 30.0), ORDERED),
+    "anchors": ((2, 6), ORDERED),
+    "match_power": ((2, 4), ORDERED),
+    "directions": ((64, 160), LOW_RANK),
+    "direction_damping": ((5.0, 60.0), LOW_RANK),
+    "horizon": ((1, 10), ORDERED + CLOCKED[1:]),
+    "latest_share": ((0.05, 0.2), CLOCKED),
+    "latest_weight": ((0.1, 1.0), CLOCKED),
+    "trend_bonus": (((0.0, 0.0, 0.0), (0.0, 1.0, 1.0)), CLOCKED),
+    "head_share": ((0.01, 1.0), [name for name in TASKS if name != "beauty-tags"]),
+    "prior_precision": ((1.0, 30.0), ["beauty-last", *CLOCKED]),
+    "feature_gain": ((4.0, 64.0), ["beauty-tags"]),
+}
+
+
+def split(evidence, how, number):
+    if how != "random":
+        return hold_out(evidence, how, 0.2, np.random.default_rng(0))
+    # The first of these is the split of benchmarks/personal.py.
+    held = np.random.default_rng(number).random(len(evidence)) < 0.2
+    return evidence.subset(~held), evidence.subset(held)
+
+
+@cache
+def parts(name, validating):
+    """Return the evidence to fit, and the hits of the users who have some."""
+    task = TASKS[name]
+    train, test = split(pr.read(data_folder() / task.path), task.split, 0)
+    if validating:
+        train, test = split(train, task.split, 1)
+    keep = np.diff(train.starts)[test.user] > 0
+    if validating:
+        keep &= np.random.default_rng(0).permutation(len(test.users))[test.user] < USERS_TO_TUNE_ON
+    test = test.subset(keep & (test.value >= LIKED if isinstance(test, pr.Ratings) else True))
+    earlier, cells = (
+        np.unique(part.user.astype(np.int64) * len(part.items) + part.item) for part in (train, test)
+    )
+    cells = cells if task.repeats else np.setdiff1d(cells, earlier)
+    hits = pr.Ratings.from_codes(
+        train.users, train.items, *np.divmod(cells, len(train.items)), np.ones(len(cells))
+    )
+    return train, hits
+
+
+def ndcg(ranker, name, validating):
+    hits = parts(name, validating)[1]
+    lists = top_lists(ranker, hits.starts, TOP, "next", TASKS[name].repeats)
+    return list_metrics(hits, *lists, TOP)[f"top{TOP}_ndcg"].mean()
+
+
+def default_fit(name, validating):
+    train, features = parts(name, validating)[0], TASKS[name].features
+    method = pr.Sequence() if isinstance(train, pr.Events) else pr.OrdinalFactors(fit_next=not validating)
+    return method.fit(train, item_features=features and data_folder() / features)
+
+
+@cache
+def fitted_for_tuning(name):
+    return default_fit(name, True)
+
+
+def validated(name, constants):
+    train, features = parts(name, True)[0], None
+    if isinstance(train, pr.Ratings):
+        ranker = fitted_for_tuning(name)
+        choices = ChoiceScorer.unfitted(train, None, None, 0, constants)
+        return ndcg(replace(ranker, _scorer=replace(ranker._scorer, choices=choices)), name, True)
+    if TASKS[name].features:
+        features = fitted_for_tuning(name)._item_features
+    scorer = ChoiceScorer.unfitted(train, features, None, 0, constants).fitted
+    return ndcg(pr.Ranker(pr.Sequence(), scorer, History.of(train)), name, True)
+
+
+def tune(words):
+    names, trials = [word for word in words if word in TASKS], {}
+    for word in words:
+        constant, _, values = word.partition("=")
+        if word not in TASKS:
+            usual, tasks = TRIALS.get(constant, ((), list(TASKS)))
+            trials[constant] = [*map(literal_eval, values.split(";"))] if values else usual, tasks
+    present = cache(lambda name: validated(name, CURRENT))
+    for constant, (values, tasks) in (trials or TRIALS).items():
+        rows = [
+            [name, f"{present(name):.4f}"]
+            + [f"{validated(name, replace(CURRENT, **{constant: x})) - present(name):+.4f}" for x in values]
+            for name in names or tasks
+        ]
+        print_table(
+            constant, ["validation NDCG@10", str(getattr(CURRENT, constant)), *map(str, values)], rows
+        )
+
+
+def baselines(name):
+    """Return popular and EASE as they choose their own settings, and EASE with the penalty best on validation."""
+    train = parts(name, False)[0]
+    liked = LIKED if isinstance(train, pr.Ratings) else None
+    own = [ndcg(method(liked=liked).fit(train), name, False) for method in (pr.Popular, pr.EASE)]
+    penalty = max(
+        pr.EASE.grid["penalty"],
+        key=lambda x: ndcg(pr.EASE(liked=liked, penalty=x).fit(parts(name, True)[0]), name, True),
+    )
+    return [*own, ndcg(pr.EASE(liked=liked, penalty=penalty).fit(train), name, False)]
+
+
+def test(names):
+    rows = []
+    for name in names or TASKS:
+        users = np.count_nonzero(np.diff(parts(name, False)[1].starts))
+        start = time.process_time()
+        ranker = default_fit(name, False)
+        seconds = time.process_time() - start
+        figures = [ndcg(ranker, name, False), *([] if TASKS[name].features else baselines(name))]
+        rows.append(
+            [name, f"{users:,}", f"{seconds:.0f}", *[f"{x:.4f}" for x in figures], *[""] * (4 - len(figures))]
+        )
+    print_table(
+        "Test NDCG@10", ["", "users", "CPU s to fit", "default", "popular", "ease", "ease, tuned"], rows
+    )
+
+
+if __name__ == "__main__":
+    with silenced(), computing(1):
+        {"tune": tune, "test": test}[sys.argv[1]](sys.argv[2:])

@@ -1,0 +1,1 @@
+"""Features of items and users, as numbers that a model can use."""

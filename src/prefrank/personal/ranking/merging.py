@@ -1,0 +1,148 @@
+"""Adding rows, users and items to the evidence that a ranker keeps. Nothing here needs a data frame but ids."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from prefrank.core.arrays import Codes, Offsets
+from prefrank.evidence import Comparisons, Events, Ids, Ratings
+from prefrank.evidence.rows import run_starts
+from prefrank.numerics.groups import group_of_rows, group_starts, rows_of_groups
+from prefrank.personal.features.encoding import Encoded
+
+ByUser: TypeAlias = Ratings | Comparisons | Events
+"""Evidence that names its users."""
+Rows: TypeAlias = dict[str, NDArray[Any]]
+Array = TypeVar("Array", bound=NDArray[Any])
+
+_COLUMNS = {
+    "ratings": ("item", "value", "time"),
+    "events": ("item", "weight", "time"),
+    "comparisons": ("a", "b", "outcome", "weight"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Update:
+    """``whole`` is all the evidence now, and ``changed`` that of the users who have new rows or are new.
+
+    Each user of the whole is at ``source`` in a list of the earlier users followed by the changed ones.
+    """
+
+    whole: ByUser
+    changed: ByUser
+    source: Offsets
+    features: Encoded | None
+    changed_features: Encoded | None
+
+    @property
+    def changed_count(self) -> int:
+        """How many users are changed."""
+        return len(users_of(self.changed))
+
+    def spliced(self, earlier: Array, changed: Array) -> Array:
+        """Return a row for each user of the whole, from one for each earlier and each changed user."""
+        return np.concatenate((earlier, changed))[self.source]  # type: ignore[return-value]
+
+
+def users_of(evidence: ByUser) -> Ids:
+    """Return the table of users."""
+    assert evidence.users is not None
+    return evidence.users
+
+
+def joined(known: pl.Series, more: pl.Series) -> pl.Series:
+    """Put two columns of ids end to end: in the type of the first if that loses nothing, or else as text."""
+    same_type = more.cast(known.dtype, strict=False)
+    if same_type.cast(more.dtype, strict=False).equals(more):
+        return pl.concat([known, same_type], rechunk=True)
+    return pl.concat([known.cast(pl.String), more.cast(pl.String)], rechunk=True)
+
+
+def extended(known: Ids, more: Ids) -> tuple[Ids, Codes, Codes]:
+    """Return a table of the ids of both tables, and where those of each are in it."""
+    code = known.find(more.values).copy()
+    if (code >= 0).all():
+        return known, np.arange(len(known), dtype=np.int32), code
+    ids, (position,) = Ids.encode(joined(known.values, more.values.filter(code < 0)))
+    code[code < 0] = len(known) + np.arange(np.count_nonzero(code < 0))
+    return ids, position[: len(known)], position[code]
+
+
+def spliced_groups(
+    first: tuple[Offsets, Rows], second: tuple[Offsets, Rows], source: Offsets
+) -> tuple[Offsets, Rows]:
+    """Put two lists of groups end to end, each as its starts and its columns, and take some of the groups."""
+    starts = np.concatenate((first[0], first[0][-1] + second[0][1:]))
+    group, rows = rows_of_groups(starts, source)
+    columns = {name: np.concatenate((column, second[1][name]))[rows] for name, column in first[1].items()}
+    return group_starts(group, len(source)), columns
+
+
+def of_users(evidence: ByUser, codes: Codes, users: Ids) -> ByUser:
+    """Return the rows of some users under another table of ids. The code −1 gives a user without rows."""
+    starts, columns = _unpacked(evidence)
+    user, rows = rows_of_groups(np.append(starts, starts[-1]), np.where(codes < 0, len(starts) - 1, codes))
+    return _packed(evidence, users, group_starts(user, len(users)), {n: x[rows] for n, x in columns.items()})
+
+
+def spliced(earlier: ByUser, changed: ByUser, source: Offsets, users: Ids) -> ByUser:
+    """Return the evidence of the users at ``source``, as ``Update`` has it."""
+    first, second = _unpacked(earlier), _unpacked(changed)
+    _share_times(first[1], second[1])
+    return _packed(earlier, users, *spliced_groups(first, second, source))
+
+
+def merged(earlier: ByUser, later: ByUser) -> ByUser:
+    """Merge evidence of one kind with the same tables of ids. A later rating of an item replaces an earlier."""
+    (first_starts, first), (second_starts, second) = _unpacked(earlier), _unpacked(later)
+    _share_times(first, second)
+    user = np.concatenate((group_of_rows(first_starts), group_of_rows(second_starts)))
+    return packed(later, user, {name: np.concatenate((first[name], second[name])) for name in first})
+
+
+def packed(like: ByUser, user: Codes, columns: Rows) -> ByUser:
+    """Return rows in any order as evidence of the same kind and ids as ``like``, as ``read`` would sort them."""
+    time = [columns["time"]] if "time" in columns else []
+    if isinstance(like, Ratings):
+        keys, tie_breaks = [user, columns["item"]], time
+    else:
+        keys = [
+            user,
+            *time,
+            *(columns[name] for name in _COLUMNS[like.kind] if name not in ("weight", "time")),
+        ]
+        tie_breaks = [columns["weight"]]
+    order = np.lexsort([*keys, *tie_breaks][::-1])
+    firsts = run_starts([key[order] for key in keys])
+    lasts = order[np.append(firsts[1:], len(order))[: len(firsts)] - 1]
+    rows = {name: column[lasts] for name, column in columns.items()}
+    if "weight" in rows:
+        rows["weight"] = np.add.reduceat(columns["weight"][order], firsts)
+    return _packed(like, users_of(like), group_starts(user[lasts], len(users_of(like))), rows)
+
+
+def _share_times(earlier: Rows, later: Rows) -> None:
+    """Where only one side has times, the rows of the other come after them all, or before."""
+    if "time" in earlier and "time" not in later:
+        later["time"] = np.full(len(later["item"]), earlier["time"].max(initial=0) + 1)
+    elif "time" in later and "time" not in earlier:
+        earlier["time"] = np.full(len(earlier["item"]), later["time"].min(initial=0) - 1)
+
+
+def _unpacked(evidence: ByUser) -> tuple[Offsets, Rows]:
+    columns = {name: x for name in _COLUMNS[evidence.kind] if (x := getattr(evidence, name)) is not None}
+    if isinstance(evidence, Comparisons):
+        assert evidence.user is not None
+        return group_starts(evidence.user, len(users_of(evidence))), columns
+    return evidence.starts, columns
+
+
+def _packed(like: ByUser, users: Ids, starts: Offsets, columns: dict[str, Any]) -> ByUser:
+    if isinstance(like, Comparisons):
+        none = np.empty((starts[-1], 0))
+        return Comparisons(like.items, covariates=none, users=users, user=group_of_rows(starts), **columns)
+    return type(like)(users, like.items, starts, **columns)
