@@ -14,12 +14,15 @@ if TYPE_CHECKING:
     from prefrank.core.messages import PrefrankError, PrefrankWarning
     from prefrank.evaluation import Evaluation, evaluate
     from prefrank.evidence import Comparisons, Events, Rankings, Ratings
+    from prefrank.leaderboard.asking import next_pairs
     from prefrank.leaderboard.methods.borda import Borda
     from prefrank.leaderboard.methods.bradley_terry import BradleyTerry
     from prefrank.leaderboard.methods.constrained import Constrained
     from prefrank.leaderboard.methods.low_rank.method import LowRank
     from prefrank.leaderboard.methods.one_bit.method import OneBit
     from prefrank.leaderboard.methods.plackett_luce import PlackettLuce
+    from prefrank.leaderboard.methods.timed.dynamic import Dynamic
+    from prefrank.leaderboard.methods.timed.elo import Elo
     from prefrank.leaderboard.result.board import Leaderboard
     from prefrank.leaderboard.result.matchup import Matchup
     from prefrank.model_files import load, save
@@ -36,6 +39,7 @@ if TYPE_CHECKING:
     from prefrank.personal.ranking.preference import Preference
     from prefrank.personal.ranking.ranker import Ranker
     from prefrank.reading import read
+    from prefrank.server import collect, serve
 
 __version__ = "0.2.0"
 
@@ -56,6 +60,9 @@ _HOMES = {
     "Preference": "personal.ranking.preference",
     "Leaderboard": "leaderboard.result.board",
     "Matchup": "leaderboard.result.matchup",
+    "next_pairs": "leaderboard.asking",
+    "collect": "server",
+    "serve": "server",
     "recommend_on_cluster": "cluster",
 }
 
@@ -67,7 +74,9 @@ __all__ = [
     "BradleyTerry",
     "Comparisons",
     "Constrained",
+    "Dynamic",
     "EigenRank",
+    "Elo",
     "Evaluation",
     "Events",
     "ItemMean",
@@ -87,11 +96,14 @@ __all__ = [
     "Ratings",
     "Retargeted",
     "Sequence",
+    "collect",
     "evaluate",
     "load",
+    "next_pairs",
     "read",
     "recommend_on_cluster",
     "save",
+    "serve",
 ]
 
 

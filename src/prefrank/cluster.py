@@ -54,7 +54,9 @@ def connected(client: Any, remedy: str = "run this again") -> Iterator[Any]:
                 f"Several workers died on one task, perhaps for want of memory. Give them more, and {remedy}."
             ) from error
         except (Exception, asyncio.CancelledError) as error:
-            is_cut = isinstance(error, CancelledError | asyncio.CancelledError | distributed.comm.CommClosedError)
+            is_cut = isinstance(
+                error, CancelledError | asyncio.CancelledError | distributed.comm.CommClosedError
+            )
             if isinstance(error, PrefrankError) or not (is_cut or client.status != "running"):
                 raise
             raise PrefrankError(
@@ -68,8 +70,9 @@ def _client_at(address: str, distributed: Any) -> Any:
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         if address.startswith(("tls://", "wss://")):
             raise PrefrankError(
-                f"Cannot make a secure connection to {quoted(address)}. It needs a scheduler there, and certificates "
-                "named in Dask's settings, under distributed.comm.tls. Check both, or give a tcp:// address."
+                f"Cannot make a secure connection to {quoted(address)}. It needs a scheduler there, and "
+                f"certificates named in Dask's settings, under distributed.comm.tls. Check both, or give a "
+                f"tcp:// address."
             ) from error
         raise PrefrankError(
             f"No Dask scheduler answers at {quoted(address)}. Start one with `dask scheduler`, and give the "

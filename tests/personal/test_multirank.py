@@ -140,7 +140,7 @@ def test_a_short_list_is_the_head_of_the_full_tournament(weighted, include_rated
     ranker = pr.MultiRank(neighbors=4, min_overlap=3, weighted=weighted).fit(simulate_shop(150, 1300, 30_000))
     users = ranker.users[:12]
     full = ranker.recommend(users, top="all", include_rated=include_rated)
-    monkeypatch.setattr(tournament, "_FEW_CONTENDERS", 2)
+    monkeypatch.setattr(tournament, "_LANES_FOR_A_PLACE", 1)
     for top in (1, 10, 200):
         short = ranker.recommend(users, top=top, include_rated=include_rated)
         assert short.equals(full.filter(pl.col("rank") <= top))

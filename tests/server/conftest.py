@@ -35,9 +35,3 @@ def study(launch, tmp_path):
         return launch(f"collect study.db --items entries.csv {options}")
 
     return started
-
-
-from prefrank import cli  # SHIM
-from prefrank.cli.commands import sites  # SHIM
-
-cli.app.command()(sites.collect)  # SHIM

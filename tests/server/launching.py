@@ -13,7 +13,13 @@ import httpx
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
-    ["prefrank.cli", "prefrank.server.voting.site", "prefrank.server.voting.analysis", "prefrank.server.api.service", __name__]
+    [
+        "prefrank.cli",
+        "prefrank.server.voting.site",
+        "prefrank.server.voting.analysis",
+        "prefrank.server.api.service",
+        __name__,
+    ]
 )
 
 

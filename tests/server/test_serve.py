@@ -9,7 +9,6 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import httpx
 import polars as pl
 import pytest
 from fastapi.testclient import TestClient
@@ -98,7 +97,10 @@ def test_events_keep_their_order_and_ids_their_type():
 
 def test_similar_and_compare(ranker, films):
     same(films.get("/similar?item=f01&item=f02&top=3"), ranker.similar(["f01", "f02"], 3))
-    answer, expected = films.get("/compare?a=f01&b=f02&user=u001").json(), ranker.compare("f01", "f02", user="u001")
+    answer, expected = (
+        films.get("/compare?a=f01&b=f02&user=u001").json(),
+        ranker.compare("f01", "f02", user="u001"),
+    )
     assert (answer["probability"], answer["reasons"]) == (expected.probability, expected.reasons.to_dicts())
 
 
@@ -119,7 +121,9 @@ def test_a_leaderboard_answers_as_its_commands(board, run, tmp_path):
         assert client.post("/predict", json=body).json() == {"items": board.predict(fixtures).to_dicts()}
 
 
-@pytest.mark.parametrize("path", sorted(TESTS.glob("models/v*/*.prefrank")), ids=lambda x: f"{x.parent.name}-{x.stem}")
+@pytest.mark.parametrize(
+    "path", sorted(TESTS.glob("models/v*/*.prefrank")), ids=lambda x: f"{x.parent.name}-{x.stem}"
+)
 def test_every_stored_model_is_served(path):
     model, client = pr.load(path), client_of(path)
     if isinstance(model, pr.Leaderboard):
@@ -150,7 +154,12 @@ BAD_REQUESTS = [
     ("/recommend", {"evidence": [{"item": "f01", "rating": 10**400}]}, 400, "number"),
     ("/recommend", {"evidence": [{"item": ["f01"], "rating": 1}]}, 400, "Row 0"),
     ("/recommend", {"evidence": [{"item": "\ud800", "stars": 1}]}, 400, "Row 0"),
-    ("/recommend", {"evidence": [row | {"user": at} for at, row in enumerate(RATINGS)]}, 400, "several users"),
+    (
+        "/recommend",
+        {"evidence": [row | {"user": at} for at, row in enumerate(RATINGS)]},
+        400,
+        "several users",
+    ),
     ("/recommend", {"evidence": [{"a": "f01", "b": "f01", "outcome": "a"}]}, 400, "itself"),
     ("/recommend", {"user": "u001", "evidence": [{"winner": "f01", "loser": "f02"}]}, 400, "ratings"),
 ]
@@ -181,7 +190,9 @@ def test_a_key_guards_everything_but_health_and_the_description(board, launch, t
     server = launch("serve board.prefrank", PREFRANK_KEY="open sesame")
     assert server.address.startswith("http://127.0.0.1:")
     keys = {"": 401, "Bearer open": 401, "Bearer é".encode(): 401, "Bearer open sesame": 200}
-    assert {key: server.http.get("/leaderboard", headers={"Authorization": key}).status_code for key in keys} == keys
+    assert {
+        key: server.http.get("/leaderboard", headers={"Authorization": key}).status_code for key in keys
+    } == keys
     assert server.http.post("/predict", json=[]).status_code == 401
     assert server.http.get("/health").json()["status"] == "ok"
     page = server.http.get("/", follow_redirects=True).text
@@ -238,7 +249,11 @@ def test_a_replaced_file_is_picked_up_and_a_damaged_one_is_not(launch, tmp_path,
 
 @pytest.mark.parametrize(
     ("line", "cause"),
-    [("absent.prefrank", "Cannot open"), ("league.csv", "prefrank fit"), ("x --workers 0", "--workers must be")],
+    [
+        ("absent.prefrank", "Cannot open"),
+        ("league.csv", "prefrank fit"),
+        ("x --workers 0", "--workers must be"),
+    ],
 )
 def test_what_cannot_be_served_is_refused_at_once(run, line, cause):
     result = run(f"serve {line} --port 0")

@@ -4,31 +4,56 @@ import atexit
 import gc
 import os
 import sys
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from prefrank import __version__
-from prefrank.cli.commands import boards, evaluate, methods, pairs, personal
+from prefrank.cli.commands import boards, evaluate, methods, pairs, personal, sites
 from prefrank.cli.terminal import say, talking
 from prefrank.core.messages import PrefrankError
 
+_COMMANDS_BY_JOB: dict[str, dict[str, Callable[..., None]]] = {
+    "Make a leaderboard": {
+        "leaderboard": boards.leaderboard,
+        "compare": pairs.compare,
+        "judges": boards.judges,
+    },
+    "Follow and forecast results": {"history": boards.history, "predict": boards.predict},
+    "Recommend": {"recommend": personal.recommend, "similar": personal.similar},
+    "Collect votes": {"next": pairs.next_pairs, "collect": sites.collect},
+    "Choose, save and serve a model": {
+        "methods": methods.methods,
+        "evaluate": evaluate.evaluate,
+        "fit": methods.fit,
+        "serve": sites.serve,
+    },
+}
+
+
+class _GroupedCommands(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for job, names in _COMMANDS_BY_JOB.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(name.ljust(width), self.commands[name].get_short_help_str(200)) for name in names]
+                )
+
+
 app = typer.Typer(
+    cls=_GroupedCommands,
     add_completion=False,
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(personal.recommend)
-app.command()(personal.similar)
-app.command()(boards.leaderboard)
-app.command()(pairs.compare)
-app.command("next")(pairs.next_pairs)
-app.command()(evaluate.evaluate)
-app.command()(methods.fit)
-app.command()(methods.methods)
+for _commands in _COMMANDS_BY_JOB.values():
+    for _name, _command in _commands.items():
+        app.command(_name)(_command)
 
 
 def _show_version(asked: bool) -> None:
@@ -43,7 +68,7 @@ def _prefrank(
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Personal rankings and leaderboards from ratings, comparisons, rankings and events, using order alone."""
+    """Personal rankings and leaderboards from ratings, comparisons, rankings and events."""
 
 
 def _start_quickly() -> None:

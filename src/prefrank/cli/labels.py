@@ -1,17 +1,13 @@
 """The file of ``--labels``."""
 
 import re
-from typing import TYPE_CHECKING, Annotated
-
-from typer import Option
+from typing import TYPE_CHECKING
 
 from prefrank.cli.reading import Reading
 from prefrank.core.messages import quoted, warn
 
 if TYPE_CHECKING:
     import polars as pl
-
-Labels = Annotated[str | None, Option(metavar="FILE", help="A title for each item.")]
 
 
 def labels_in(path: str | None, reading: Reading) -> "pl.DataFrame | None":

@@ -52,15 +52,20 @@ def fitted(
     fitting: Fitting,
     describing: Describing = _NO_FEATURES,
 ) -> Any:
-    """Fit the evidence in a file. Without a family, a method or features, only ratings and events get a personal model."""
-    if len(fitting.method or ()) > 1:
-        raise PrefrankError("Give --method once. To set several methods side by side, use evaluate.")
-    method = configured(fitting.method[0], fitting) if fitting.method else None
-    if method is not None:
-        _check_family(method.name, family)
-        if describing.files and method.family != "personal":
-            raise PrefrankError(f"{method.name} makes a leaderboard, which uses no features. Leave them out.")
-    evidence = evidence_in(source, reading)
+    """Fit the evidence in a file, after checking the method's name and settings."""
+    _named_method(family, fitting, describing)
+    return fitted_to(evidence_in(source, reading), family, fitting, reading, describing)
+
+
+def fitted_to(
+    evidence: Any,
+    family: Family | None,
+    fitting: Fitting,
+    reading: Reading,
+    describing: Describing = _NO_FEATURES,
+) -> Any:
+    """Fit evidence. If nothing says which family, only ratings and events get a personal model."""
+    method = _named_method(family, fitting, describing)
     if method is None:
         is_personal = evidence.kind in ("ratings", "events") or describing.files
         method = configured(
@@ -68,6 +73,18 @@ def fitted(
         )
     features = features_in(describing, reading, evidence.items, evidence.users) if describing.files else {}
     return method.fit(evidence, threads=fitting.threads, **features)
+
+
+def _named_method(family: Family | None, fitting: Fitting, describing: Describing) -> Any:
+    if not fitting.method:
+        return None
+    if len(fitting.method) > 1:
+        raise PrefrankError("Give --method once. To set several methods side by side, use evaluate.")
+    method = configured(fitting.method[0], fitting)
+    _check_family(method.name, family)
+    if describing.files and method.family != "personal":
+        raise PrefrankError(f"{method.name} makes a leaderboard, which uses no features. Leave them out.")
+    return method
 
 
 def model_in(

@@ -35,6 +35,8 @@ METHODS = {
     "ease": Entry("personal", "personal.methods.ease", "EASE"),
     "bradley-terry": Entry("leaderboard", "leaderboard.methods.bradley_terry", "BradleyTerry"),
     "plackett-luce": Entry("leaderboard", "leaderboard.methods.plackett_luce", "PlackettLuce"),
+    "dynamic": Entry("leaderboard", "leaderboard.methods.timed.dynamic", "Dynamic"),
+    "elo": Entry("leaderboard", "leaderboard.methods.timed.elo", "Elo"),
     "borda": Entry("leaderboard", "leaderboard.methods.borda", "Borda"),
     "constrained": Entry("leaderboard", "leaderboard.methods.constrained", "Constrained"),
     "one-bit": Entry("leaderboard", "leaderboard.methods.one_bit.method", "OneBit"),

@@ -53,7 +53,7 @@ class VectorType(types.Type):  # type: ignore[misc]
         return instruction(self)(emit)
 
 
-@register_model(VectorType)  # type: ignore[untyped-decorator]
+@register_model(VectorType)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, numba_type: VectorType) -> None:
         super().__init__(manager, numba_type, numba_type.llvm)

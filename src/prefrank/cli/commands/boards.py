@@ -8,8 +8,8 @@ from typer import Argument, Option
 
 from prefrank.cli.arguments import check_level, checked_output, parse_anchor, parse_top
 from prefrank.cli.boards import Newer, board_in
-from prefrank.cli.labels import Labels, labels_in, with_labels
-from prefrank.cli.options import Fitting, Level, Report, Source, Writing, with_shared_options
+from prefrank.cli.labels import labels_in, with_labels
+from prefrank.cli.options import Fitting, Labels, Level, Report, Source, Writing, with_shared_options
 from prefrank.cli.pages import Title, page_title, write_page
 from prefrank.cli.reading import Reading, reader_for, two_files
 from prefrank.core.messages import PrefrankError, note, quoted

@@ -27,7 +27,7 @@ def fit(
     fitting: Fitting,
     describing: Describing,
 ) -> None:
-    """Fit a model and save it. By default, ratings and events get a personal model, the rest a leaderboard."""
+    """Fit a model and save it. Ratings and events get a personal model, and the rest a leaderboard."""
     from prefrank.cli.models import fitted
     from prefrank.model_files import save
     from prefrank.writing.tables import EXTENSIONS

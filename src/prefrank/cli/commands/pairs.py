@@ -7,8 +7,8 @@ from typer import Argument, Option
 
 from prefrank.cli.arguments import check_level, checked_output, parse_names
 from prefrank.cli.boards import board_in
-from prefrank.cli.labels import Labels, label_of, labels_in, relabelled, with_labels
-from prefrank.cli.options import Fitting, Level, Source, Writing, with_shared_options
+from prefrank.cli.labels import label_of, labels_in, relabelled, with_labels
+from prefrank.cli.options import Fitting, Labels, Level, Source, Writing, with_shared_options
 from prefrank.cli.reading import Reading, newcomers_in, reader_for, two_files
 from prefrank.core.messages import PrefrankError
 
@@ -126,7 +126,11 @@ def _collected(
     if is_model(source) or new is not None:
         return board_in(source, reading, replace(fitting, seed=None), new), None, None
     evidence, pending = reader_for(reading).with_pending(source)
-    return None if evidence is None else fitted_to(evidence, "leaderboard", fitting), evidence, pending
+    return (
+        None if evidence is None else fitted_to(evidence, "leaderboard", fitting, reading),
+        evidence,
+        pending,
+    )
 
 
 def _is_personal(source: str, fitting: Fitting, new: str | None) -> bool:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from prefrank.cli.arguments import checked_output, parse_top
+from prefrank.cli.labels import check_labels, labels_in
 from prefrank.cli.options import (
     Describing,
     Fitting,
@@ -16,8 +17,8 @@ from prefrank.cli.options import (
     Writing,
     with_shared_options,
 )
-from prefrank.cli.reading import Reading, newcomers_in
-from prefrank.core.messages import PrefrankError, counted, import_extra, note, warn
+from prefrank.cli.reading import Reading, newcomers_in, two_files
+from prefrank.core.messages import PrefrankError, counted, import_extra, note
 
 if TYPE_CHECKING:
     import polars as pl
@@ -66,10 +67,11 @@ def recommend(
         raise PrefrankError("--scheduler writes a folder of Parquet parts. Pass -o DIR/, and no --format.")
     else:
         import_extra("distributed", "cluster", "--scheduler")
-    items, titles = _side_files(candidates, labels, reading)
-    newcomers = None if new is None else newcomers_in(new, reading)
-    ranker = model_in(source, "personal", reading, fitting, reads_more=new is not None, describing=describing)
-    _check_labels(ranker, titles, labels)
+    items, titles = _candidates_in(candidates, reading), labels_in(labels, reading)
+    with two_files(reading, active=new is not None):
+        newcomers = None if new is None else newcomers_in(new, reading)
+        ranker = model_in(source, "personal", reading, fitting, new is not None, describing)
+    check_labels(titles, ranker.items, labels)
     if newcomers is not None:
         ranker = ranker.for_new_users(newcomers, threads=fitting.threads)
     request: dict[str, Any] = {
@@ -111,29 +113,18 @@ def similar(
     from prefrank.personal.ranking.job import labelled
 
     count, output = parse_top(top), checked_output(writing, source, candidates, labels, *describing.files)
-    allowed, titles = _side_files(candidates, labels, reading)
+    allowed, titles = _candidates_in(candidates, reading), labels_in(labels, reading)
     ranker = model_in(source, "personal", reading, fitting, describing=describing)
-    _check_labels(ranker, titles, labels)
+    check_labels(titles, ranker.items, labels)
     output.table(
         [labelled(ranker.similar(items, count, candidates=allowed, threads=fitting.threads), titles)]
     )
 
 
-def _side_files(
-    candidates: str | None, labels: str | None, reading: Reading
-) -> "tuple[pl.DataFrame | None, pl.DataFrame | None]":
-    from prefrank.reading.builders.side_files import read_candidates, read_labels
+def _candidates_in(path: str | None, reading: Reading) -> "pl.DataFrame | None":
+    from prefrank.reading.builders.side_files import read_candidates
 
-    options = reading.encoding, reading.skip_bad_rows
-    return (
-        None if candidates is None else read_candidates(candidates, *options),
-        None if labels is None else read_labels(labels, *options),
-    )
-
-
-def _check_labels(ranker: Any, titles: "pl.DataFrame | None", path: str | None) -> None:
-    if titles is not None and not ranker.items.cast(str).is_in(titles["item"].implode()).any():
-        warn(f"No id in {path} is that of an item, so the labels are blank. Check its item column.")
+    return None if path is None else read_candidates(path, reading.encoding, reading.skip_bad_rows)
 
 
 def _flattened(rows: "pl.DataFrame") -> "pl.DataFrame":

@@ -1,5 +1,7 @@
 """Why an item is recommended: the user's own items that did most for it."""
 
+import itertools
+
 import numpy as np
 import polars as pl
 
@@ -19,7 +21,7 @@ def reasons(scorer: Scorer, history: History, user: Codes, item: Codes, goal: Go
     """Return the reasons for each row of some lists, the strongest first, and −1 where there are no more."""
     found = np.full((len(item), MOST_REASONS), -1, dtype=np.int32)
     edges = np.append(run_starts([user]), len(user))
-    for first, end in zip(edges[:-1], edges[1:], strict=True):
+    for first, end in itertools.pairwise(edges):
         code = int(user[first])
         if code >= len(history.users) or not (size := len(history.items_of(code))):
             continue

@@ -114,7 +114,9 @@ async def recommend_from_evidence(request: Request, wanted: Wanted) -> Response:
             wanted.include_rated,
         )
 
-    return await _answered(bool(plain or not rows) and model.is_quick(wanted.user, wanted.goal, plain), answer)
+    return await _answered(
+        bool(plain or not rows) and model.is_quick(wanted.user, wanted.goal, plain), answer
+    )
 
 
 @router.get("/similar")

@@ -92,7 +92,10 @@ class Desk:
 
     def _not_saved(self, error: Exception) -> HTTPException:
         cause = getattr(error, "strerror", None) or error
-        log(warn, f"Cannot write to {self.path}: {cause}. Judges are told that their votes are not being saved.")
+        log(
+            warn,
+            f"Cannot write to {self.path}: {cause}. Judges are told that their votes are not being saved.",
+        )
         if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
             return HTTPException(507, "Not saved: the study's disk is full or failing. Tell the organiser.")
         return HTTPException(503, f"Not saved: the study cannot be written ({cause}). Tell the organiser.")

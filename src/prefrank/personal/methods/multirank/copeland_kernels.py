@@ -62,7 +62,7 @@ class Field(NamedTuple):
 
 
 @inlined_kernel
-def compared(planes: Words, first: int, level: int, digits: int) -> tuple[Plane, Plane, Plane]:
+def compared(planes: Words, first: int, level: int | np.int64, digits: int) -> tuple[Plane, Plane, Plane]:
     """Return the lanes that a voter rated, those not at this level, and those above it."""
     rated = differs = higher = spread(0)
     for place in range(digits):

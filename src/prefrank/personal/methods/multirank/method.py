@@ -17,7 +17,7 @@ from prefrank.personal.methods.base import PersonalMethod
 from prefrank.personal.methods.multirank.agreement import Neighbours, RaterIndex
 from prefrank.personal.methods.multirank.ballot import Ballot
 from prefrank.personal.methods.multirank.chance_kernels import scramble, wins_toss
-from prefrank.personal.methods.multirank.copeland_kernels import TILE
+from prefrank.personal.methods.multirank.planes import TILE
 from prefrank.personal.methods.multirank.tournament import Tournament, VoteRule
 from prefrank.personal.ranking.history import History
 from prefrank.personal.ranking.merging import ByUser

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from prefrank.personal.methods.multirank.ballot import Ballot
 
 _VOTERS_FOR_A_VOTE = 4
-_POPULARITY_WEIGHT = 0.12
+_POPULARITY_WEIGHT = 0.25
 
 
 class Screen:
@@ -50,7 +50,7 @@ class Screen:
         return Bounds(self._slot, self._winnable, deficits, settled, np.zeros(TILE, np.int64))
 
     def heads(self, neighbours: Codes, votes: int) -> tuple[np.ndarray, Offsets, Offsets, Flags]:
-        """Return the first voters of each lane, where they start and end, and whether any more would follow."""
+        """Return each lane's first voters, where they start and end, and whether more would follow."""
         wanted = int(_VOTERS_FOR_A_VOTE * votes)
         room = np.minimum(self._raters, 2 * wanted)
         starts = np.concatenate(([0], np.cumsum(room)))

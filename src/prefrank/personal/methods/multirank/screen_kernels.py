@@ -1,4 +1,4 @@
-"""Bounds on each lane's deficit, which is 2 for a loss and 1 for a tie, and the games that make them exact."""
+"""Bounds on each lane's deficit (2 for a loss, 1 for a tie), and the games that make them exact."""
 
 from typing import Any, NamedTuple
 
@@ -159,7 +159,7 @@ def bound_deficits(heads: Field, is_cut_short: Flags, weighted: bool, bounds: Bo
 
 @kernel
 def play_contenders(field: Field, contenders: Codes, bounds: Bounds, best: Offsets) -> None:
-    """Make each contender's deficit exact, or give up once it is sure to be more than the last of the ``best``.
+    """Make each contender's deficit exact, or give up once it is sure to exceed the last of the ``best``.
 
     ``best`` holds the least deficits so far, in rising order.
     """
