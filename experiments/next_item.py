@@ -3,8 +3,8 @@
 Usage: python -m experiments.next_item test [TASK...]
        python -m experiments.next_item tune [CONSTANT[=VALUE;...]...] [TASK...]
 
-``tune`` never reads a test part. It splits each training part again in the same way, and moves one constant at
-a time away from its present value.
+``tune`` never reads a test part. It splits each training part again in the same way, and moves one constant
+at a time away from its present value.
 """
 
 import sys
@@ -157,7 +157,7 @@ def tune(words):
 
 
 def baselines(name):
-    """Return popular and EASE as they choose their own settings, and EASE with the penalty best on validation."""
+    """Return popular and EASE at their defaults, and EASE with the penalty that is best on validation."""
     train = parts(name, False)[0]
     liked = LIKED if isinstance(train, pr.Ratings) else None
     own = [ndcg(method(liked=liked).fit(train), name, False) for method in (pr.Popular, pr.EASE)]

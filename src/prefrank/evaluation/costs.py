@@ -1,6 +1,6 @@
 """Rough costs of the methods that an evaluation may leave out.
 
-They follow from the sizes alone, and not from a clock, so that the same evidence always gets the same methods.
+They follow from the sizes alone, not from a clock, so the same evidence always gets the same methods.
 """
 
 import numpy as np

@@ -114,7 +114,8 @@ class EventHoldout(Holdout):
         if not len(cells):
             if is_repeat.any():
                 raise PrefrankError(
-                    f"Every held-out event repeats an earlier one. To judge those, use {option('include_rated', True)}."
+                    f"Every held-out event repeats an earlier one. "
+                    f"To judge those, use {option('include_rated', True)}."
                 )
             raise too_little("no user has both an event to fit and a held-out one")
         self._train, self._protocol = _as_fitted(train, protocol), protocol
@@ -126,16 +127,16 @@ class EventHoldout(Holdout):
         self.metrics = _list_meanings(
             protocol.top, "items" if protocol.include_rated else "items new to the user"
         )
+        hit = "the user took, perhaps again" if protocol.include_rated else "is new to the user"
         self.remarks = (
-            "Metrics are means over users, leaving out those with nothing to fit or no held-out hit. A hit is an "
-            + (
-                "item that the user took, perhaps again."
-                if protocol.include_rated
-                else "item that is new to the user."
-            )
+            "Metrics are means over users, leaving out those with nothing to fit or no held-out hit. "
+            f"A hit is an item that {hit}."
         )
         if is_repeat.any() and not protocol.include_rated:
-            self.remarks += f" {is_repeat.mean():.0%} of the held-out items were repeats; {option('include_rated', True)} counts them."
+            self.remarks += (
+                f" {is_repeat.mean():.0%} of the held-out items were repeats; "
+                f"{option('include_rated', True)} counts them."
+            )
         self.remarks += _on_times(train, protocol)
 
     def measure(self, method: Method) -> Measures:
@@ -205,7 +206,10 @@ def _on_times(train: Events | Ratings, protocol: Protocol) -> str:
     if train.time is None or protocol.is_by_time:
         return ""
     split = option("split", "time" if has_clock(train) else "last")
-    return f" This split mixes past and future, so the times were not used. To foretell what comes next, use {split}."
+    return (
+        " This split mixes past and future, so the times were not used. "
+        f"To predict what comes next, use {split}."
+    )
 
 
 def _list_meanings(top: int, items: str) -> dict[str, str]:

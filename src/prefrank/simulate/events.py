@@ -27,8 +27,8 @@ def simulate_events(
     """Give each user about ``length`` events, on days of a real clock.
 
     A step takes the sequel of the last item with the chance ``sequels``, and an earlier item again with the
-    chance ``repeats``. Otherwise it takes an item of the user's genre, by long-tailed popularity. The ids of the
-    items are shuffled, so they say nothing of any of this.
+    chance ``repeats``. Otherwise it takes an item of the user's genre, by long-tailed popularity. The ids
+    of the items are shuffled, so they say nothing of any of this.
     """
     rng = np.random.default_rng(seed)
     in_genre = items // GENRES

@@ -83,8 +83,9 @@ class Column(Stored, tag="features/column"):
         numbers = _numbers(cells, self.kind)
         if self.kind == "number" and (odd := cells.filter(np.isnan(numbers)).drop_nulls()).len():
             warn(
-                f"In {source}, the column {quoted(self.name)} is taken as numbers, and {counted(len(odd), 'cell')} "
-                f"that cannot be read as one as blank. The first is {quoted(odd[0])}."
+                f"In {source}, the column {quoted(self.name)} is taken as numbers, and "
+                f"{counted(len(odd), 'cell')} that cannot be read as one as blank. "
+                f"The first is {quoted(odd[0])}."
             )
         shares = np.column_stack([np.interp(numbers, self.knots, peak) for peak in np.eye(self.width)])
         return csr_array(np.nan_to_num(shares))

@@ -59,7 +59,8 @@ class Encoding(Stored, tag="features/encoding"):
             len(columns) > 6
         )
         note(
-            f"Read features of {counted(len(features.ids), noun)} from {features.source} ({'; '.join(shown)})."
+            f"Read features of {counted(len(features.ids), noun)} from {features.source} "
+            f"({'; '.join(shown)})."
             + (f" Not used, as all alike or all different: {some_of(unused, len(unused))}." if unused else "")
         )
         blocks = [column.encode(cells[column.name], features.source) for column in columns]

@@ -89,8 +89,9 @@ class PersonalMethod(Method, ABC):
     def _check_uses_features(self) -> None:
         if not self.uses_features:
             raise PrefrankError(
-                f"{self.name} cannot use features. Leave out {option('item_features')} and {option('user_features')}, "
-                f"or use {method_option('ordinal-factors')} or {method_option('sequence')}."
+                f"{self.name} cannot use features. Leave out {option('item_features')} and "
+                f"{option('user_features')}, or use {method_option('ordinal-factors')} or "
+                f"{method_option('sequence')}."
             )
 
     def _as_seen(self, history: History, evidence: ByUser) -> History:
@@ -110,8 +111,8 @@ class PersonalMethod(Method, ABC):
             return evidence
         return replace(evidence, time=None)
 
-    def _by_user(self, source: Any) -> ByUser:
-        evidence = as_evidence(source, self.family)
+    def _by_user(self, source: Any, *, of_one_person: bool = False) -> ByUser:
+        evidence = as_evidence(source, self.family, of_one_person=of_one_person)
         check_evidence(self, evidence)
         if isinstance(evidence, Rankings):
             evidence = evidence.by_user()

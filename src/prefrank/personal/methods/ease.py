@@ -61,7 +61,8 @@ class EASE(PersonalMethod):
         by_count = np.argsort(-counts, kind="stable")[: max(1, np.count_nonzero(counts))].astype(np.int32)
         if len(by_count) > self.pool:
             note(
-                f"ease uses the {self.pool:,} most popular of {len(by_count):,} items; the pool setting changes that."
+                f"ease uses the {self.pool:,} most popular of {len(by_count):,} items; "
+                "the pool setting changes that."
             )
         pool = np.sort(by_count[: self.pool])
         penalty = self.penalty

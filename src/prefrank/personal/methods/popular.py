@@ -34,7 +34,7 @@ class Popular(PersonalMethod):
 
     half_life: Literal["auto"] | float | None = setting(
         "auto",
-        "Days in which a row's weight halves. auto: whatever best foretells the latest tenth.",
+        "Days in which a row's weight halves. auto: whatever best predicts the latest tenth.",
         above=0,
     )
     liked: float | None = setting(None, "The lowest rating that counts. none: each user's upper half.")

@@ -14,6 +14,7 @@ from prefrank.evidence import Ids
 from prefrank.evidence.ids import as_column
 from prefrank.numerics.groups import group_starts, rows_of_groups
 from prefrank.reading.builders.side_files import candidate_roles
+from prefrank.reading.formats.frames import with_index
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,7 @@ class Candidates:
 
 def candidate_columns(candidates: Any) -> tuple[pl.Series | None, pl.Series]:
     """Return the users, if there are any, and the items of a table or a collection of candidates."""
-    table = nw.from_native(candidates, eager_only=True, pass_through=True)
+    table = with_index(candidates)
     if isinstance(table, nw.DataFrame):
         roles = candidate_roles([str(name) for name in table.columns], "The table of candidates")
         columns = {role: table.get_column(table.columns[at]) for role, at in roles.items()}

@@ -52,7 +52,7 @@ def similar(ranker: "Ranker", items: Any, top: Top, candidates: Any) -> pl.DataF
 def most_alike(
     ranker: "Ranker", item: int, top: int | None, allowed: Flags | None = None
 ) -> tuple[Codes, Floats]:
-    """Return the items that are most like one, and how alike they are. There are none if nothing is known of it."""
+    """Return the items most like one, and how alike they are. There are none if nothing is known of it."""
     likeness = ranker._scorer.likeness(item, ranker._history)
     wanted = np.full(len(likeness), likeness.any()) & (True if allowed is None else allowed)
     wanted[item] = False
@@ -137,6 +137,7 @@ def _allowed(items: Ids, candidates: Any) -> Flags:
     codes = items.find(wanted)
     if len(unseen := wanted.filter(codes < 0).unique(maintain_order=True)):
         warn(
-            f"The evidence does not mention these candidates, which are left out: {some_of(unseen, len(unseen))}."
+            "The evidence does not mention these candidates, which are left out: "
+            f"{some_of(unseen, len(unseen))}."
         )
     return np.isin(np.arange(len(items)), codes)

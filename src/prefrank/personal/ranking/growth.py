@@ -62,8 +62,8 @@ def updated(ranker: "Ranker", source: Any) -> "Ranker":
     own = of_users(earlier, ranker._history.users.find(users.values), users)
     if isinstance(given, Rankings) and len(own):
         raise PrefrankError(
-            f"The model already has a list by {users.name_some(np.unique(np.asarray(own.user)))}, and the places "
-            "of two lists do not compare. Fit it again on all the lists."
+            f"The model already has a list by {users.name_some(np.unique(np.asarray(own.user)))}, and the "
+            "places of two lists do not compare. Fit it again on all the lists."
         )
     changed = merged(own, more)
     _remark_on_equal_ratings(ranker, changed)
@@ -132,7 +132,8 @@ def _new_ids(table: Features, known: Ids, noun: str) -> Ids:
     if len(new):
         names = new.name_some(np.arange(len(new)))
         note(
-            f"{table.source} adds {counted(len(new), noun)} with no evidence, placed by features alone: {names}."
+            f"{table.source} adds {counted(len(new), noun)} with no evidence, placed by features "
+            f"alone: {names}."
         )
     return new
 
@@ -151,14 +152,14 @@ def _filled(features: Encoded, table: Features, ids: Ids, earlier: Codes) -> Enc
 def _fitted_with(features: Encoded | None, noun: str) -> Encoded:
     if features is None:
         raise PrefrankError(
-            f"The model was fitted without features of its {noun}s, so it has not learnt what they mean. Fit it "
-            f"again with {option(f'{noun}_features')}."
+            f"The model was fitted without features of its {noun}s, so it has not learnt what they mean. "
+            f"Fit it again with {option(f'{noun}_features')}."
         )
     return features
 
 
 def _usable(ranker: "Ranker", source: Any) -> ByUser:
-    given, items = ranker.method._by_user(source), ranker._history.items
+    given, items = ranker.method._by_user(source, of_one_person=True), ranker._history.items
     if (strange := np.flatnonzero(items.find(given.items.values) < 0)).size:
         warn(
             f"The model does not know {counted(len(strange), 'item')} in the new evidence, so those "
@@ -168,9 +169,10 @@ def _usable(ranker: "Ranker", source: Any) -> ByUser:
 
 
 def _remark_on_equal_ratings(ranker: "Ranker", evidence: ByUser) -> None:
-    if isinstance(evidence, Ratings) and ranker._scorer.reads_equal_ratings:
-        if (flat := np.flatnonzero(evidence.level_counts == 1)).size:
-            note(
-                f"All the ratings of {evidence.users.name_some(flat)} are equal, so their order says nothing. "
-                "They count by where they lie among everybody's ratings, and so must be on the same scale."
-            )
+    if not isinstance(evidence, Ratings) or not ranker._scorer.reads_equal_ratings:
+        return
+    if (flat := np.flatnonzero(evidence.level_counts == 1)).size:
+        note(
+            f"All the ratings of {evidence.users.name_some(flat)} are equal, so their order says nothing. "
+            "They count by where they lie among everybody's ratings, and so must be on the same scale."
+        )

@@ -39,7 +39,7 @@ class RankingJob:
     goal: Goal
     why: bool = False
     strangers: pl.Series | None = None
-    """Users whom the model does not know, and who get the popular list. Their codes follow those of its own."""
+    """Unknown users, who get the popular list. Their codes follow those of the model's own users."""
 
     @classmethod
     def of_catalogue(cls, scorer: Scorer, history: History, users: Codes, goal: Goal = "like") -> Self:
@@ -93,7 +93,8 @@ class RankingJob:
         elif len(unserved):
             names = some_of(self._users.gather(unserved[:5]), len(unserved))
             note(
-                f"Nothing is left for {counted(len(unserved), 'user')}, so they have no list: {names}. {remedy}"
+                f"Nothing is left for {counted(len(unserved), 'user')}, so they have no list: "
+                f"{names}. {remedy}"
             )
 
     def unserved(self, users: Codes, rows: pl.DataFrame) -> Codes:
@@ -169,7 +170,7 @@ class _Forecast:
 
 
 def labelled(rows: pl.DataFrame, labels: pl.DataFrame | None) -> pl.DataFrame:
-    """Add the label of each recommended or similar item, and name reasons by theirs, given ``item, label``."""
+    """Given ``item, label``, add the label of each listed item, and name the reasons by theirs."""
     if labels is None:
         return rows
     names = labels["item"].cast(pl.String), labels["label"].cast(pl.String)

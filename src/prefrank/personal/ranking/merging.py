@@ -1,4 +1,4 @@
-"""Adding rows, users and items to the evidence that a ranker keeps. Nothing here needs a data frame but ids."""
+"""Adding rows, users and items to the evidence that a ranker keeps. Only ids need a data frame."""
 
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
@@ -97,7 +97,7 @@ def spliced(earlier: ByUser, changed: ByUser, source: Offsets, users: Ids) -> By
 
 
 def merged(earlier: ByUser, later: ByUser) -> ByUser:
-    """Merge evidence of one kind with the same tables of ids. A later rating of an item replaces an earlier."""
+    """Merge evidence of one kind with the same tables of ids. Of two ratings, the later counts."""
     (first_starts, first), (second_starts, second) = _unpacked(earlier), _unpacked(later)
     _share_times(first, second)
     user = np.concatenate((group_of_rows(first_starts), group_of_rows(second_starts)))
@@ -105,7 +105,7 @@ def merged(earlier: ByUser, later: ByUser) -> ByUser:
 
 
 def packed(like: ByUser, user: Codes, columns: Rows) -> ByUser:
-    """Return rows in any order as evidence of the same kind and ids as ``like``, as ``read`` would sort them."""
+    """Return rows in any order as evidence with the kind and ids of ``like``, sorted as ``read`` does."""
     time = [columns["time"]] if "time" in columns else []
     if isinstance(like, Ratings):
         keys, tie_breaks = [user, columns["item"]], time

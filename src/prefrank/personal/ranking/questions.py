@@ -30,7 +30,7 @@ class Uncertainty:
 
 
 def best_items(state: Uncertainty, known: Floats, allowed: Flags, count: int) -> tuple[Offsets, Floats]:
-    """Return the items to ask about, and their gains. ``known`` is the chance that a user can answer on each."""
+    """Return the items to ask about, and their gains. ``known`` is the chance that a user knows each."""
     pool = _most_known(known, allowed, max(_ITEMS_CONSIDERED, count))
     chosen, gains = _greedy(
         state, known, state.design[pool], np.full(len(pool), state.noise), known[pool], count
@@ -41,7 +41,7 @@ def best_items(state: Uncertainty, known: Floats, allowed: Flags, count: int) ->
 def best_pairs(
     state: Uncertainty, known: Floats, allowed: Flags, asked: tuple[Codes, Codes], count: int
 ) -> tuple[Offsets, Offsets, Floats]:
-    """Return the two sides of the pairs to ask about, leaving out those already ``asked``, and their gains."""
+    """Return both sides of the pairs to ask about, without those already ``asked``, and their gains."""
     assert state.log_odds is not None
     pool = np.sort(best_items(state, known, allowed, _ITEMS_PAIRED)[0])
     a, b = np.array(list(combinations(pool, 2)), dtype=np.int64).reshape(-1, 2).T

@@ -120,7 +120,7 @@ class Ranker(Stored, tag="ranker"):
         """Rank for the users of ``evidence``, whom the model has not seen, without a refit.
 
         Args:
-            evidence: The new users' evidence, as ``fit`` takes it.
+            evidence: The new users' evidence, as ``fit`` takes it, or one person's rows with no user column.
             users: As for ``recommend``.
             top: As for ``recommend``.
             candidates: As for ``recommend``.

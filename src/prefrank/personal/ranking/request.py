@@ -72,7 +72,8 @@ def ranking_job(
     _remark_on_users(ranker, chosen[chosen < known_count], goal)
     if len(strangers):
         note(
-            f"The popular list serves {counted(len(strangers), 'unknown user')}: {some_of(strangers, len(strangers))}."
+            f"The popular list serves {counted(len(strangers), 'unknown user')}: "
+            f"{some_of(strangers, len(strangers))}."
         )
     width = len(history.items) + len(lists.unseen)
     kept = width if length is None else min(length, width)

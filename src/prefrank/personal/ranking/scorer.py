@@ -63,7 +63,7 @@ class Scorer(Stored, ABC):
         return self.for_new_users(evidence)
 
     def updated(self, update: Update) -> "Scorer":
-        """Return a scorer of earlier and new users. Override it where placing them all again would be slow."""
+        """Return a scorer of earlier and new users. Override it where placing them all again is slow."""
         return self.for_new_users(update.whole)
 
     def with_items(self, evidence: ByUser, position: Codes, features: Encoded) -> "Scorer":
@@ -71,7 +71,7 @@ class Scorer(Stored, ABC):
         raise NotImplementedError
 
     def for_goal(self, goal: Goal) -> "Scorer":
-        """Return a scorer that is ready for this goal, having done whatever the fit left until it was needed."""
+        """Return a scorer that is ready for this goal, having done whatever the fit put off."""
         return self
 
     @property
@@ -98,7 +98,7 @@ class Scorer(Stored, ABC):
         return None
 
     def item_basis(self, goal: Goal) -> Singles | None:
-        """Otherwise return rows for the items, if there are any, whose combinations come near to the scores."""
+        """Otherwise return any rows for the items whose combinations come near to the scores."""
         return None
 
     def uncertainty(self, user: int, history: History) -> Uncertainty | None:

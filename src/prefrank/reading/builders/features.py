@@ -63,8 +63,8 @@ def _layout(table: Table, role: str, known: Ids) -> Layout:
     row = table.top[at]
     if len(row) > MOST_COLUMNS:
         raise PrefrankError(
-            f"{table.name} has {len(row):,} columns, and the limit is {MOST_COLUMNS:,}. Join columns of flags "
-            "into one of tags, with | between them."
+            f"{table.name} has {len(row):,} columns, and the limit is {MOST_COLUMNS:,}. Join columns of "
+            "flags into one of tags, with | between them."
         )
     if not table.names_first and (row[0].isdecimal() or known.find(row[:1])[0] >= 0):
         return Layout([""] * len(row), at, has_header=False)
@@ -117,7 +117,7 @@ def _one_row_each(cells: pl.DataFrame, code: Any, ids: Ids, where: str) -> pl.Da
         differs = column.list.len() > 1
         if differs.any() and cells[column.name].drop_nulls().cast(pl.Float64, strict=False).null_count() == 0:
             raise PrefrankError(
-                f"{where} gives {ids.name_some(np.flatnonzero(differs.to_numpy()))} two different numbers for "
-                f"{quoted(column.name)}. Keep one row for each."
+                f"{where} gives {ids.name_some(np.flatnonzero(differs.to_numpy()))} two different numbers "
+                f"for {quoted(column.name)}. Keep one row for each."
             )
     return values.drop("\0").select(pl.all().list.join("|").replace("", None))

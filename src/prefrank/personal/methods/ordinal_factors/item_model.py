@@ -63,9 +63,10 @@ class ItemModel(Stored, tag="ordinal-factors/items"):
 
     @cached_property
     def directions(self) -> Singles:
-        """Rows whose products say how alike two items are: the same people like them, and the same people rate them.
+        """Rows whose products say how far the same people like two items, and the same people rate them.
 
-        The first is the correlation over users of the factors' part in the two scores, and the second the cosine of φ.
+        The first is the correlation over users of the factors' part in the two scores, and the second is
+        the cosine of φ.
         """
         size = len(self.prior_precision)
         spread = np.linalg.inv(self.prior_precision)[1:, 1:]
@@ -74,7 +75,7 @@ class ItemModel(Stored, tag="ordinal-factors/items"):
         return np.asarray(np.hstack(units) / np.sqrt(2), dtype=np.float32)
 
     def vectors(self) -> Singles:
-        """Return each item's b less its markdown, q, φ and 1. A user's side of the product is 1, p, w and a."""
+        """Return each item's b less its markdown, q, φ and 1. A user's side is 1, p, w and a."""
         items = np.pad(self.items, ((0, 0), (0, 1)), constant_values=1)
         items[:, 0] -= self.markdown
         return items

@@ -120,7 +120,8 @@ class OrdinalFactorsScorer(Scorer, tag="ordinal-factors/scorer"):
             and len(self.choices.offered.model.evidence) > _ROWS_OF_A_WAIT
         ):
             note(
-                f"The goal next is fitted on first use. To save it with a model, fit with {set_to('fit_next', True)}."
+                "The goal next is fitted on first use. "
+                f"To save it with a model, fit with {set_to('fit_next', True)}."
             )
         return self._ready
 

@@ -59,7 +59,7 @@ class UserPosterior:
         return self._contributions((first - second)[:, None])[:, 0]
 
     def contributions_to(self, items: Codes) -> Floats:
-        """Return what each of the user's own items adds to the scores of some items, apart from the user's bias."""
+        """Return what each of the user's own items adds to some items' scores, apart from the user's bias."""
         design = self._design(items)
         design[:, 0] = 0
         return self._contributions(design.T)

@@ -58,7 +58,7 @@ class Catalogue(Stored, tag="sequence/catalogue"):
         )
 
     def spread(self, utility: Singles, width: int) -> Floats:
-        """Lay utilities of the log's items out over the catalogue. An item that nothing is known of is last."""
+        """Lay utilities of the log's items out over the catalogue. Wholly unknown items come last."""
         scores = np.empty((len(utility), width))
         scores[:, self.position if len(self) > len(self.position) else slice(len(self))] = utility
         if width > len(self) or not self.has_events.all():

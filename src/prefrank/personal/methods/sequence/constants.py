@@ -1,4 +1,4 @@
-"""Every number of the choice model. A saved model keeps its own, since it may be fitted only when first used."""
+"""The choice model's constants. A saved model keeps its own, since it may be fitted only on first use."""
 
 from dataclasses import dataclass, fields
 
@@ -36,7 +36,7 @@ class Constants(Stored, tag="sequence/constants"):
     middling_counts: bool
     middling_between: tuple[float, ...]
     long_between: tuple[float, ...]
-    """Where a model of liking holds dislikes down, it also rises with its quantile, as a history grows long."""
+    """Where a model of liking holds dislikes down, interest in a long history also rises with quantile."""
     largest_normal_score: float
     """A newcomer's equal ratings lie at most this far from the middle of everybody's scale."""
     count_power: float

@@ -15,7 +15,7 @@ from prefrank.personal.timeline import Timeline, mean_over_lags
 
 @dataclass(frozen=True, eq=False)
 class Continuation:
-    """Nearest neighbours among passages. The user's last few items, the anchors, find the passages to match."""
+    """Nearest neighbours among passages. The user's last few items, the anchors, find those to match."""
 
     log: Timeline
     constants: Constants

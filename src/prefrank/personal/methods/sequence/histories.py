@@ -65,6 +65,6 @@ class Histories:
 
     @cached_property
     def seen(self) -> tuple[Offsets, Offsets, Offsets]:
-        """The user and the item of each distinct pair of the two, and the pair of each row that ``is_own``."""
+        """The user and the item of each distinct pair, and the pair of each row that ``is_own``."""
         cells, pair = np.unique((self.owner << 32 | self.item)[self.is_own], return_inverse=True)
         return cells >> 32, cells & (2**32 - 1), pair

@@ -1,4 +1,4 @@
-"""The loops of the choice model. Lag weights come as running sums, so that a moment shares its lags evenly."""
+"""The loops of the choice model. Lag weights are running sums, so that a moment shares its lags evenly."""
 
 import math
 
@@ -22,7 +22,7 @@ def _mean_weight(running_sum: Floats, nearest: int, size: int) -> float:
 
 @inner_kernel
 def _cutoff(merit: Singles, size: int, most: int) -> float:
-    """Return a value that at most ``most`` merits exceed. Equal merits stay together, so ids decide nothing."""
+    """Return a value that at most ``most`` merits exceed. Equal ones stay together, whatever their ids."""
     low, high = 0.0, 0.0
     if size > most:
         for at in range(size):
@@ -55,7 +55,8 @@ def strongest_links(
 ) -> tuple[Offsets, Codes, Floats]:
     """Count what comes after each of some items or, with ``both_ways``, before, with and after it.
 
-    An item keeps the links whose count times ``discount`` is highest. Return how many, to what, and the counts.
+    An item keeps the links whose count times ``discount`` is highest. Return how many each item keeps,
+    where they lead, and their counts.
     """
     sizes = np.zeros(len(item_starts) - 1, np.int64)
     linked, counts = np.empty(len(sizes) * most, np.int32), np.empty(len(sizes) * most)

@@ -55,7 +55,7 @@ class Links(Stored, tag="sequence/links"):
 
     @cached_property
     def profiles(self) -> csr_array:
-        """Each item's links and itself, as a row of length 1 in which a link to a popular item counts less."""
+        """Each item's links and itself, as a row of length 1 in which links to popular items count less."""
         strongest = np.zeros(len(self), dtype=np.float32)
         np.maximum.at(strongest, group_of_rows(self.starts), self.strength)
         links = csr_array((self.strength, self.item, self.starts), (len(self),) * 2, copy=True)

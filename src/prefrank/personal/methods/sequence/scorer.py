@@ -157,7 +157,7 @@ class ChoiceScorer(Scorer, tag="sequence/scorer"):
         return distinct, totals
 
     def likeness(self, item: int, history: History) -> Floats:
-        """Average two cosines, of the items' neighbours and of their factors, and mix in that of any features."""
+        """Average the cosines of the items' neighbours and of their factors, and mix in any features'."""
         catalogue, features = self.offered, self.offered.features
         likeness = self._unit_factors @ self._unit_factors[item].astype(np.float64)
         if (own := catalogue.stand_in[item]) >= 0:
@@ -179,19 +179,19 @@ class ChoiceScorer(Scorer, tag="sequence/scorer"):
         return self.offered.spread_rows(np.hstack((*factors, tables.item_terms), dtype=np.float32))
 
     def uncertainty(self, user: int, history: History) -> Uncertainty:
-        """Take a user's interest in an item to be linear in its factors, and known for the items they took."""
+        """Take a user's interest in an item to be linear in its factors, and known for their own items."""
         design = self._unit_factors.astype(np.float64)
         own = design[history.items_of(user)]
         return Uncertainty(design, np.eye(design.shape[1]) + own.T @ own, 1.0)
 
     def normal_scores_of_equal_ratings(self) -> Floats:
-        """Return where each newcomer's equal ratings lie on everybody's scale, and NaN for the other users."""
+        """Return where each newcomer's equal ratings lie on everybody's scale, and NaN for other users."""
         flat, below, above = self._places_of_equal_ratings()
         largest = self.offered.model.constants.largest_normal_score
         return np.where(flat, np.clip(ndtri((1 + below - above) / 2), -largest, largest), np.nan)
 
     def _places_of_equal_ratings(self) -> tuple[Flags, Floats, Floats]:
-        """Flag the newcomers whose ratings are all equal, and return the shares of all ratings below and above."""
+        """Flag the newcomers with equal ratings, and return the shares of all ratings below and above."""
         asking, rating = self.asking, np.zeros(len(self.newcomers))
         if not isinstance(asking, Ratings) or not (flat := self.newcomers & (asking.level_counts == 1)).any():
             return np.zeros(len(rating), dtype=np.bool_), rating, rating
@@ -213,7 +213,7 @@ class ChoiceScorer(Scorer, tag="sequence/scorer"):
 
     @cached_property
     def _thresholds(self) -> Floats:
-        """The normal score from which each user likes an item. It is lower for one who mostly gives top marks."""
+        """The normal score from which each user likes an item. It is lower if most marks are top marks."""
         ratings, share = self.asking, self.offered.model.constants.liking_levels
         assert isinstance(ratings, Ratings)
         counts = ratings.level_counts

@@ -20,7 +20,7 @@ from prefrank.personal.timeline import Timeline
 
 
 class Signal(Protocol):
-    """A number from 0 up for each user and item. Most are the root of a chance, as a multiple of an even one."""
+    """A number from 0 up for each user and item. Most are the root of a chance over the uniform chance."""
 
     def of(self, histories: Histories) -> Singles:
         """Return a row for each user and a column for each item."""
@@ -162,7 +162,7 @@ class Signals:
         return [signal.of(histories) for signal in self.available.values()]
 
     def repeat_terms(self, histories: Histories) -> Floats:
-        """Describe each item that a user has taken before: how much, how lately, and how usual a repeat is."""
+        """Describe each item that a user has taken: how much, how lately, and how usual a repeat is."""
         owner, item, pair = histories.seen
         weights = histories.interest, *map(histories.weights, self._curves[:2])
         amount, latest, recent = (np.bincount(pair, each[histories.is_own], len(item)) for each in weights)

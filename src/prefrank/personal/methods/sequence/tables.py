@@ -82,7 +82,7 @@ class Tables(Stored, tag="sequence/tables"):
 
 
 def _item_terms(log: Timeline, clock: bool, constants: Constants) -> Floats:
-    """Return the log of each item's rows and of their interest, and then how far it is rising, by half-life."""
+    """Return the log of each item's rows and of their interest, and then its trend for each half-life."""
     rows, interest = (np.bincount(log.item, weight, log.item_count) for weight in (None, log.interest))
     terms = [np.log1p(rows), np.log1p(interest)]
     if clock:

@@ -17,7 +17,7 @@ from prefrank.personal.methods.sequence.signals import Signals
 class Weights(Stored, tag="sequence/weights"):
     """``first`` weighs the terms of any item: its item terms, and then each available signal and its root.
 
-    An item that the user has taken before also gets those terms times ``again``, and its own times ``repeat``.
+    An item that the user has taken also gets those terms times ``again``, and its own times ``repeat``.
     """
 
     first: Floats
