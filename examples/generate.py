@@ -66,6 +66,19 @@ def arena(random):
         yield names[a], names[b], winner, length + 0.0, lists + 0.0
 
 
+def votes(random):
+    """Votes of ten judges on 60 prompts. One judge is contrary, and the terse model is best at code."""
+    names, skill = list(MODELS)[:6], np.array(list(MODELS.values()))[:6, 0] * 1.5
+    topic = np.arange(60) % 3
+    quality = skill + random.normal(0, 0.5, (60, 6)) + 1.5 * np.outer(topic == 0, np.arange(6) == 4)
+    yield "judge", "prompt", "topic", "model_a", "model_b", "winner"
+    for judge, prompt in product(range(10), np.tile(range(60), 2)):
+        a, b = random.choice(len(names), size=2, replace=False)
+        gap = (quality[prompt, a] - quality[prompt, b]) * (-1 if judge == 6 else 1)
+        asked = f"judge-{judge + 1:02}", f"p{prompt + 1:02}", ("code", "maths", "writing")[topic[prompt]]
+        yield *asked, names[a], names[b], "model_a" if random.random() < expit(gap) else "model_b"
+
+
 def league(random):
     """Three seasons, home and away, and a cup on neutral ground. The clubs' strengths drift."""
     strength = random.normal(0, 0.3, len(CLUBS))
@@ -135,7 +148,7 @@ def features(random):
 
 
 def events(random):
-    """A year of 400 viewers of the same films. They often go on to the next film of a genre, as in a series."""
+    """A year of 400 viewers of the same films. They often go on to a genre's next film, as in a series."""
     count = len(NOUNS) * len(GENRES)
     yield "user", "item", "time"
     for user in range(400):
@@ -152,7 +165,8 @@ def events(random):
 
 
 def main(folder):
-    tables = {make.__name__: make(np.random.default_rng(1)) for make in (arena, league, jury, duels, events)}
+    makers = arena, votes, league, jury, duels, events
+    tables = {make.__name__: make(np.random.default_rng(1)) for make in makers}
     tables |= zip(("ratings", "new-users", "titles"), films(np.random.default_rng(1)), strict=True)
     tables |= zip(("films", "new-films"), features(np.random.default_rng(1)), strict=True)
     for name, rows in tables.items():
