@@ -33,11 +33,7 @@ def until(condition, seconds=90):
 
 
 def _main(arguments, folder, logs, environment):
-    from prefrank import cli  # SHIM
     from prefrank.cli import main
-    from prefrank.cli.commands import sites  # SHIM
-
-    cli.app.command()(sites.collect)  # SHIM
 
     os.chdir(folder)
     os.environ.update(environment)

@@ -1,36 +1,41 @@
 """Judging leaderboards by their chances for held-out games."""
 
+from dataclasses import replace
+from typing import cast
+
 import numpy as np
 
 from prefrank.core.arrays import Flags, Floats
 from prefrank.core.settings import Method
 from prefrank.evaluation.holdout import Holdout, Measures, accuracy, too_little
 from prefrank.evaluation.paired import Sample
-from prefrank.evidence import Comparisons, Evidence, Ratings
+from prefrank.evaluation.splits import Kind
+from prefrank.evidence import Comparisons, Evidence, Rankings, Ratings
 from prefrank.leaderboard.methods.base import LeaderboardMethod
 from prefrank.leaderboard.observations.levels import orders_of
 from prefrank.numerics.groups import group_of_rows
 
 _PAIRS_AIMED_AT = 2_000_000
-_LEAST_CHANCE = 1e-12
+LEAST_CHANCE = 1e-12
+METRICS = {
+    "log_loss": "Mean of −ln(the chance given to the result), a tie being half a win. "
+    "Lower is better, and a coin scores 0.693.",
+    "accuracy": "Share of the decided games won by the favourite.",
+}
 
 
 class GameHoldout(Holdout):
     """Held-out comparisons are games already. Held-out ratings and rankings give the pairs within a list."""
 
     def __init__(self, train: Evidence, test: Evidence, random: np.random.Generator) -> None:
-        games = test if isinstance(test, Comparisons) else pairs_as_games(orders_of(test), random)
+        games = test if isinstance(test, Comparisons) else _pairs_of(test, random)
         seen = _items_with_evidence(train)
         self._train, self._games = train, games.subset(seen[games.a] & seen[games.b])
         if (self._games.outcome == 0.5).all():
             raise too_little("no held-out game has a winner and two items that were fitted")
         judged = float(self._games.weight.sum())
         self.counts = {"games": judged, "left_out": float(games.weight.sum()) - judged}
-        self.metrics = {
-            "log_loss": "Mean of −ln(the chance given to the result), a tie being half a win. "
-            "Lower is better, and a coin scores 0.693.",
-            "accuracy": "Share of the decided games won by the favourite.",
-        }
+        self.metrics = METRICS
         self.remarks = "A game is left out if one of its items is absent from the training part."
         self._noun = "games" if games.cluster is None else "clusters of games"
         if not isinstance(test, Comparisons):
@@ -40,7 +45,7 @@ class GameHoldout(Holdout):
     def measure(self, method: Method) -> Measures:
         assert isinstance(method, LeaderboardMethod)
         games = self._games
-        chance = method.fit(self._train)._chances(games)
+        chance = method.fit(as_the_method_takes(self._train, method))._chances(games)
         losses = log_losses(games, chance)
         values = {
             "log_loss": float(np.average(losses, weights=games.weight)),
@@ -49,10 +54,26 @@ class GameHoldout(Holdout):
         return Measures(values, Sample(losses, games.weight, games.cluster, self._noun))
 
 
+def as_the_method_takes(evidence: Kind, method: LeaderboardMethod) -> Kind:
+    """Drop the categories for a method that fits none, so that it can stand beside those that do."""
+    if method.takes_categories or not isinstance(evidence, Comparisons | Rankings):
+        return evidence
+    return cast(Kind, replace(evidence, categories=None, category=None))
+
+
 def log_losses(games: Comparisons, chance: Floats) -> Floats:
     """Return the cross-entropy between side a's share of each game and its chance."""
-    chance = chance.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE)
+    chance = chance.clip(LEAST_CHANCE, 1 - LEAST_CHANCE)
     return np.asarray(-games.outcome * np.log(chance) - (1 - games.outcome) * np.log1p(-chance))
+
+
+def _pairs_of(lists: Evidence, random: np.random.Generator) -> Comparisons:
+    games = pairs_as_games(orders_of(lists), random)
+    if not isinstance(lists, Rankings):
+        return games
+    weight = games.weight * (1 if lists.counts is None else lists.counts[games.cluster])
+    category = None if lists.category is None else lists.category[games.cluster]
+    return replace(games, weight=weight, roster=lists.roster, categories=lists.categories, category=category)
 
 
 def pairs_as_games(orders: Ratings, random: np.random.Generator) -> Comparisons:
@@ -86,4 +107,8 @@ def _items_with_evidence(evidence: Evidence) -> Flags:
         seen[evidence.a] = seen[evidence.b] = True
     else:
         seen[orders_of(evidence).item] = True
-    return seen
+    if (roster := getattr(evidence, "roster", None)) is None:
+        return seen
+    # A new line-up of known players can be forecast.
+    teams = roster.matrix()
+    return np.asarray(teams @ (seen @ teams == 0) == 0)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from prefrank.core.arrays import Floats
 from prefrank.core.messages import PrefrankError
@@ -13,7 +14,7 @@ from prefrank.core.spelling import option
 from prefrank.evaluation.paired import Sample
 from prefrank.evidence import Comparisons
 
-LOWER_IS_BETTER = frozenset({"log_loss"})
+LOWER_IS_BETTER = frozenset({"log_loss", "log_loss_3way"})
 
 
 class Measures(NamedTuple):
@@ -21,6 +22,7 @@ class Measures(NamedTuple):
 
     values: Mapping[str, float]
     sample: Sample
+    forecasts: pl.DataFrame | None = None
 
 
 class Holdout(ABC):

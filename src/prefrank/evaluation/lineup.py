@@ -66,7 +66,7 @@ def lineup(evidence: Evidence, given: list[Method], family: Family, protocol: Pr
         check_evidence(method, evidence)
     remarks: list[str] = []
     if family == "leaderboard":
-        return Lineup(given or as_methods(_leaderboard_names(evidence), protocol.seed), [], remarks)
+        return _of_leaderboards(evidence, given, protocol)
     methods = given or as_methods(_personal_names(evidence, protocol, remarks), protocol.seed)
     names = ["popular", "ease"] * (protocol.top is not None) + ["item-mean"] * (
         not isinstance(evidence, Events)
@@ -88,6 +88,26 @@ def _baseline(name: str, evidence: Evidence, protocol: Protocol, remarks: list[s
             f"To save time, ease uses only the {pool:,} most popular items. Name it to give it more."
         )
     return kind(seed=protocol.seed, **settings)
+
+
+def _of_leaderboards(evidence: Evidence, given: list[Method], protocol: Protocol) -> Lineup:
+    if protocol.split == "rolling":
+        methods = given or as_methods(
+            ["dynamic", default_method("leaderboard", evidence.kind)], protocol.seed
+        )
+        has_tuned_elo = any(
+            method.name == "elo" and "k" not in changed_settings(method) for method in methods
+        )
+        return Lineup(methods, [] if has_tuned_elo else as_methods("elo", protocol.seed), [])
+    methods, remarks = given or as_methods(_leaderboard_names(evidence), protocol.seed), []
+    if any(method.name in ("dynamic", "elo") for method in methods):
+        remarks.append(
+            f"A method that follows time is judged here by its last scores. To judge its forecasts, use "
+            f"{option('split', 'rolling')}."
+        )
+    elif getattr(evidence, "time", None) is not None:
+        remarks.append(f"To judge forecasts of games to come, use {option('split', 'rolling')}.")
+    return Lineup(methods, [], remarks)
 
 
 def _leaderboard_names(evidence: Evidence) -> list[str]:
@@ -119,8 +139,8 @@ def _personal_names(evidence: Evidence, protocol: Protocol, remarks: list[str]) 
     ]
     if slow:
         remarks.append(
-            f"These would be slow on this much evidence, and are left out: {', '.join(slow)}. To include one, name "
-            f"it with {spelled('--method', 'methods')}."
+            f"These would be slow on this much evidence, and are left out: {', '.join(slow)}. To include "
+            f"one, name it with {spelled('--method', 'methods')}."
         )
     return [default_method("personal", evidence.kind), *(name for name in rivals if name not in slow)]
 

@@ -224,7 +224,7 @@ def _list_measures(ranker: Ranker, hits: Ratings, protocol: Protocol) -> Measure
     assert protocol.top is not None
     top, goal = protocol.top, protocol.goal if protocol.goal in ranker.method.goals else "like"
     user, place, item = top_lists(ranker, hits.starts, top, goal, protocol.include_rated)
-    values, sample = _means(list_metrics(hits, user, place, item, top), np.diff(hits.starts) > 0)
+    values, sample, _ = _means(list_metrics(hits, user, place, item, top), np.diff(hits.starts) > 0)
     return Measures({**values, f"top{top}_coverage": len(np.unique(item)) / len(hits.items)}, sample)
 
 

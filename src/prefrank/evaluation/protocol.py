@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Literal, get_args
 
 from prefrank.core.messages import PrefrankError, counted, quoted
+from prefrank.core.spelling import option
 from prefrank.evaluation.splits import Split
 from prefrank.evidence.features import Features
 
@@ -26,12 +27,13 @@ class Protocol:
     liked: float | None
     seed: int
     include_rated: bool = False
+    since: float | None = None
     item_features: Features | None = None
     user_features: Features | None = None
 
     def __post_init__(self) -> None:
         rules = {
-            "split": (self.split in get_args(Split), "random, user or time, or last or user-time"),
+            "split": (self.split in get_args(Split), "random, user or time, or last, user-time or rolling"),
             "test": (_is_number(self.test) and 0 < self.test < 1, "a share between 0 and 1, such as 0.2"),
             "repeats": (_is_whole(self.repeats, 1, MOST_REPEATS), f"a whole number from 1 to {MOST_REPEATS}"),
             "tune": (self.tune in (True, False), "true or false"),
@@ -45,11 +47,13 @@ class Protocol:
         for name, (holds, allowed) in rules.items():
             if not holds:
                 raise PrefrankError(f"{name} must be {allowed}, not {quoted(getattr(self, name))}.")
+        if self.since is not None and self.split != "rolling":
+            raise PrefrankError(f"{option('since')} starts a back-test. Add {option('split', 'rolling')}.")
 
     @property
     def is_by_time(self) -> bool:
         """Whether what is held out came later than what is fitted."""
-        return self.split in ("time", "last", "user-time")
+        return self.split in ("time", "last", "user-time", "rolling")
 
     @property
     def splits(self) -> int:
@@ -64,7 +68,9 @@ class Protocol:
             "user": f"{splits}, with a random {share} of each user's {units} held out (seed {self.seed}).",
             "time": f"One split, with the latest {units} held out, as near to {share} as their times allow.",
             "last": f"One split, with each user's last {units} held out: all those at their latest time.",
-            "user-time": f"One split, with each user's latest {units} held out, as near to {share} as their times allow.",
+            "user-time": f"One split, with each user's latest {units} held out, as near to {share} as their "
+            "times allow.",
+            "rolling": "A back-test, in which each moment is forecast from earlier moments alone.",
         }[self.split]
         if self.splits > 1:
             text += " A figure is the mean over the splits, with its standard deviation."

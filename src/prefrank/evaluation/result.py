@@ -7,18 +7,21 @@ from html import escape
 from statistics import fmean, median, stdev
 from textwrap import fill
 
+import numpy as np
 import polars as pl
 
 from prefrank.core.messages import PrefrankError
 from prefrank.core.settings import Method
+from prefrank.core.spelling import option
 from prefrank.evaluation.holdout import LOWER_IS_BETTER
 from prefrank.evaluation.lineup import Lineup, changed_settings
 from prefrank.evaluation.protocol import Protocol
 from prefrank.evaluation.trials import Trial
 from prefrank.evaluation.verdict import leads, verdict
-from prefrank.writing.display import aligned, html_table
+from prefrank.writing.display import aligned, html_table, side_by_side
 from prefrank.writing.text import inert
 
+_MOST_REPEATED_ROWS = 30_000_000
 _FEW = {"users": 30, "games": 100}
 
 
@@ -36,6 +39,8 @@ class Evaluation:
     verdict: str
     _table: pl.DataFrame
     _leads: pl.DataFrame
+    _forecasts: pl.DataFrame | None = None
+    _reading_warnings: tuple[str, ...] = ()
 
     def table(self) -> pl.DataFrame:
         """Return a row for each method, the best by the first metric first.
@@ -52,6 +57,20 @@ class Evaluation:
         and the lead is ``real`` if that lies above 0.
         """
         return self._leads.clone()
+
+    def predictions(self) -> pl.DataFrame:
+        """Return every forecast of a rolling split: ``method, time, a, b, outcome, win, tie, loss``.
+
+        ``outcome`` is side a's share of the game, and the chances are side a's. A game that was played
+        several times at one moment has a row for each.
+        """
+        if self._forecasts is None:
+            raise PrefrankError(f"Only a back-test keeps its forecasts. Use {option('split', 'rolling')}.")
+        weight = self._forecasts["weight"].to_numpy()
+        rows = self._forecasts.drop("weight")
+        if (weight % 1).any() or weight.sum() > max(len(rows), _MOST_REPEATED_ROWS):
+            return rows
+        return rows[np.repeat(np.arange(len(rows)), weight.astype(np.int64))]
 
     def summary(self) -> pl.DataFrame:
         """Return the table as text to read, with cells such as "0.412 ± 0.003"."""
@@ -70,8 +89,9 @@ class Evaluation:
         return table if any(table["settings"]) else table.drop("settings")
 
     def __repr__(self) -> str:
-        notes = (fill(inert(text), 100, break_on_hyphens=False) for text in self._notes())
-        return "\n".join([*aligned(self.summary()), "", *notes])
+        notes = (fill(inert(text), 80, break_on_hyphens=False) for text in self._notes())
+        tables = ("\n".join(aligned(part)) for part in side_by_side(self.summary()))
+        return "\n\n".join([*tables, "\n".join(notes)])
 
     def _repr_html_(self) -> str:
         return html_table(self.summary()) + "".join(f"<p>{escape(text)}</p>" for text in self._notes())
@@ -81,7 +101,11 @@ class Evaluation:
 
 
 def summarise(
-    splits: Sequence[Sequence[Trial]], protocol: Protocol, units: str, lineup: Lineup
+    splits: Sequence[Sequence[Trial]],
+    protocol: Protocol,
+    units: str,
+    lineup: Lineup,
+    reading_warnings: tuple[str, ...],
 ) -> Evaluation:
     """Pool the trials of each method, which has the same position in every split."""
     firsts = [trials[0] for trials in splits]
@@ -128,6 +152,11 @@ def summarise(
         .alias("name"),
     )
     ranked = [(name, samples[at]) for at, name in names.rows() if samples[at]]
+    forecasts = [
+        found.forecasts.select(pl.lit(name).alias("method"), pl.all())
+        for at, name in names.rows()
+        if (found := splits[0][at].measures) is not None and found.forecasts is not None
+    ]
     lead_table = leads(ranked, first, protocol.test)
     return Evaluation(
         " ".join([protocol.describe(units), firsts[0].remarks, *lineup.remarks]),
@@ -136,6 +165,8 @@ def summarise(
         verdict(lead_table, first, ranked[0][1][0].noun),
         table.drop("index"),
         lead_table,
+        pl.concat(forecasts) if forecasts else None,
+        reading_warnings,
     )
 
 

@@ -19,9 +19,11 @@ from prefrank.evaluation.result import Evaluation, summarise
 from prefrank.evaluation.splits import Split
 from prefrank.evaluation.trials import Trial, make_holdout, run_here, run_on_cluster
 from prefrank.evidence import Comparisons, Events, Evidence, Rankings, Ratings
+from prefrank.evidence.origin import origin_of
 from prefrank.numerics.threads import thread_count
 from prefrank.reading import as_evidence
 from prefrank.reading.builders.features import as_features
+from prefrank.reading.cells.dates import day_of
 
 _TOP_FOR_NEXT = 10
 
@@ -32,6 +34,7 @@ def evaluate(
     *,
     family: Family | None = None,
     split: Split | None = None,
+    since: object = None,
     test: float = 0.2,
     repeats: int = 3,
     tune: bool = False,
@@ -54,16 +57,21 @@ def evaluate(
         family: Whether to judge a ranking for each user ("personal") or one "leaderboard". Left out, it
             follows from the methods, or else is personal for ratings and events.
         split: What is held out: a "random" share, a share of each "user", the latest in "time", each user's
-            "last" event, or each user's latest share ("user-time"). Left out, it is "random", except that events
-            with times get "time" if those are a real clock, and otherwise "last".
+            "last" event, or each user's latest share ("user-time"). "rolling" forecasts the games of each
+            moment from earlier moments alone. Left out, it is "random", except that events with times get
+            "time" if those are a real clock, and otherwise "last".
+        since: The first day that a "rolling" split forecasts. Left out, the latest ``test`` share is
+            forecast.
         test: The share that is held out.
         repeats: How many random splits are made.
         tune: Search each method's grid on a like split of the training part.
         k: The cutoff of NDCG and precision on held-out items.
-        top: Also judge lists of this length from the whole catalogue. Events are judged only so, 10 by default.
+        top: Also judge lists of this length from the whole catalogue. Events are judged only so, 10 by
+            default.
         goal: The goal that those lists are made for.
         liked: The lowest rating that is a hit. Left out, the upper half of each user's ratings are.
-        include_rated: With events, let the lists hold items that the user has taken before, and count repeats.
+        include_rated: With events, let the lists hold items that the user has taken before, and count
+            repeats.
         item_features: A path or a table, as for ``fit``. The methods that use features get them.
         user_features: The same for users.
         seed: The seed of the splits, and of the methods that are given by name.
@@ -74,6 +82,7 @@ def evaluate(
         An ``Evaluation``, with a row for each method.
     """
     evidence = as_evidence(evidence, family)
+    of_reading = origin_of(evidence).warnings
     if not len(evidence):
         raise PrefrankError(f"There are no {evidence.kind} to evaluate on.")
     thread_count(threads)
@@ -89,8 +98,11 @@ def evaluate(
         liked=liked,
         seed=seed,
         include_rated=include_rated,
+        since=None if since is None else day_of(since, option("since")),
     )
     given = as_methods(methods, seed)
+    if protocol.split == "rolling" and not given and isinstance(evidence, Comparisons | Rankings):
+        family = family or "leaderboard"
     family = family_of(evidence, given, family)
     evidence = _for_family(evidence, family, protocol)
     entered = lineup(evidence, given, family, protocol)
@@ -114,7 +126,7 @@ def evaluate(
         searches = run([points] * protocol.splits, True) if points else [[]] * protocol.splits
         trials = run([[_best(grid, search) for grid in grids] for search in searches], False)
 
-    result = summarise(trials, protocol, _units(evidence), entered)
+    result = summarise(trials, protocol, _units(evidence), entered, of_reading)
     for text in result.warnings:
         warn(text)
     return result
@@ -122,6 +134,11 @@ def evaluate(
 
 def _for_family(evidence: Evidence, family: Family, protocol: Protocol) -> Evidence:
     """Check that the evidence can answer the question. A user's only list is split like their ratings."""
+    if protocol.split == "rolling" and (family == "personal" or isinstance(evidence, Ratings)):
+        raise PrefrankError(
+            "A rolling split forecasts dated games or races with leaderboard methods. For anything else, use "
+            f"{option('split', 'time')}."
+        )
     if family == "personal" and isinstance(evidence, Rankings):
         if evidence.user is None or len(set(evidence.user)) == len(evidence.user):
             evidence = evidence.by_user()
@@ -134,8 +151,8 @@ def _for_family(evidence: Evidence, family: Family, protocol: Protocol) -> Evide
         family == "personal" and isinstance(evidence, Ratings | Events)
     ):
         raise PrefrankError(
-            "top, goal and liked apply to personal methods on ratings or events, or on one ranking for each user. "
-            "Leave them out."
+            "top, goal and liked apply to personal methods on ratings or events, or on one ranking for each "
+            "user. Leave them out."
         )
     if isinstance(evidence, Events) and protocol.liked is not None:
         raise PrefrankError(f"Events have no ratings, so every one is a hit. Leave out {option('liked')}.")
@@ -154,8 +171,8 @@ def _checked_split(evidence: Evidence, split: Split | None) -> Split:
         return "time"
     if split == "time":
         warn(
-            "The times look like positions in each user's history, so the latest are only those of the longest "
-            f"histories. Use {option('split', 'last')} or {option('split', 'user-time')}."
+            "The times look like positions in each user's history, so the latest are only those of the "
+            f"longest histories. Use {option('split', 'last')} or {option('split', 'user-time')}."
         )
     return split or ("last" if np.ptp(evidence.time) > 0 else "random")
 
@@ -163,7 +180,7 @@ def _checked_split(evidence: Evidence, split: Split | None) -> Split:
 def _with_features(
     protocol: Protocol, evidence: Evidence, methods: list[Method], items: Any, users: Any
 ) -> Protocol:
-    """Read the features once. Only the rows of the evidence's own ids are kept, so all methods rank the same."""
+    """Read the features once, for the evidence's own ids alone, so that all methods rank the same items."""
     from prefrank.personal.features.encoding import Encoded
 
     if not any(getattr(method, "uses_features", False) for method in methods):

@@ -11,7 +11,7 @@ from prefrank.evidence import Comparisons, Events, Evidence, Rankings, Ratings
 from prefrank.evidence.rows import run_starts
 from prefrank.numerics.groups import group_starts
 
-Split = Literal["random", "user", "time", "last", "user-time"]
+Split = Literal["random", "user", "time", "last", "user-time", "rolling"]
 Kind = TypeVar("Kind", bound=Evidence)
 
 _MOST_DRAWN_FROM = 10**9 - 1
@@ -20,8 +20,8 @@ _MOST_DRAWN_FROM = 10**9 - 1
 def hold_out(evidence: Kind, split: Split, share: float, random: np.random.Generator) -> tuple[Kind, Kind]:
     """Return the part to fit and the part to judge by.
 
-    What moves as one is a rating, an event, a whole list, or a game. All the games of one user about one pair move
-    together, since an answer gives away its repeat. Without users, the games of one cluster do.
+    What moves as one is a rating, an event, a whole list, or a game. All the games of one user about one pair
+    move together, since an answer gives away its repeat. Without users, the games of one cluster do.
     """
     if isinstance(evidence, Ratings | Events):
         held = _held(np.arange(len(evidence)), evidence.user, evidence.time, split, share, random)
@@ -65,14 +65,9 @@ def _held(
     count = int(unit.max()) + 1
     began = np.full(count, np.inf)
     if split in ("time", "last", "user-time"):
-        if time is None:
-            raise PrefrankError(
-                "A split by time needs times that differ, and this evidence has none. Name their column "
-                f"with {columns(time='NAME')}, or use the random split."
-            )
-        np.minimum.at(began, unit, time)
+        np.minimum.at(began, unit, require_times(time))
         if split == "time":
-            return _latest(began[unit], share, weight)
+            return np.asarray(began[unit] >= first_of_the_latest(began[unit], share, weight))
 
     draw = random.permutation(count)
     if split == "random":
@@ -95,20 +90,30 @@ def _held(
     return np.asarray((place < (starts[:-1] + quota)[owner])[unit])
 
 
-def _latest(time: Floats, share: float, weight: Floats | None) -> Flags:
-    """Cut between two moments, as near to the share as that allows."""
-    moment = _renumbered(time)
+def require_times(time: Floats | None) -> Floats:
+    """Refuse to split by time evidence that has none."""
+    if time is None:
+        raise PrefrankError(
+            "A split by time needs times that differ, and this evidence has none. Name their column "
+            f"with {columns(time='NAME')}, or use the random split."
+        )
+    return time
+
+
+def first_of_the_latest(time: Floats, share: float, weight: Floats | None) -> float:
+    """Return the moment from which the rows are as near to a share of the whole as their times allow."""
+    moments, moment = np.unique(time, return_inverse=True)
     amounts = np.bincount(moment, weight)
     if len(amounts) < 2:
         raise PrefrankError(
             "Every row has the same time, so none is later than another. Use the random split."
         )
     later = 1 - np.cumsum(amounts)[:-1] / amounts.sum()
-    return np.asarray(moment > np.argmin(np.abs(later - share)))
+    return float(moments[1 + np.argmin(np.abs(later - share))])
 
 
 def _latest_of_each(owner: Codes, time: Floats, share: float | None) -> Flags:
-    """Cut each user's units between two moments, nearest to the share or else before the last. One moment stays."""
+    """Cut each user's units between two moments, nearest to the share or else before the last."""
     order = np.lexsort((time, owner))
     starts, opens = group_starts(owner, int(owner.max()) + 1), run_starts([owner[order], time[order]])
     user = owner[order][opens]

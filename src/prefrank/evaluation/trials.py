@@ -23,6 +23,7 @@ from prefrank.core.settings import Method
 from prefrank.evaluation.game_holdout import GameHoldout
 from prefrank.evaluation.holdout import Holdout, Measures, too_little
 from prefrank.evaluation.protocol import Protocol
+from prefrank.evaluation.rolling import rolling_holdout
 from prefrank.evaluation.splits import hold_out
 from prefrank.evidence import Comparisons, Events, Evidence, Rankings, Ratings
 from prefrank.numerics.threads import computing
@@ -50,6 +51,8 @@ def make_holdout(
     evidence: Evidence, number: int, *, family: Family, protocol: Protocol, tuning: bool
 ) -> Holdout:
     """Make a numbered split or, for tuning, split its training part again and never see the test part."""
+    if protocol.split == "rolling":
+        return rolling_holdout(evidence, protocol, tuning)
     random = np.random.default_rng([protocol.seed, number])
     train = evidence
     for _ in range(2 if tuning else 1):

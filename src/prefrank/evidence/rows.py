@@ -31,3 +31,9 @@ def run_starts(columns: list[NDArray[Any]]) -> Offsets:
     for column in columns:
         opens_a_run[1:] |= column[1:] != column[:-1]
     return np.flatnonzero(opens_a_run)
+
+
+def as_dates(days: Floats) -> pl.Series:
+    """Return times for a person to read: as dates if none has a time of day."""
+    moments = pl.Series(as_datetimes(days))
+    return moments.cast(pl.Date) if (days % 1 == 0).all() else moments

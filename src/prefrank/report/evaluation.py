@@ -6,7 +6,9 @@ import polars as pl
 
 from prefrank.evaluation.holdout import LOWER_IS_BETTER
 from prefrank.evaluation.result import Evaluation
+from prefrank.evaluation.verdict import LEVEL_WITHIN, headline
 from prefrank.report.axis import Axis
+from prefrank.report.pairs import calibration
 from prefrank.report.render import render
 
 
@@ -25,21 +27,39 @@ def evaluation_page(evaluation: Evaluation, *, title: str = "Evaluation") -> str
     mean, spread = pl.col(metric), pl.col(f"{metric}_sd").fill_null(0)
     spans = table.select(low=mean - spread, mean=mean, high=mean + spread).fill_nan(None)
     lows, means, highs = spans.drop_nulls().to_numpy().T
-    axis = Axis.around(means, lows, highs) if len(means) else Axis(0, 1)
-    rows: list[dict[str, Any]] = [
-        cells | {"places": [] if None in span else [axis.place(value) for value in span]}
-        for cells, span in zip(summary.to_dicts(), spans.rows(), strict=True)
-    ]
+    axis, leads = Axis.around(means, lows, highs), evaluation.leads()
+    kinds = {"is_level": pl.col("lead").abs() < LEVEL_WITHIN, "is_bounded": pl.col("high").is_finite()}
     return render(
         "evaluation.html",
         title=title,
-        warnings=evaluation.warnings,
+        warnings=[*evaluation._reading_warnings, *evaluation.warnings],
         protocol=evaluation.protocol,
         metrics=evaluation.metrics,
         metric=metric,
         lower_is_better=LOWER_IS_BETTER,
+        headline=headline(leads) if len(leads) else "",
         verdict=evaluation.verdict,
-        columns=[name for name in summary.columns if name not in ("method", "settings", metric)],
-        rows=rows,
+        leads=leads.with_columns(**kinds).to_dicts(),
+        has_spread=table[f"{metric}_sd"].is_not_null().any(),
+        columns=[name for name in summary.columns if name not in ("method", "settings")],
+        rows=[
+            cells | {"mark": axis.mark(*span)}
+            for cells, span in zip(summary.to_dicts(), spans.rows(), strict=True)
+        ],
         span=axis,
+        calibration={} if evaluation._forecasts is None else _calibration(evaluation._forecasts),
     )
+
+
+def _calibration(forecasts: pl.DataFrame) -> dict[str, list[dict[str, Any]]]:
+    """Return the bands of the best method that is not Elo, and then those of Elo."""
+    names = forecasts["method"].unique(maintain_order=True).to_list()
+    is_underdog = pl.col("win") < pl.col("loss")
+    of_favourites = forecasts.select(
+        "method",
+        games="weight",
+        predicted=(is_underdog - pl.col("win") - pl.col("tie") / 2).abs(),
+        observed=(is_underdog - pl.col("outcome")).abs(),
+    )
+    shown = [name for name in names if name != "elo"][:1] + ["elo"] * ("elo" in names)
+    return {name: calibration(of_favourites.filter(method=name)) for name in shown}

@@ -29,6 +29,17 @@ def fits_terminal(table: pl.DataFrame) -> bool:
     return cell_len(aligned(table.head(1000))[0]) <= shutil.get_terminal_size().columns
 
 
+def side_by_side(table: pl.DataFrame) -> list[pl.DataFrame]:
+    """Cut a wide table into parts that fit the terminal. Each part starts with the first column."""
+    first, *others = table.columns
+    parts, width = [[first]], shutil.get_terminal_size().columns
+    for name in others:
+        if len(parts[-1]) > 1 and max(map(cell_len, aligned(table.select(*parts[-1], name)))) > width:
+            parts.append([first])
+        parts[-1].append(name)
+    return [table.select(part) for part in parts]
+
+
 def html_table(table: pl.DataFrame) -> str:
     """Write a table as HTML, or nothing if it has no columns."""
     head = "".join(f"<th>{escape(name)}</th>" for name in table.columns)

@@ -1,10 +1,11 @@
 """The command that measures methods."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Option
 
-from prefrank.cli.arguments import checked_output
+from prefrank.cli.arguments import check_apart, checked_output
 from prefrank.cli.options import (
     Describing,
     EvidenceFile,
@@ -31,8 +32,14 @@ def evaluate(
         Literal["personal", "leaderboard"] | None, Option(help="Which kind of ranking to judge.")
     ] = None,
     split: Annotated[
-        Literal["random", "user", "time", "last", "user-time"] | None,
+        Literal["random", "user", "time", "last", "user-time", "rolling"] | None,
         Option(help="How evidence is held out (default: random, or by time for events with times)."),
+    ] = None,
+    since: Annotated[
+        str | None, Option(metavar="DATE", help="The first day that --split rolling forecasts.")
+    ] = None,
+    predictions: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write every forecast of --split rolling.")
     ] = None,
     test: Annotated[float, Option(help="The share that is held out.")] = 0.2,
     repeats: Annotated[int, Option(min=1, help="How many splits.")] = 3,
@@ -54,8 +61,14 @@ def evaluate(
     """Measure methods on held-out evidence. Repeat --method to choose them."""
     from prefrank import evaluation
     from prefrank.cli.models import features_in, several_configured
+    from prefrank.writing.display import side_by_side
+    from prefrank.writing.tables import Output
 
     output = checked_output(writing, source, *describing.files, report=report)
+    if predictions is not None and split != "rolling":
+        raise PrefrankError("--predictions writes the forecasts of a back-test. Add --split rolling.")
+    check_apart([source], (writing.output, report, predictions))
+    of_forecasts = None if predictions is None else Output.checked(predictions, None, writing.verbatim)
     if fitting.settings and not fitting.method:
         raise PrefrankError("--set needs --method here, to say whose setting it is.")
     chosen = several_configured(fitting.method, fitting) if fitting.method else None
@@ -65,6 +78,7 @@ def evaluate(
         chosen,
         family=family,
         split=split,
+        since=since,
         test=test,
         repeats=repeats,
         tune=tune,
@@ -83,5 +97,10 @@ def evaluate(
         from prefrank.report import evaluation_page
 
         write_page(report, evaluation_page(result, title=page_title("Evaluation", source)))
-    output.table([result.summary() if output.format == "table" else result.table()])
+    if of_forecasts is not None:
+        of_forecasts.table([result.predictions()])
+    if output.format == "table":
+        output.page(*side_by_side(result.summary()))
+    else:
+        output.table([result.table()])
     note(result.verdict)

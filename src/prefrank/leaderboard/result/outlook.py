@@ -10,7 +10,7 @@ import polars as pl
 from prefrank.core.messages import PrefrankError, counted, note, quoted, some_of, warn
 from prefrank.core.methods import check_evidence, method_option
 from prefrank.evidence import Evidence
-from prefrank.evidence.rows import as_datetimes
+from prefrank.evidence.rows import as_dates
 from prefrank.leaderboard.inference.covariance import multiplier
 from prefrank.leaderboard.result.scales import ELO_CENTRE, ELO_SLOPE, Scale
 from prefrank.numerics.threads import computing
@@ -76,9 +76,8 @@ def history(board: "Leaderboard", items: Iterable[object] | None, scale: Scale, 
     track = board._timeline.track(wanted)
     centre, slope = (ELO_CENTRE, ELO_SLOPE) if scale == "elo" else (0.0, 1.0)
     score, se = centre + slope * track.score, slope * track.se
-    time = pl.Series(as_datetimes(track.time))
+    time = as_dates(track.time)
     columns = {"score": score, "se": se, "low": score - reach * se, "high": score + reach * se}
-    time = time.cast(pl.Date) if (track.time % 1 == 0).all() else time
     return pl.DataFrame({"item": board._items.take(track.item), "time": time} | columns).fill_nan(None)
 
 

@@ -1,0 +1,147 @@
+"""A back-test: the games of each moment are forecast from earlier moments alone."""
+
+import math
+
+import numpy as np
+import polars as pl
+
+from prefrank.core.arrays import Floats
+from prefrank.core.messages import PrefrankError, counted
+from prefrank.core.settings import Method
+from prefrank.core.spelling import option
+from prefrank.evaluation.game_holdout import (
+    LEAST_CHANCE,
+    METRICS,
+    as_the_method_takes,
+    log_losses,
+)
+from prefrank.evaluation.holdout import Holdout, Measures, accuracy
+from prefrank.evaluation.paired import Sample
+from prefrank.evaluation.protocol import Protocol
+from prefrank.evaluation.splits import first_of_the_latest, require_times
+from prefrank.evidence import Comparisons, Evidence, Rankings
+from prefrank.evidence.rows import as_dates
+from prefrank.leaderboard.methods.base import LeaderboardMethod
+
+_MOST_REFITS = 24
+_USUAL_INTERVALS = (1, 7, 30, 91)
+_YEAR = 365
+
+
+class RollingHoldout(Holdout):
+    """The games from ``since`` on. A method that follows time filters them, and a static one is refitted."""
+
+    def __init__(self, evidence: Comparisons | Rankings, since: float) -> None:
+        # Imported here because it loads Numba, which the other splits of a leaderboard never need.
+        from prefrank.leaderboard.methods.timed.schedule import dated_games
+
+        self._evidence, self._all = evidence, dated_games(evidence, "A rolling split")
+        self._since, self._is_later = since, _times(self._all) >= since
+        self._games = self._all.subset(self._is_later)
+        if self._is_later.all() or (self._games.outcome == 0.5).all():
+            first, last = as_dates(np.array([_times(self._all).min(), _times(self._all).max()]))
+            raise PrefrankError(
+                f"A back-test needs games before {_day(since)} to learn from, and decided games from then on "
+                f"to forecast. These run from {first} to {last}, so choose {option('since')} between the two."
+            )
+        self._refit_times, schedule = _refits(_times(self._games))
+        self.counts = {"games": float(self._games.weight.sum()), "left_out": 0.0}
+        self.metrics = {
+            "log_loss": METRICS["log_loss"],
+            "log_loss_3way": "The same, with a win, a tie and a loss as three results. Lower is better.",
+            "accuracy": METRICS["accuracy"],
+        }
+        self.remarks = (
+            f"Every game from {_day(since)} on is forecast, newcomers' too. dynamic and elo learn their "
+            f"settings from the games before then. Other methods are refitted {schedule}."
+        )
+        if isinstance(evidence, Rankings):
+            self.remarks += " The games are the pairs within each list."
+
+    def measure(self, method: Method) -> Measures:
+        games = self._games
+        win, loss = self._forecasts(method).T
+        tie = np.maximum(1 - win - loss, 0)
+        losses = log_losses(games, win + tie / 2)
+        values = {
+            "log_loss": float(np.average(losses, weights=games.weight)),
+            "log_loss_3way": float(np.average(_three_way(games, win, tie, loss), weights=games.weight)),
+            "accuracy": accuracy(games, (win - loss).round(9)),
+        }
+        sample = Sample(losses, games.weight, games.cluster, "games" if games.cluster is None else "clusters")
+        if isinstance(self._evidence, Rankings):
+            sample = Sample(losses, games.weight, np.unique(_times(games), return_inverse=True)[1], "moments")
+        sides = {
+            "time": as_dates(_times(games)),
+            "a": games.items.take(games.a),
+            "b": games.items.take(games.b),
+        }
+        chances = {"outcome": games.outcome, "win": win, "tie": tie, "loss": loss, "weight": games.weight}
+        return Measures(values, sample, pl.DataFrame(sides | chances).sort("time", maintain_order=True))
+
+    def _forecasts(self, method: Method) -> Floats:
+        """Return each game's chances of a win and a loss for side a."""
+        from prefrank.leaderboard.methods.timed.boards import TimedMethod
+
+        assert isinstance(method, LeaderboardMethod)
+        if isinstance(method, TimedMethod):
+            learnt = method._learn(self._all.subset(~self._is_later))
+            return learnt.advanced(self._all)[1][self._is_later]
+        chances, evidence = np.empty((len(self._games), 2)), as_the_method_takes(self._evidence, method)
+        period = np.searchsorted(self._refit_times, _times(self._games), side="right") - 1
+        for number, start in enumerate(self._refit_times):
+            board = method.fit(evidence.subset(_times(evidence) < start))
+            forecast = board._forecast(self._games.subset(period == number))
+            chances[period == number] = np.column_stack((forecast.win, forecast.loss))
+        return chances
+
+
+def rolling_holdout(evidence: Evidence, protocol: Protocol, tuning: bool) -> RollingHoldout:
+    """Make the back-test or, for tuning, one on the latest of the games before it."""
+    assert isinstance(evidence, Comparisons | Rankings)
+    since = _start(evidence, protocol.test) if protocol.since is None else protocol.since
+    holdout = RollingHoldout(evidence, since)
+    if not tuning:
+        return holdout
+    earlier = evidence.subset(_times(evidence) < since)
+    return RollingHoldout(earlier, _start(earlier, protocol.test))
+
+
+def _start(evidence: Comparisons | Rankings, share: float) -> float:
+    return first_of_the_latest(_times(evidence), share, getattr(evidence, "weight", None))
+
+
+def _times(evidence: Comparisons | Rankings) -> Floats:
+    """Return the time of each row. A list is known only once its last row is."""
+    if isinstance(evidence, Comparisons):
+        return require_times(evidence.time)
+    orders, time = evidence.orders, require_times(evidence.orders.time)
+    last = np.full(len(orders.users), -np.inf)
+    np.maximum.at(last, orders.user, time)
+    return np.asarray(last[orders.user])
+
+
+def _refits(time: Floats) -> tuple[Floats, str]:
+    """Return when a static method is refitted, and the same in words. The results have no say in it."""
+    moments = np.unique(time)
+    if len(moments) <= _MOST_REFITS:
+        return moments, "before each moment"
+    least = np.ptp(moments) / _MOST_REFITS
+    if least < 1 / 2:
+        return moments[:: math.ceil(len(moments) / _MOST_REFITS)], (
+            f"every {math.ceil(len(moments) / _MOST_REFITS):,} moments"
+        )
+    days = next((days for days in _USUAL_INTERVALS if days > least), _YEAR * math.ceil(least / _YEAR))
+    firsts = np.unique((moments - moments[0]) // days, return_index=True)[1]
+    return moments[firsts], f"every {counted(days, 'day')}"
+
+
+def _three_way(games: Comparisons, win: Floats, tie: Floats, loss: Floats) -> Floats:
+    """A share other than 0, ½ or 1 is partly a tie and partly the nearer result."""
+    of_win, of_loss = np.maximum(2 * games.outcome - 1, 0), np.maximum(1 - 2 * games.outcome, 0)
+    logs = np.log(np.maximum([win, tie, loss], LEAST_CHANCE))
+    return np.asarray(-(of_win * logs[0] + (1 - of_win - of_loss) * logs[1] + of_loss * logs[2]))
+
+
+def _day(time: float) -> str:
+    return str(as_dates(np.array([time]))[0])
