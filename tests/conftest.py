@@ -1,9 +1,13 @@
 import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+_FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
+_FLAGS += ["--disable-component-update", "--disable-sync"]
 
 settings.register_profile(
     "seeded",
@@ -29,6 +33,18 @@ def data():
 def cases():
     """Small invented files, one for each kind of fault."""
     return Path(__file__).parent / "cases"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None:
+        pytest.skip("there is no chromium on PATH")
+    playwright = pytest.importorskip("playwright.sync_api")
+    with playwright.sync_playwright() as driver:
+        launched = driver.chromium.launch(executable_path=program, args=_FLAGS)
+        yield launched
+        launched.close()
 
 
 def pytest_collection_modifyitems(items):

@@ -19,7 +19,7 @@ import prefrank as pr
 from prefrank.core.messages import silenced
 from prefrank.core.methods import METHODS
 from prefrank.model_files.migrations import FORMAT_VERSION
-from tests.models.make import output, small_fits
+from tests.models.make import later_fits, later_output, output, small_fits
 
 FOLDER = Path(__file__).parent / "models"
 SAVED = sorted(FOLDER.glob("v*/*.prefrank"))
@@ -42,9 +42,9 @@ def scratch(tmp_path_factory):
     return tmp_path_factory.mktemp("damaged") / "model.prefrank"
 
 
-@pytest.mark.may_warn("Too little links", "go in circles")
+@pytest.mark.may_warn("Too little links", "go in circles", "rest on only", "Among the judges")
 def test_every_method_gives_the_same_output_after_a_save_and_load(tmp_path):
-    for model in (method.fit(evidence) for method, evidence in small_fits().values()):
+    for model in (method.fit(evidence) for method, evidence in (small_fits() | later_fits()).values()):
         pr.save(model, tmp_path / "model")
         loaded = pr.load(tmp_path / "model")
         assert loaded.method == model.method
@@ -61,9 +61,10 @@ def test_the_models_of_every_release_open_and_give_their_recorded_output(path):
 
 
 def assert_recorded(path):
-    found = output(pr.load(path))
-    recorded = pl.read_csv(path.with_suffix(".csv"), schema=found.schema)
-    assert_frame_equal(found, recorded, rel_tol=1e-3, abs_tol=1e-4)
+    model, later = pr.load(path), path.with_suffix(".later.csv")
+    for answers, record in [(output, path.with_suffix(".csv"))] + [(later_output, later)] * later.exists():
+        found = answers(model)
+        assert_frame_equal(found, pl.read_csv(record, schema=found.schema), rel_tol=1e-3, abs_tol=1e-4)
 
 
 @pytest.mark.parametrize("factor", [0.5, 2])

@@ -41,7 +41,7 @@ def test_a_saved_model_ranks_new_users_as_the_evidence_does(run):
 def test_a_leaderboard_as_json(run):
     line = "leaderboard arena.csv --covariate length --set ties=davidson --scale elo --format json"
     document = json.loads(run(line, "--anchor", "tersely-pro=1200").out)
-    assert list(document) == ["items", "effects", "warnings"]
+    assert list(document) == ["items", "effects", "warnings", "reliability", "prior"]
     assert list(document["items"][0]) == BOARD_COLUMNS.split()
     assert {effect["name"] for effect in document["effects"]} == {"length", "tie"}
     assert [row["score"] for row in document["items"] if row["item"] == "tersely-pro"] == [1200]

@@ -1,13 +1,20 @@
 """What every leaderboard method promises."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import prefrank as pr
 from prefrank.core.methods import METHODS, method_class
-from prefrank.simulate.games import simulate_games
+from prefrank.evidence import Ids
+from prefrank.simulate.games import play, random_pairs
 
-GAMES = simulate_games(np.linspace(-2, 2, 5), 1500, ties=0.2)
+RANDOM = np.random.default_rng(0)
+A, B = random_pairs(5, 1500, RANDOM)
+GAMES = pr.Comparisons.from_codes(
+    Ids.numbered(5, "item"), A, B, play(A - B, RANDOM, ties=0.2), time=np.arange(1500) // 5
+)
 COLUMNS = ["rank", "item", "score", "se", "low", "high", "best_rank", "worst_rank", "games", "group", "note"]
 
 
@@ -41,7 +48,8 @@ def test_threads_and_saving_change_nothing(board, tmp_path):
 
 @pytest.mark.may_warn("never meet", "one-bit assumes")
 def test_groups_that_never_meet_have_no_chance(board, cases):
-    apart = board.method.fit(pr.read(cases / "disconnected.csv"))
+    games = pr.read(cases / "disconnected.csv")
+    apart = board.method.fit(replace(games, time=np.arange(len(games), dtype=float)))
     assert any("never meet" in text for text in apart.warnings)
     with pytest.raises(pr.PrefrankError, match="never meet"):
         apart.probability("alder", "quartz")
@@ -53,3 +61,11 @@ def test_next_pairs_need_intervals(board):
             board.next_pairs()
     else:
         assert board.next_pairs(10).select("a", "b").n_unique() == 10
+
+
+def test_forecasts_are_chances_that_favour_the_stronger_side(board):
+    found = board.predict([{"a": "item5", "b": "item1"}, {"a": "item1", "b": "item5"}])
+    win, tie, loss = found.select("win", "tie", "loss").to_numpy().T
+    assert win + tie + loss == pytest.approx(1)
+    assert min(win[0], loss[1]) > 0.6
+    assert (tie > 0).all()

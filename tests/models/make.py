@@ -50,6 +50,38 @@ def small_fits():
     }
 
 
+def later_fits():
+    """What format 2 added to leaderboards."""
+    votes = games(users=12).with_columns(topic=pl.col("length") + 1).drop("length")
+    day = pl.date(2020, 1, 1) + pl.duration(days=pl.int_range(pl.len()))
+    dated = votes.head(300).drop("user").with_columns(date=day)
+    dated = dated.with_columns(score_a=4 * pl.col("outcome"), score_b=2).drop("outcome")
+    seats = np.random.default_rng(1).random((200, 8)).argsort(axis=1)[:, :4]
+    doubles = pl.DataFrame(seats, schema=["winner1", "winner2", "loser1", "loser2"]).with_columns(date=day)
+    return {
+        "bradley-terry-judges": (
+            pr.BradleyTerry(prior="learn", judges="weighted"),
+            pr.read(votes.drop("topic")),
+        ),
+        "bradley-terry-categories": (pr.BradleyTerry(), pr.read(votes, by="topic")),
+        "bradley-terry-teams": (pr.BradleyTerry(), pr.read(doubles)),
+        "dynamic": (pr.Dynamic(), pr.read(dated, by="topic")),
+        "dynamic-teams": (pr.Dynamic(), pr.read(doubles)),
+        "elo": (pr.Elo(), pr.read(dated.drop("topic"))),
+    }
+
+
+def later_output(board):
+    """Return the answers that leaderboards have had since format 2."""
+    first, second = sorted(set(board.table()["item"]))[:2]
+    tables = [board.predict([{"a": first, "b": second}]).select("win", "tie", "loss")]
+    if board.method.name in ("dynamic", "elo"):
+        tables.append(board.history([first]).drop("time").tail(5))
+    elif board.method.name == "bradley-terry" and board.method.judges == "weighted":
+        tables.append(board.judges().drop("note"))
+    return pl.concat(tables, how="diagonal_relaxed")
+
+
 def large_fits():
     """Models large enough to reach the caps and approximations that ten items never meet."""
     ratings = pr.read(simulate_shop(users=110, items=90, ratings=2600).table())
@@ -77,7 +109,7 @@ def output(model):
             tables += _in_depth(model)
     else:
         tables = [model.table().drop("note").head(100), model.effects(), model.circles()]
-        chance = model.probability(*sorted(model.table()["item"])[:2])
+        chance = model.probability(*sorted(set(model.table()["item"]))[:2])
     return pl.concat([*tables, pl.DataFrame({"probability": [chance]})], how="diagonal_relaxed")
 
 
@@ -96,7 +128,10 @@ def write(fits, folder):
         model = method.fit(evidence)
         pr.save(model, folder / f"{name}.prefrank")
         output(model).write_csv(folder / f"{name}.csv")
+        if isinstance(model, pr.Leaderboard) and hasattr(model, "predict"):
+            later_output(model).write_csv(folder / f"{name}.later.csv")
 
 
 if __name__ == "__main__":
-    write(small_fits() | large_fits(), Path(sys.argv[1]))
+    # The large models are kept from the release that first wrote them.
+    write(small_fits() | (later_fits() if hasattr(pr, "Dynamic") else large_fits()), Path(sys.argv[1]))

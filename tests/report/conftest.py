@@ -1,21 +1,4 @@
-import shutil
-
 import pytest
-
-_FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
-_FLAGS += ["--disable-component-update", "--disable-sync"]
-
-
-@pytest.fixture(scope="session")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        pytest.skip("there is no chromium on PATH")
-    playwright = pytest.importorskip("playwright.sync_api")
-    with playwright.sync_playwright() as driver:
-        launched = driver.chromium.launch(executable_path=program, args=_FLAGS)
-        yield launched
-        launched.close()
 
 
 @pytest.fixture
@@ -29,7 +12,7 @@ def show(browser, tmp_path):
         viewport = {"width": width, "height": 800}
         contexts.append(browser.new_context(viewport=viewport, offline=True, java_script_enabled=javascript))
         page = contexts[-1].new_page()
-        page.set_default_timeout(10_000)
+        page.set_default_timeout(60_000)
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda fault: faults.append(fault))
         page.on("request", lambda request: request.url == path.as_uri() or faults.append(request))

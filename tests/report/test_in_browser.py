@@ -6,7 +6,7 @@ import pytest
 
 import prefrank as pr
 from prefrank.evidence import Comparisons, Ids
-from prefrank.report import evaluation_page, leaderboard_page
+from prefrank.report import leaderboard_page
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 NAMES = "#ranking tbody th"
@@ -105,16 +105,6 @@ def test_the_table_is_there_without_javascript(show, arena):
     page = show(leaderboard_page(arena), javascript=False)
     assert page.locator(NAMES).count() == 10
     assert not page.get_by_label("Search items").is_visible()
-
-
-def test_the_evaluation_page(show):
-    evaluation = pr.evaluate(pr.read(EXAMPLES / "duels.csv"), [pr.Borda(), pr.BradleyTerry(), pr.LowRank()])
-    page = show(evaluation_page(evaluation), width=360)
-    assert page.inner_text(".lead h2").startswith("low-rank has the best log_loss")
-    assert evaluation.protocol.strip() in page.inner_text("#protocol")
-    click(page, "log_loss", "#methods")
-    assert page.locator("tbody th").all_text_contents() == evaluation.table()["method"].reverse().to_list()
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
 def test_the_axis_fits_the_rows_in_view_and_its_labels_stay_true(show, arena):

@@ -3,7 +3,6 @@ import shlex
 import pytest
 
 from tests.cli.conftest import run  # noqa: F401
-from tests.report.conftest import browser  # noqa: F401
 from tests.server.launching import Server
 
 

@@ -115,7 +115,9 @@ def test_a_leaderboard_answers_as_its_commands(board, run, tmp_path):
     options = [f"--{name.replace('_', '-')}={value}" for name, value in query.items()]
     assert client.get("/leaderboard", params=query).json() == printed("leaderboard board.prefrank", *options)
     compared = client.get("/compare", params={"a": a, "b": b, "advantage": True})
-    assert compared.json() == printed("compare board.prefrank --advantage", a, b)
+    assert compared.json() == printed("compare board.prefrank --advantage", a, b) | {
+        "more_votes": board.compare(a, b, advantage=True).more_votes
+    }
     fixtures = [{"home": a, "away": b, "neutral": False}, {"home": b, "away": "Newtown", "neutral": True}]
     for body in (fixtures, {"fixtures": fixtures}):
         assert client.post("/predict", json=body).json() == {"items": board.predict(fixtures).to_dicts()}

@@ -1,0 +1,115 @@
+"""The commands around a leaderboard: judges, categories, time, forecasts and the next pairs."""
+
+import io
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import prefrank as pr
+
+FIXTURES = "round,home_team,away_team\n7,Larkmoor,Gullstrand\n7,Newtown,Ivelwick\n"
+
+
+def test_the_help_groups_every_command_by_job(run):
+    text = run("--help").out
+    assert "Make a leaderboard:\n  leaderboard " in text
+    for name in [
+        "compare",
+        "judges",
+        "history",
+        "predict",
+        "recommend",
+        "similar",
+        "next",
+        "collect",
+        "methods",
+        "evaluate",
+        "fit",
+        "serve",
+    ]:
+        assert f"\n  {name} " in text
+    assert max(map(len, text.splitlines())) <= 80
+
+
+@pytest.mark.may_warn("Among the judges")
+def test_judges_and_categories_are_those_of_the_library(run):
+    board = pr.BradleyTerry().fit(pr.read("votes.csv", by="topic"))
+    judges = run("judges votes.csv --by topic").table()
+    assert judges.columns == ["judge", "votes", "agreement", "weight", "first_side", "note"]
+    assert_frame_equal(judges.drop("note"), board.judges().drop("note"), check_dtypes=False)
+    table = run("leaderboard votes.csv --by topic --top 2 --chance-of-top 1").table()
+    assert (table.columns[0], table.columns[-1]) == ("category", "chance")
+    assert table["category"].value_counts()["count"].to_list() == [2] * table["category"].n_unique()
+    a, b = table["item"][:2]
+    within = run("compare votes.csv --by topic --category code", a, b).table()["probability"][0]
+    assert within == pytest.approx(board.compare(a, b, category="code").probability)
+
+
+def test_a_saved_board_takes_newer_games_and_forecasts_fixtures(run):
+    league = pl.read_csv("league.csv")
+    league.filter(pl.col("date") < "2024").write_csv("old.csv")
+    league.filter(pl.col("date") >= "2024").write_csv("new.csv")
+    Path("fixtures.csv").write_text(FIXTURES)
+    assert run("fit old.csv --method dynamic -o old.prefrank").status == 0
+    assert run("leaderboard old.prefrank --new new.csv").table()["games"].sum() == 2 * len(league)
+    result = run("predict old.prefrank fixtures.csv --new new.csv")
+    table = result.table()
+    assert table.columns == ["round", "home_team", "away_team", "win", "tie", "loss", "note"]
+    assert table["win"][0] > table["loss"][0]
+    assert "newcomer" in table["note"][1]
+    assert '"Newtown"' in result.err
+    assert "only later games" in run("leaderboard old.prefrank --new old.csv").err
+
+
+def test_history_its_plot_and_the_board_at_a_date(run):
+    past = run("history league.csv --item Larkmoor --plot past.png").table()
+    assert past.columns == ["item", "time", "score", "se", "low", "high"]
+    assert past["item"].unique().to_list() == ["Larkmoor"]
+    assert Path("past.png").read_bytes().startswith(b"\x89PNG")
+    earlier = pl.read_csv("league.csv").filter(pl.col("date") <= "2022-06-30")
+    assert run("leaderboard league.csv --at 2022-06-30").table()["games"].sum() == 2 * len(earlier)
+
+
+def test_a_back_test_fits_80_columns_and_writes_its_forecasts(run):
+    line = "evaluate league.csv --split rolling --since 2024 --method dynamic --predictions all.csv"
+    table = run(line).table()
+    assert len(pl.read_csv("all.csv")) == table["games"].sum()
+    wide = run(
+        "evaluate arena.csv --method bradley-terry --set ties=davidson --set prior=3 --format table"
+    ).out
+    assert max(map(len, wide.splitlines())) <= 80
+    assert all(name in wide for name in ("log_loss", "left_out", "ties=davidson"))
+    assert "--split rolling" in run("evaluate league.csv --predictions other.csv").err
+    assert "also an input" in run("evaluate league.csv --split rolling --predictions league.csv").err
+
+
+def test_next_deals_a_first_round_and_allows_for_pending_pairs(run):
+    Path("entries.csv").write_text("item\n" + "".join(f"e{at}\n" for at in range(8)))
+    first = run("next --items entries.csv --judges ann,bo --pairs 4").table()
+    assert sorted([*first["a"], *first["b"]]) == [f"e{at}" for at in range(8)]
+    assert sorted(first["judge"]) == ["ann", "ann", "bo", "bo"]
+    first.select("judge", "a", "b", winner=pl.lit(None, pl.String)).write_csv("pending.csv")
+    second = run("next pending.csv --items entries.csv --pairs 4").table()
+    assert not set(map(frozenset, first["a", "b"].rows())) & set(map(frozenset, second["a", "b"].rows()))
+
+
+def test_the_file_behind_standard_input_is_never_overwritten(run, monkeypatch):
+    before = Path("league.csv").read_bytes()
+    with Path("league.csv").open("rb") as source:
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(source))
+        assert run("leaderboard - -o league.csv").status == 2
+    assert Path("league.csv").read_bytes() == before
+
+
+def test_a_tiny_effect_keeps_its_digits(run):
+    pl.read_csv("arena.csv").with_columns(pl.col("length") * 1e5).write_csv("long.csv")
+    assert "e-0" in run("leaderboard long.csv --covariate length --format table").out.split("length")[-1]
+
+
+def test_borda_is_not_changed_by_the_size_of_the_weights(run):
+    pl.read_csv("arena.csv").with_columns(weight=1e-12).write_csv("light.csv")
+    light, plain = (run(f"leaderboard {name}.csv --method borda").table() for name in ("light", "arena"))
+    assert light["item"].equals(plain["item"])
