@@ -7,13 +7,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from prefrank.core.messages import PrefrankError, counted, quoted, warn
-from prefrank.core.spelling import spelled
+from prefrank.core.arrays import Codes
+from prefrank.core.messages import PrefrankError, quoted
 from prefrank.evidence import Ids
 from prefrank.evidence.features import Features
+from prefrank.reading.cells.labels import only_used
+from prefrank.reading.cells.rows import Options, Rows
 from prefrank.reading.formats.frames import memory_table
 from prefrank.reading.formats.sources import decoding, file_tables
 from prefrank.reading.formats.table import Layout, Table
+from prefrank.reading.schema.forms import Form, Roles
+from prefrank.reading.schema.recognise import Part
 from prefrank.reading.schema.vocabulary import columns_for, is_id, squashed
 
 MOST_COLUMNS = 2000
@@ -35,25 +39,19 @@ def as_features(
         is_file = isinstance(source, str | os.PathLike | io.IOBase)
         table = file_tables(source, encoding)[0] if is_file else memory_table(source, False)
         layout = _layout(table, role, known)
-        columns = _columns(table, layout, skip_bad_rows)
-    at = _id_column(layout, columns, role, known)
-    ids = _tidied(columns[at], keep_type=True)
+        at = _id_column(table, layout, role, known)
+        roles = Roles(Form("features", (role,), ()), layout, {role: [at]})
+        rows = Rows([Part(table, roles, {}, [], keeps_every_column=True)], Options(None, skip_bad_rows))
     # A column without a name under a header is the row numbers that pandas and R write.
     wanted = [n for n, name in enumerate(layout.names) if n != at and (name or not layout.has_header)]
-    cells = pl.DataFrame({layout.shown(n): _tidied(columns[n]) for n in wanted})
     if not wanted:
         raise PrefrankError(f"{table.name} has only ids. Add a column for each feature of the {role}s.")
-    if (
-        nameless := ids.is_null() & cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-    ).any():
-        _refuse_or_skip(
-            f"{table.name} has {counted(int(nameless.sum()), 'row')} with no {role}", skip_bad_rows
-        )
-    ids, cells = ids.drop_nulls(), cells.filter(ids.is_not_null())
-    if ids.is_empty():
-        raise PrefrankError(f"{table.name} has no rows. Give a row for each {role}.")
-    distinct, (code,) = Ids.encode(ids)
-    return Features(distinct, _one_row_each(cells, code, distinct, table.name), table.name, layout.has_header)
+    ids, (code,) = rows.ids(role)
+    columns = {layout.shown(n): rows.labels("own", n) for n in wanted}
+    rows.settle()
+    ids, (code,) = only_used(ids, rows.kept(code))
+    cells = pl.DataFrame({name: _as_text(x.values).gather(rows.kept(x.code)) for name, x in columns.items()})
+    return Features(ids, _one_row_each(cells, code, ids, table.name), table.name, layout.has_header)
 
 
 def _layout(table: Table, role: str, known: Ids) -> Layout:
@@ -71,23 +69,7 @@ def _layout(table: Table, role: str, known: Ids) -> Layout:
     return Layout(row, at + 1)
 
 
-def _columns(table: Table, layout: Layout, skip_bad_rows: bool) -> list[pl.Series]:
-    blocks = list(table.blocks(layout, range(len(layout.names))))
-    if faults := [fault for block in blocks for fault in block.faults]:
-        others = f" ({counted(len(faults), 'bad row')} in all)" if len(faults) > 1 else ""
-        _refuse_or_skip(f"{table.name} {table.unit} {faults[0][0]}: {faults[0][1]}{others}", skip_bad_rows)
-    if not blocks:
-        return [pl.Series(dtype=pl.String) for _ in layout.names]
-    return [pl.concat(parts) for parts in zip(*(block.columns for block in blocks), strict=True)]
-
-
-def _refuse_or_skip(fault: str, skip_bad_rows: bool) -> None:
-    if not skip_bad_rows:
-        raise PrefrankError(f"{fault}. Fix or remove such rows{spelled(', or pass --skip-bad-rows', '')}.")
-    warn(f"{fault}. Such rows are skipped.")
-
-
-def _id_column(layout: Layout, columns: list[pl.Series], role: str, known: Ids) -> int:
+def _id_column(table: Table, layout: Layout, role: str, known: Ids) -> int:
     """Choose among the columns that are named like ids, and the first, by how many known ids they hold."""
     words = [squashed(name) for name in layout.names]
     if role in words:
@@ -95,20 +77,17 @@ def _id_column(layout: Layout, columns: list[pl.Series], role: str, known: Ids) 
     named = columns_for(role, layout.names)
     claims = [at for at in named if is_id(layout.names[at])] + [at for at, w in enumerate(words) if w == "id"]
     claims += [*named, next((at for at, name in enumerate(layout.names) if name), 0)]
-    return max(claims, key=lambda at: (known.find(_tidied(columns[at], keep_type=True).unique()) >= 0).sum())
+    full = [row for row in table.top if len(row) == len(layout.names)]
+    return max(claims, key=lambda at: (known.find(list({row[at] for row in full})) >= 0).sum())
 
 
-def _tidied(column: pl.Series, keep_type: bool = False) -> pl.Series:
-    if column.dtype.is_float():
-        column = column.fill_nan(None)
-    if keep_type and column.dtype.is_numeric():
-        return column
-    text = column.cast(pl.String).str.strip_chars()
-    is_blank = text == "" if keep_type else text.str.to_lowercase().is_in(_BLANKS)
-    return pl.select(pl.when(~is_blank).then(text)).to_series()
+def _as_text(values: pl.Series) -> pl.Series:
+    """Make the words that programs write for a missing value null."""
+    text = values.cast(pl.String).str.strip_chars()
+    return pl.select(pl.when(~text.str.to_lowercase().is_in(_BLANKS)).then(text)).to_series()
 
 
-def _one_row_each(cells: pl.DataFrame, code: Any, ids: Ids, where: str) -> pl.DataFrame:
+def _one_row_each(cells: pl.DataFrame, code: Codes, ids: Ids, where: str) -> pl.DataFrame:
     """Put the rows in the order of the ids. Several rows of one id give it all of their tags."""
     if len(ids) == len(cells):
         return cells[np.argsort(code)]
