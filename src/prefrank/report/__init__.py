@@ -2,5 +2,6 @@
 
 from prefrank.report.evaluation import evaluation_page
 from prefrank.report.leaderboard import leaderboard_page
+from prefrank.report.recommendations import recommendations_page
 
-__all__ = ["evaluation_page", "leaderboard_page"]
+__all__ = ["evaluation_page", "leaderboard_page", "recommendations_page"]

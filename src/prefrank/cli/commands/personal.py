@@ -11,14 +11,16 @@ from prefrank.cli.options import (
     Fitting,
     Goal,
     Labels,
+    Report,
     Scheduler,
     Source,
     Top,
     Writing,
     with_shared_options,
 )
+from prefrank.cli.pages import Title, page_title, write_page
 from prefrank.cli.reading import Reading, newcomers_in, two_files
-from prefrank.core.messages import PrefrankError, counted, import_extra, note
+from prefrank.core.messages import PrefrankError, counted, import_extra, note, recorded_warnings
 
 if TYPE_CHECKING:
     import polars as pl
@@ -52,6 +54,8 @@ def recommend(
         Literal["error", "popular"], Option(help="What a user whom the model does not know gets.")
     ] = "error",
     labels: Labels = None,
+    title: Title = None,
+    report: Report = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Rank the items for each user."""
@@ -62,18 +66,21 @@ def recommend(
 
     count = parse_top(top)
     if scheduler is None:
-        output = checked_output(writing, source, candidates, new, labels, *describing.files)
+        output = checked_output(writing, source, candidates, new, labels, *describing.files, report=report)
+    elif report is not None:
+        raise PrefrankError("--report ranks only a few users, so it needs no cluster. Leave out --scheduler.")
     elif writing.output is None or writing.format is not None:
         raise PrefrankError("--scheduler writes a folder of Parquet parts. Pass -o DIR/, and no --format.")
     else:
         import_extra("distributed", "cluster", "--scheduler")
     items, titles = _candidates_in(candidates, reading), labels_in(labels, reading)
-    with two_files(reading, active=new is not None):
-        newcomers = None if new is None else newcomers_in(new, reading)
-        ranker = model_in(source, "personal", reading, fitting, new is not None, describing)
-    check_labels(titles, ranker.items, labels)
-    if newcomers is not None:
-        ranker = ranker.for_new_users(newcomers, threads=fitting.threads)
+    with recorded_warnings() as of_the_model:
+        with two_files(reading, active=new is not None):
+            newcomers = None if new is None else newcomers_in(new, reading)
+            ranker = model_in(source, "personal", reading, fitting, new is not None, describing)
+        check_labels(titles, ranker.items, labels)
+        if newcomers is not None:
+            ranker = ranker.for_new_users(newcomers, threads=fitting.threads)
     request: dict[str, Any] = {
         "candidates": items,
         "include_rated": include_rated,
@@ -90,9 +97,14 @@ def recommend(
             )
             note(f"{writing.output} holds {counted(len(parts), 'part')}.")
             return
-        blocks = (
-            labelled(block, titles) for block in ranking_job(ranker, user or None, count, **request).stream()
-        )
+        with recorded_warnings() as of_the_request:
+            job = ranking_job(ranker, user or None, count, **request)
+        if report is not None:
+            from prefrank.report.recommendations import page_of_job
+
+            heading = page_title("Recommendations", source, title)
+            write_page(report, page_of_job(ranker, job, heading, titles, of_the_model + of_the_request))
+        blocks = (labelled(block, titles) for block in job.stream())
         output.table(map(_flattened, blocks) if why and output.format not in ("json", "parquet") else blocks)
 
 

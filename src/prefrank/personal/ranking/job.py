@@ -91,7 +91,7 @@ class RankingJob:
         elif len(unserved) == len(self.users) > 0:
             warn(f"Nothing is left that these users have not judged. {remedy}")
         elif len(unserved):
-            names = some_of(self._users.gather(unserved[:5]), len(unserved))
+            names = some_of(self.user_ids.gather(unserved[:5]), len(unserved))
             note(
                 f"Nothing is left for {counted(len(unserved), 'user')}, so they have no list: "
                 f"{names}. {remedy}"
@@ -101,7 +101,7 @@ class RankingJob:
         """Return those of these users who have none of these rows of output."""
         if (rows["rank"] == 1).sum() == len(users):
             return users[:0]
-        return np.compress(~self._users.gather(users).is_in(rows["user"].implode()).to_numpy(), users)
+        return np.compress(~self.user_ids.gather(users).is_in(rows["user"].implode()).to_numpy(), users)
 
     def _scores(self, query: Query) -> Floats:
         known = query.users < len(self.history.users)
@@ -115,14 +115,15 @@ class RankingJob:
         return scores
 
     def _rows(self, user: Codes, place: Codes, item: Codes, score: Any) -> pl.DataFrame:
-        ids = {"user": self._users.gather(user), "item": self._items.gather(item)}
+        ids = {"user": self.user_ids.gather(user), "item": self._items.gather(item)}
         rows = {"user": ids["user"], "rank": place.astype(np.int64) + 1, "item": ids["item"], "score": score}
         if self.why:
             rows["because"] = as_lists(reasons(self.scorer, self.history, user, item, self.goal), self._items)
         return pl.DataFrame(rows)
 
     @cached_property
-    def _users(self) -> pl.Series:
+    def user_ids(self) -> pl.Series:
+        """The id of each code of a user."""
         known = self.history.users.values
         return known if self.strangers is None else joined(known, self.strangers)
 
