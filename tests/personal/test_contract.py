@@ -139,6 +139,7 @@ def test_a_new_user_with_only_unknown_items_still_gets_a_list(name):
     ],
     ids=["one rating", "one user", "one item", "nothing shared", "all equal", "wild scales"],
 )
+@pytest.mark.may_warn("no order to learn")
 def test_degenerate_data_gives_finite_scores(name, rows):
     frame = frame_of(*rows)
     table = fit(name, frame).recommend(top="all", include_rated=True)
@@ -187,6 +188,58 @@ def test_ids_come_back_in_their_own_type(name):
 
 def test_a_copy_for_a_worker_ranks_the_same(name):
     same(pickle.loads(pickle.dumps(fitted(name))).recommend(), fitted(name).recommend())
+
+
+def test_a_saved_model_ranks_the_same_for_each_goal(name, tmp_path):
+    pr.save(fitted(name), tmp_path / "model")
+    for goal in fitted(name).method.goals:
+        same(pr.load(tmp_path / "model").recommend(goal=goal), fitted(name).recommend(goal=goal))
+
+
+def test_unknown_users_can_get_the_popular_list_without_changing_the_others(name):
+    table = fitted(name).recommend([USERS[2], "ghost"], top=3, unknown="popular")
+    same(table.head(3), fitted(name).recommend([USERS[2]], top=3))
+    popular = fitted("popular").recommend([USERS[2]], top=3, include_rated=True)
+    assert table.filter(user="ghost")["item"].to_list() == popular["item"].to_list()
+
+
+def test_no_candidates_give_an_empty_table(name):
+    table = fitted(name).recommend(candidates=[])
+    assert (table.height, table.columns) == (0, ["user", "rank", "item", "score"])
+
+
+def test_an_update_reaches_old_and_new_users_and_leaves_the_rest(name):
+    ranker, old = fitted(name), USERS[5]
+    best = ranker.recommend([old], top=1)["item"].item()
+    newcomer = FRAME.filter(user=USERS[9]).with_columns(user=pl.lit("a newcomer"))
+    later = ranker.updated(pl.concat([newcomer, frame_of((old, best, 1.0))], how="vertical_relaxed"))
+    assert best not in later.recommend([old], top="all")["item"]
+    assert len(later.users) == len(USERS) + 1
+    assert len(ranker.users) == len(USERS)
+    others = [user for user in USERS if user != old]
+    assert later.recommend(others)["item"].equals(ranker.recommend(others)["item"])
+    assert later.recommend(["a newcomer"])["item"].equals(ranker.recommend_new(newcomer)["item"])
+
+
+def test_similar_items_are_sorted_and_leave_out_the_item_itself(name):
+    table = fitted(name).similar(["i03", "i01"], top=4)
+    assert table.select("item", "rank").rows() == [(i, r) for i in ("i03", "i01") for r in (1, 2, 3, 4)]
+    assert (table["item"] != table["similar"]).all()
+    assert table["score"][:4].is_sorted(descending=True)
+    assert table["score"].max() <= 1 + 1e-6
+
+
+def test_reasons_are_the_users_own_items_or_are_refused(name):
+    if not method_class(name).explains:
+        with pytest.raises(pr.PrefrankError, match="cannot say which"):
+            fitted(name).recommend(why=True)
+        return
+    for goal in fitted(name).method.goals:
+        table = fitted(name).recommend(USERS[:12], top=3, goal=goal, why=True)
+        same(table.drop("because"), fitted(name).recommend(USERS[:12], top=3, goal=goal))
+        reasons = table.select("user", item="because").explode("item").drop_nulls()
+        assert len(reasons) > len(table) / 2
+        assert reasons.join(FRAME, on=["user", "item"], how="anti").is_empty()
 
 
 def test_settings_are_frozen_and_typos_are_refused(name):

@@ -36,7 +36,7 @@ def test_a_signed_scale_ranks_as_its_order_says(method, cases):
     }
 
 
-@pytest.mark.may_warn("Too little links")
+@pytest.mark.may_warn("Too little links", "is read as a name")
 def test_ids_that_look_alike_stay_apart(method, cases):
     found = lists(method.fit(pr.read(cases / "ids.csv")).recommend())
     assert found == {"7": ["NA"], "007": ["010"], "9007199254740992": ["10"], "9007199254740993": ["NA"]}
@@ -76,6 +76,20 @@ def test_candidates_come_in_any_collection_and_keep_their_type(numbered, make):
     assert numbered.recommend([1], candidates=make([40, 99, 30, 30, 10]))["item"].to_list() == [30, 40, 99]
 
 
+def test_candidates_may_be_in_a_pandas_index(numbered):
+    wanted = pd.DataFrame({"user": [1, 3, 3], "item": [40, 10, 20]})
+    expected = numbered.recommend(candidates=wanted).rows()
+    assert len(expected) == 3
+    for index in (["user"], ["item"], ["user", "item"]):
+        assert numbered.recommend(candidates=wanted.set_index(index)).rows() == expected
+    assert numbered.recommend([1], candidates=pd.Index([40, 30]))["item"].to_list() == [30, 40]
+
+
+def test_a_new_user_may_bring_their_own_export(numbered):
+    table = numbered.recommend_new(pl.DataFrame({"item": [10, 30], "rating": [2, 5]}))
+    assert (table["user"].n_unique(), table["item"].to_list()) == (1, [40, 20])
+
+
 @pytest.mark.may_warn("does not mention")
 def test_an_unseen_candidate_that_is_no_number_turns_the_items_to_text(numbered):
     assert numbered.recommend([1], candidates=["30", "030"])["item"].to_list() == ["30", "030"]
@@ -88,7 +102,7 @@ def test_an_unseen_candidate_that_is_no_number_turns_the_items_to_text(numbered)
         ({"top": 2.5}, "top must be"),
         ({"goal": "next"}, "Use ordinal-factors"),
         ({"threads": 0}, "threads must be"),
-        ({"candidates": []}, "empty"),
+        ({"unknown": "skip"}, "unknown must be"),
         ({"candidates": "file.csv"}, "must be a list"),
         ({"candidates": pl.DataFrame({"thing": [1]})}, "no item column"),
         ({"candidates": pl.DataFrame({"user": [9], "item": [10]})}, 'no user "9"'),
