@@ -1,6 +1,8 @@
 """What comes next for a user: choosing the constants on validation data, and measuring on test data.
 
 Usage: python -m experiments.next_item test [TASK...]
+       python -m experiments.next_item cold [validation]
+       python -m experiments.next_item newcomers
        python -m experiments.next_item tune [CONSTANT[=VALUE;...]...] [TASK...]
 
 ``tune`` never reads a test part. It splits each training part again in the same way, and moves one constant
@@ -14,9 +16,11 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
+import polars as pl
 
 import prefrank as pr
 from benchmarks.harness import data_folder, print_table
+from experiments.completion_protocol import metrics_of_scores
 from prefrank.core.messages import silenced
 from prefrank.evaluation.metrics import list_metrics
 from prefrank.evaluation.scoring import top_lists
@@ -29,6 +33,16 @@ from prefrank.personal.ranking.history import History
 TOP = 10
 LIKED = 4.0
 USERS_TO_TUNE_ON = 12_000
+OPPOSITES = (
+    (
+        ("Halloween (1978", "Nightmare on Elm Street, A", "Exorcist, The", "Scream (1996"),
+        ("Pretty Woman", "Sleepless in Seattle", "When Harry Met Sally", "Notting Hill"),
+    ),
+    (
+        ("Shining, The", "Psycho (1960", "Alien (1979", "Carrie (1976"),
+        ("Titanic (1997", "Ghost (1990", "You've Got Mail", "Sense and Sensibility"),
+    ),
+)
 
 
 @dataclass(frozen=True)
@@ -184,6 +198,43 @@ def test(names):
     )
 
 
+def cold(words):
+    """Hold out a fifth of MovieLens-1M's films whole, and order them by their genres and year alone."""
+    train = pr.read(data_folder() / "ml-1m/ratings.dat")
+    features = pl.DataFrame(movies(), schema=["item", "title", "genres"], orient="row")
+    for number in range(1 + ("validation" in words)):
+        held = (np.random.default_rng(number).random(len(train.items)) < 0.2)[train.item]
+        train, held_out = train.subset(~held), train.subset(held)
+    held_out = held_out.subset(np.diff(train.starts)[held_out.user] > 0)
+    # The fit reads nothing of the held-out films, not even their features.
+    known = features.filter(pl.col("item").is_in(train.items.take(np.unique(train.item)).implode()))
+    ranker = pr.OrdinalFactors().fit(train.table(), item_features=known).with_features(item_features=features)
+    wanted = held_out.table().select("user", "item")
+    lists = ranker.recommend(top="all", candidates=wanted)
+    scores = wanted.join(lists, on=["user", "item"], maintain_order="left")["score"].to_numpy()
+    print_table("Films held out whole", ["tau"], [[f"{metrics_of_scores(held_out, scores)['tau']:.4f}"]])
+
+
+def movies():
+    lines = (data_folder() / "ml-1m/movies.dat").read_text("latin-1").splitlines()
+    return [line.split("::") for line in lines]
+
+
+def newcomers(_):
+    """List the top ten of two newcomers with opposite ratings of four horror films and four romances."""
+    ranker = pr.OrdinalFactors().fit(data_folder() / "ml-1m/ratings.dat")
+    titles = {item: title for item, title, _ in movies()}
+    for horror, romance in OPPOSITES:
+        items = [next(i for i, t in titles.items() if t.startswith(start)) for start in horror + romance]
+        stars = [5] * 4 + [1] * 8 + [5] * 4
+        new = pl.DataFrame({"user": ["horror"] * 8 + ["romance"] * 8, "item": items * 2, "rating": stars})
+        for goal in ("like", "next"):
+            lists = ranker.recommend_new(new, goal=goal)["item"].replace_strict(titles).to_list()
+            shared = len(set(lists[:TOP]) & set(lists[TOP:]))
+            rows = [list(pair) for pair in zip(lists[:TOP], lists[TOP:], strict=True)]
+            print_table(f"Goal {goal}: {shared} shared", ["likes horror", "likes romance"], rows)
+
+
 if __name__ == "__main__":
     with silenced(), computing(1):
-        {"tune": tune, "test": test}[sys.argv[1]](sys.argv[2:])
+        {step.__name__: step for step in (tune, test, cold, newcomers)}[sys.argv[1]](sys.argv[2:])
