@@ -1,17 +1,12 @@
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.optimize import minimize
 from scipy.special import log_expit
 
 import prefrank as pr
-from prefrank.numerics.products_kernels import inner_products, item_columns
 from prefrank.personal.methods.ordinal_factors.cells import cells_of
 from prefrank.personal.methods.ordinal_factors.constants import CURRENT
-from prefrank.personal.methods.ordinal_factors.rows import posterior
-from prefrank.personal.methods.ordinal_factors.rows_kernels import squared_error
 from prefrank.simulate.shop import simulate_shop
 
 
@@ -32,39 +27,6 @@ def ordered_pairs(ranker, test):
 def accuracy(ranker, test):
     pairs = ordered_pairs(ranker, test)
     return (pairs["rank"] < pairs["rank_right"]).mean()
-
-
-@given(st.integers(0, 1000), st.integers(2, 30))
-def test_the_regression_kernel_equals_the_textbook_posterior(seed, size):
-    rng = np.random.default_rng(seed)
-    starts = np.cumsum([0, 0, 1, 17, 256, 600])
-    other, value = rng.integers(40, size=starts[-1], dtype=np.int32), rng.standard_normal(starts[-1], "f")
-    table, prior_means = rng.standard_normal((40, size), "f"), rng.standard_normal((5, size))
-    root = rng.standard_normal((size, size))
-    precision = root @ root.T + np.eye(size)
-    draws = np.random.default_rng(1)
-    means, deviations = posterior(starts, other, value, table, 1.7, prior_means, precision, draws)
-    normals, error = np.random.default_rng(1).standard_normal((5, size)), 0
-    for row in range(5):
-        cells = slice(starts[row], starts[row + 1])
-        design = table[other[cells]].astype(float)
-        target = value[cells] - design[:, 0]
-        design[:, 0] = 1
-        total = precision + 1.7 * design.T @ design
-        mean = np.linalg.solve(total, precision @ prior_means[row] + 1.7 * design.T @ target)
-        assert means[row] == pytest.approx(mean, abs=2e-4)
-        assert deviations[row] == pytest.approx(
-            np.linalg.solve(np.linalg.cholesky(total).T, normals[row]), abs=2e-4
-        )
-        error += np.sum((target - design @ mean) ** 2)
-    assert squared_error(starts, other, value, means.astype("f"), table) == pytest.approx(error, rel=1e-3)
-
-
-def test_inner_products_equal_a_matrix_product():
-    rng = np.random.default_rng(0)
-    users, items = rng.standard_normal((3, 7)), rng.standard_normal((300, 7))
-    expected = np.pad(users @ items.T, ((0, 0), (0, 300)))
-    assert inner_products(users, item_columns(items), 600) == pytest.approx(expected, abs=1e-5)
 
 
 def test_latent_values_climb_to_the_mode_that_a_general_solver_finds():

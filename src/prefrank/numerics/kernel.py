@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -43,3 +44,10 @@ def summing_kernel(function: Function) -> Function:
 def inlined_kernel(function: Function) -> Function:
     """Compile like ``inner_kernel``, into each caller's body, since passing tuples of arrays is slow."""
     return _compile(function, _nrt=False, forceinline=True)
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """Return a view, so that a kernel is not compiled again for each mix of writable and sealed arrays."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

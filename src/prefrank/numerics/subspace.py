@@ -17,8 +17,8 @@ def leading_directions(
     is.
     """
     image = start
-    for _ in range(steps):
-        basis = np.linalg.qr(image)[0]
+    for step in range(steps):
+        basis = np.linalg.qr(image)[0] if step == steps - 1 else _nearly_orthonormal(image)
         image = multiply(basis)
     rising, rotation = np.linalg.eigh((basis.T @ image).astype(np.float64))
     # Directions that are only rounding error would be blown up by standardising.
@@ -27,3 +27,11 @@ def leading_directions(
     vectors = basis @ rotation[:, ::-1][:, :count]
     vectors[~image.any(axis=1)] = 0
     return vectors, values[:count], float(values[count])
+
+
+def _nearly_orthonormal(columns: Any) -> Any:
+    """Shifted Cholesky QR keeps the columns apart between two steps, at a tenth of the cost of a full QR."""
+    doubles = columns.astype(np.float64, copy=False)
+    gram = doubles.T @ doubles
+    shift = (1e-12 * np.trace(gram) or 1.0) * np.eye(len(gram))
+    return (doubles @ np.linalg.inv(np.linalg.cholesky(gram + shift)).T).astype(columns.dtype, copy=False)

@@ -4,14 +4,18 @@ A vector of 512 bits becomes one AVX-512 register, two AVX2 registers or four of
 so the results do not depend on which. Offsets count an array's own elements, and are not checked.
 """
 
+import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import binding, ir
 from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+
+from prefrank.core.arrays import Singles
 
 Vector = Any
 
@@ -19,12 +23,13 @@ HAS_WIDE_REGISTERS = "+avx512f" in (
     binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
 )
 
+_SINGLES_IN_A_CACHE_LINE = 16
 _INT = ir.IntType(32)
-_ELEMENTS = {"i64": ir.IntType(64), "f32": ir.FloatType(), "f64": ir.DoubleType()}
+_ELEMENTS = {"i64": ir.IntType(64), "f32": ir.FloatType()}
 
 
 class VectorType(types.Type):  # type: ignore[misc]
-    """So many ``lanes`` of "i64", "f32" or "f64"."""
+    """So many ``lanes`` of "i64" or "f32"."""
 
     def __init__(self, element: str, lanes: int) -> None:
         self.element, self.lanes = element, lanes
@@ -45,12 +50,43 @@ class VectorType(types.Type):  # type: ignore[misc]
 
     def spreader(self) -> Callable[..., Vector]:
         """Return ``spread(number)``, which puts a number of the element's own type in every lane."""
+        return instruction(self)(self._spread)
 
-        def emit(builder: Any, number: Any) -> Any:
-            first_lane = builder.insert_element(self.llvm(None), number, _INT(0))
-            return builder.shuffle_vector(first_lane, first_lane, ir.VectorType(_INT, self.lanes)(None))
+    def spreading_loader(self) -> Callable[..., Vector]:
+        """Return ``load(array, offset)``, which puts that one element in every lane."""
+        return instruction(self)(
+            lambda builder, array, offset: self._spread(builder, builder.load(builder.gep(array, [offset])))
+        )
+
+    def arranging_loader(self, elements: Sequence[int]) -> Callable[..., Vector]:
+        """Return ``load(array, offset)``, whose lane k gets the element at ``offset + elements[k]``."""
+        kind = ir.VectorType(_ELEMENTS[self.element], max(elements) + 1)
+
+        def emit(builder: Any, array: Any, offset: Any) -> Any:
+            loaded = builder.load(_address(builder, array, offset, kind), align=4, typ=kind)
+            return builder.shuffle_vector(loaded, loaded, ir.VectorType(_INT, self.lanes)(list(elements)))
 
         return instruction(self)(emit)
+
+    def allocator(self, count: int) -> Callable[..., Any]:
+        """Return a function that makes room for so many vectors, which LLVM keeps in registers if it can."""
+        return instruction(types.CPointer(self))(
+            lambda builder: builder.bitcast(
+                cgutils.alloca_once(builder, ir.ArrayType(self.llvm, count)), self.llvm.as_pointer()
+            )
+        )
+
+    def _spread(self, builder: Any, number: Any) -> Any:
+        first_lane = builder.insert_element(self.llvm(None), number, _INT(0))
+        return builder.shuffle_vector(first_lane, first_lane, ir.VectorType(_INT, self.lanes)(None))
+
+
+def aligned_zeros(*shape: int) -> Singles:
+    """Return an array that starts on a cache line. A vector that straddles two lines costs two loads."""
+    size = math.prod(shape)
+    room = np.zeros(size + _SINGLES_IN_A_CACHE_LINE, dtype=np.float32)
+    first = -room.ctypes.data // room.itemsize % _SINGLES_IN_A_CACHE_LINE
+    return room[first : first + size].reshape(shape)
 
 
 @register_model(VectorType)
@@ -113,6 +149,19 @@ def prefetch(builder: Any, array: Any, offset: Any) -> None:
     address = _address(builder, array, offset, ir.IntType(8))
     function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
     builder.call(function, [address, to_read, into_the_nearest_cache, as_data])
+
+
+@instruction(types.CPointer(types.float32))
+def cursor(builder: Any, array: Any, offset: Any) -> Any:
+    """Return the address of an element, which loads take in place of an array.
+
+    The empty assembly hides from LLVM that it is a sum. Otherwise each load near it would add the two parts
+    again, which doubles the micro-operations of a multiply-add on Intel's processors.
+    """
+    address = builder.gep(array, [offset])
+    return builder.asm(
+        ir.FunctionType(address.type, [address.type]), "", "=r,0", [address], side_effect=False
+    )
 
 
 plus_product = instruction()(lambda builder, total, x, y: call(builder, "fmuladd", x, y, total))

@@ -11,7 +11,7 @@ from prefrank.numerics.groups import group_of_rows
 from prefrank.numerics.products_kernels import item_columns
 from prefrank.personal.methods.ordinal_factors.cells import Cells
 from prefrank.personal.methods.ordinal_factors.constants import Constants
-from prefrank.personal.methods.ordinal_factors.rows import posterior
+from prefrank.personal.methods.ordinal_factors.rows import posterior_means
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +136,7 @@ class ItemModel(Stored, tag="ordinal-factors/items"):
             shares = np.minimum(np.geomspace(0.05, 4, self.constants.mode_steps), 1)
             for precision in shares * self.cell_precision:
                 cells.follow_games(users, items, precision, self.constants.log_odds_per_unit, still)
-                users, _ = posterior(*rows, items, precision, prior[:, :size], self.prior_precision)
-        return posterior(*rows, self.items, self.cell_precision, prior, self.user_precision)[0].astype(
+                users = posterior_means(*rows, items, precision, prior[:, :size], self.prior_precision)
+        return posterior_means(*rows, self.items, self.cell_precision, prior, self.user_precision).astype(
             np.float32
         )

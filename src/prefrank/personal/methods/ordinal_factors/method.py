@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from prefrank.core.arrays import Offsets
 from prefrank.core.settings import documented, setting
 from prefrank.evidence import Comparisons, Rankings, Ratings
 from prefrank.personal.features.encoding import Encoded
@@ -14,6 +15,7 @@ from prefrank.personal.methods.ordinal_factors.content import Content
 from prefrank.personal.methods.ordinal_factors.pattern import learn_pattern
 from prefrank.personal.methods.ordinal_factors.sampler import sample_item_model
 from prefrank.personal.methods.ordinal_factors.scorer import OrdinalFactorsScorer
+from prefrank.personal.methods.ordinal_factors.users import LocalUsers
 from prefrank.personal.methods.sequence.scorer import ChoiceScorer
 from prefrank.personal.ranking.merging import ByUser
 from prefrank.personal.ranking.scorer import Scorer
@@ -62,22 +64,21 @@ class OrdinalFactors(PersonalMethod):
         assert isinstance(evidence, Ratings | Comparisons)
         rng = np.random.default_rng(self.seed)
         cells = cells_of(evidence)
-        pattern, item_features, neighbourhoods = learn_pattern(cells.met, rng)
+        pattern, item_features, neighbourhoods = learn_pattern(
+            lambda function, *arguments: function(cells.met, *arguments), cells.met.shape, rng
+        )
         if items is not None:
             item_features = np.hstack((item_features, np.pad(_FEATURE_SCALE * items.dense, ((0, 1), (0, 0)))))
         if users is not None:
             pattern = replace(pattern, feature_scale=_FEATURE_SCALE)
         sweeps = self.sweeps * (1 if cells.games is None else _SWEEPS_FOR_A_GAME)
         user_features = pattern.user_features(cells.met, None if users is None else users.dense)
-        # With nearly as many factors as items, the factors could hold any noise.
-        factors = min(self.factors, max(2, 2 * len(evidence.items) // 5))
+        factors = self._factors_for(len(evidence.items))
         item_model = sample_item_model(
-            cells, user_features, item_features, neighbourhoods, factors, sweeps, rng
+            LocalUsers(cells, user_features), item_features, neighbourhoods, factors, sweeps, rng
         )
-        if cells.games is None and len(cells.item):
-            sizes = np.diff(cells.starts)
-            short = min(_LONGEST_SHORT_HISTORY, float(np.median(sizes[sizes > 0])) / 2)
-            item_model = replace(item_model, short_history=short)
+        if cells.games is None:
+            item_model = replace(item_model, short_history=short_history(np.diff(cells.starts)))
         content = None
         if items is not None:
             content, item_model = Content.learnt(
@@ -90,3 +91,12 @@ class OrdinalFactors(PersonalMethod):
         )
         scorer = OrdinalFactorsScorer.for_cells(pattern, item_model, cells, users, choices, content)
         return scorer.with_fitted_choices() if self.fit_next else scorer
+
+    def _factors_for(self, item_count: int) -> int:
+        """With nearly as many factors as items, the factors could hold any noise."""
+        return min(self.factors, max(2, 2 * item_count // 5))
+
+
+def short_history(sizes: Offsets) -> float:
+    """Return the length below which a history is stretched, given each user's number of cells."""
+    return min(_LONGEST_SHORT_HISTORY, float(np.median(sizes[sizes > 0])) / 2) if sizes.any() else 0.0

@@ -1,19 +1,27 @@
 """What can be learnt from who met which items, whatever they thought of them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from prefrank.core.arrays import Codes, Floats, Offsets, Singles
 from prefrank.core.stored import Stored, require, seal
+from prefrank.numerics.kernel import read_only
 from prefrank.numerics.products_kernels import item_columns
 from prefrank.numerics.subspace import leading_directions
+from prefrank.numerics.threads import map_blocks, spans
+from prefrank.numerics.vectors import aligned_zeros
+from prefrank.personal.methods.ordinal_factors.pattern_kernels import WIDTH, add_gram_product
+
+Total = Callable[..., Any]
+"""``total(function, *arguments)`` adds up ``function(met, *arguments)`` over all the blocks of users."""
 
 _DIRECTIONS = 96
 _FEATURE_DIRECTIONS = 24
-_SPARE_DIRECTIONS = 16
 _POWER_STEPS = 7
 _ITEM_DAMPING = 60
 _DEGREE_DAMPING = 5
@@ -22,6 +30,7 @@ _NEIGHBOURHOODS = 96
 _KERNEL_SHARPNESS = 3
 _NEIGHBOURHOOD_WEIGHT = 3
 _LARGEST_FEATURE = 5
+_USERS_IN_A_BLOCK = 16_384
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,21 +79,23 @@ class Pattern(Stored, tag="ordinal-factors/pattern"):
         return features if given is None else np.hstack((features, self.feature_scale * given))
 
 
-def learn_pattern(met: csr_array, rng: np.random.Generator) -> tuple[Pattern, Floats, Floats]:
+def learn_pattern(
+    total: Total, shape: tuple[int, int], rng: np.random.Generator
+) -> tuple[Pattern, Floats, Floats]:
     """Return the pattern, the items' features and their neighbourhood coordinates φ.
 
     The last two have one more row than there are items, for an item that nobody has met.
     """
-    item_degree = np.bincount(met.indices, minlength=met.shape[1])
+    item_degree = total(_item_degree)
     item_scale = np.power(item_degree[:, None] + _ITEM_DAMPING, -0.5, dtype=np.float64)
-    vectors, strengths, floor = _leading_directions(met, item_scale, rng)
+    vectors, strengths, floor = _leading_directions(total, shape, item_scale, rng)
 
     # A ridge regression of each item on all the others (EASE; Steck 2019), within these directions.
     kept_share = np.sqrt((strengths - floor) / (strengths + floor))
     own_share = np.minimum(vectors**2 @ kept_share, 0.9)[:, None]
     given = (vectors * item_scale).astype(np.float32)
     taken = (vectors * kept_share / (item_scale * (1 - own_share))).astype(np.float32)
-    centre, spread = _centre_and_spread(_raw_user_features(met, given[:, :_FEATURE_DIRECTIONS]))
+    centre, spread = _centre_and_spread(total(_user_power_sums, given[:, :_FEATURE_DIRECTIONS]))
     pattern = Pattern(given, taken, centre, spread, _DEGREE_DAMPING, _LARGEST_FEATURE)
 
     leading = np.pad((vectors * np.sqrt(strengths))[:, :_FEATURE_DIRECTIONS], ((0, 1), (0, 0)))
@@ -92,24 +103,44 @@ def learn_pattern(met: csr_array, rng: np.random.Generator) -> tuple[Pattern, Fl
     raw = np.hstack((leading / np.sqrt(degree), np.log(degree)))
     # The first direction is little but popularity, which says nothing about what an item is like.
     neighbourhoods = _neighbourhoods(leading[:, 1:], item_degree, rng)
-    linear = _standardised(raw, *_centre_and_spread(raw[:-1]), _LARGEST_FEATURE)
+    linear = _standardised(raw, *_centre_and_spread(_power_sums(raw[:-1])), _LARGEST_FEATURE)
     return pattern, np.hstack((linear, _NEIGHBOURHOOD_WEIGHT * neighbourhoods)), neighbourhoods
 
 
 def _leading_directions(
-    met: csr_array, item_scale: Floats, rng: np.random.Generator
+    total: Total, shape: tuple[int, int], item_scale: Floats, rng: np.random.Generator
 ) -> tuple[Floats, Floats, float]:
     """Return the scaled pattern's right singular vectors and squared values, and the first value left out."""
-    user_scale = (1 / np.maximum(np.diff(met.indptr), 1)).astype(np.float32)[:, None]
-    wanted = max(1, min(_DIRECTIONS, min(met.shape) // 3))
-    start = rng.standard_normal((met.shape[1], min(wanted + _SPARE_DIRECTIONS, met.shape[1])))
+    wanted = max(1, min(_DIRECTIONS, min(shape) // 3))
+    start = rng.standard_normal((shape[1], min(wanted + WIDTH - _DIRECTIONS, shape[1])))
 
     def gram_times(basis: Floats) -> Floats:
-        return np.asarray(
-            item_scale * (met.T @ (user_scale * (met @ (item_scale * basis).astype(np.float32))))
-        )
+        return np.asarray(item_scale * total(_gram_product, (item_scale * basis).astype(np.float32)))
 
     return leading_directions(gram_times, start, wanted, _POWER_STEPS)
+
+
+def _item_degree(met: csr_array) -> Offsets:
+    degree = np.zeros(met.shape[1], dtype=np.int64)
+    np.add.at(degree, met.indices, 1)
+    return degree
+
+
+def _gram_product(met: csr_array, basis: Singles) -> Floats:
+    starts, item, width = (
+        met.indptr.astype(np.int32),
+        met.indices.astype(np.int32, copy=False),
+        basis.shape[1],
+    )
+    columns = aligned_zeros(len(basis), WIDTH)
+    columns[:, :width] = basis
+
+    def product_of(users: slice) -> Singles:
+        product = aligned_zeros(len(basis), WIDTH)
+        add_gram_product(starts[users.start : users.stop + 1], read_only(item), columns, product)
+        return product[:, :width]
+
+    return sum(map_blocks(product_of, spans(met.shape[0], _USERS_IN_A_BLOCK)), np.zeros(basis.shape))
 
 
 def _neighbourhoods(positions: Floats, degree: Offsets, rng: np.random.Generator) -> Floats:
@@ -136,9 +167,18 @@ def _raw_user_features(met: csr_array, given: Singles) -> Floats:
     return np.hstack(((met @ given) / degree, np.log(degree)))
 
 
-def _centre_and_spread(raw: Floats) -> tuple[Floats, Floats]:
+def _user_power_sums(met: csr_array, given: Singles) -> Floats:
+    return _power_sums(_raw_user_features(met, given))
+
+
+def _power_sums(raw: Floats) -> Floats:
+    return np.array([np.full(raw.shape[1], len(raw)), raw.sum(axis=0), np.square(raw).sum(axis=0)])
+
+
+def _centre_and_spread(power_sums: Floats) -> tuple[Floats, Floats]:
     """A feature that hardly varies gets so wide a spread that it drops out."""
-    centre, spread = raw.mean(axis=0), raw.std(axis=0)
+    centre, square = power_sums[1:] / power_sums[0]
+    spread = np.sqrt(np.maximum(square - centre**2, 0))
     return centre, np.where(spread > 1e-4 * np.abs(centre) + 1e-12, spread, 1e9)
 
 

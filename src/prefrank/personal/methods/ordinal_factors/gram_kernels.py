@@ -1,0 +1,137 @@
+"""The sums of products that the regression of each user, or each item, needs."""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prefrank.core.arrays import Codes, Offsets, Singles
+from prefrank.numerics.kernel import inner_kernel
+from prefrank.numerics.vectors import HAS_WIDE_REGISTERS, VectorType, cursor, plus_product, prefetch, store
+
+GROUP = 16
+"""So many rows have their matrices side by side, each in one lane of a vector."""
+LANES = 16 if HAS_WIDE_REGISTERS else 8
+TILE_ROWS = 8
+
+REGISTER_SIZES = range(16, 24) if HAS_WIDE_REGISTERS else range(0)
+"""With so many predictors, the default's among them, a row's whole matrix fits in the registers."""
+REGISTERS = 28
+
+_CELLS_AHEAD = 16
+_CELLS_IN_A_SUM = 512
+_VECTOR = VectorType("f32", LANES)
+_load, _load_one, _spread = _VECTOR.loader(), _VECTOR.spreading_loader(), _VECTOR.spreader()
+_load_pair = _VECTOR.arranging_loader([lane % 2 for lane in range(LANES)])
+_load_doubled = _VECTOR.arranging_loader([lane // 2 for lane in range(LANES)])
+_new_sums = _VECTOR.allocator(REGISTERS)
+
+
+@inner_kernel
+def fill_grams(
+    starts: Offsets,
+    other: Codes,
+    value: Singles,
+    design: Singles,
+    size: int,
+    triangle: NDArray[np.uint32],
+    chunk: Singles,
+    gram: Singles,
+    grams: Singles,
+) -> None:
+    """Set ``grams[r // GROUP, :, r % GROUP]`` to the lower triangle of Σ x·xᵀ over the cells of row r.
+
+    A cell's x is the row ``other`` of ``design``, with its value added to column ``size``. ``chunk`` and
+    ``gram`` are scratch space, and ``triangle`` says where the lower triangle lies in ``gram``.
+    """
+    width, stride, zero = design.shape[1], chunk.shape[1], _spread(np.float32(0))
+    target = np.uint64(size)
+    for row in range(len(starts) - 1):
+        for at in range(0, len(gram), LANES):
+            store(gram, at, zero)
+        # Summing chunk by chunk also keeps the rounding error of a long row small.
+        for first in range(starts[row], starts[row + 1], len(chunk)):
+            count = min(len(chunk), starts[row + 1] - first)
+            for left in range(0, width, LANES):
+                for cell in range(count):
+                    source = other[np.uint64(first + cell)]
+                    store(chunk, cell * stride + left, _load(design, source * width + left))
+            for cell in range(count):
+                chunk[cell, target] += value[np.uint64(first + cell)]
+
+            for left in range(0, size + 1, LANES):
+                for top in range(left, size + 1, TILE_ROWS):
+                    a = b = c = d = e = f = g = h = zero
+                    for cell in range(count):
+                        x, at = _load(chunk, cell * stride + left), cursor(chunk, cell * stride + top)
+                        a = plus_product(a, x, _load_one(at, 0))
+                        b = plus_product(b, x, _load_one(at, 1))
+                        c = plus_product(c, x, _load_one(at, 2))
+                        d = plus_product(d, x, _load_one(at, 3))
+                        e = plus_product(e, x, _load_one(at, 4))
+                        f = plus_product(f, x, _load_one(at, 5))
+                        g = plus_product(g, x, _load_one(at, 6))
+                        h = plus_product(h, x, _load_one(at, 7))
+                    at = top * width + left
+                    store(gram, at, a + _load(gram, at))
+                    store(gram, at + width, b + _load(gram, at + width))
+                    store(gram, at + 2 * width, c + _load(gram, at + 2 * width))
+                    store(gram, at + 3 * width, d + _load(gram, at + 3 * width))
+                    store(gram, at + 4 * width, e + _load(gram, at + 4 * width))
+                    store(gram, at + 5 * width, f + _load(gram, at + 5 * width))
+                    store(gram, at + 6 * width, g + _load(gram, at + 6 * width))
+                    store(gram, at + 7 * width, h + _load(gram, at + 7 * width))
+        for entry in range(len(triangle)):
+            grams[row // GROUP, entry, row % GROUP] = gram[triangle[entry]]
+
+
+@cache
+def places_in_registers(size: int) -> NDArray[np.uint32]:
+    """Return the ``triangle`` of ``fill_grams_in_registers``.
+
+    Sum j < 23 is column j times the columns from 8 on, and sum 23 has the squares of those. The last four
+    each have two of the first eight columns times all eight.
+    """
+    i, j = np.tril_indices(size + 1)
+    places = np.where(i >= 8, np.where(j == size, 23, j) * 16 + i - 8, (24 + i // 2) * 16 + 2 * j + i % 2)
+    return places.astype(np.uint32)
+
+
+@inner_kernel
+def fill_grams_in_registers(
+    starts: Offsets,
+    other: Codes,
+    value: Singles,
+    design: Singles,
+    size: int,
+    triangle: NDArray[np.uint32],
+    chunk: Singles,
+    gram: Singles,
+    grams: Singles,
+) -> None:
+    """Do as ``fill_grams`` for ``REGISTER_SIZES``, in one pass over the cells and without copying them."""
+    width, last_cell, zero = design.shape[1], len(other) - 1, _spread(np.float32(0))
+    chunk[0, size] = 1
+    target_lane, sums = _load(chunk, 8), _new_sums()
+    for row in range(len(starts) - 1):
+        for k in range(REGISTERS):
+            store(gram, k * LANES, zero)
+        for first in range(starts[row], starts[row + 1], _CELLS_IN_A_SUM):
+            for k in range(REGISTERS):
+                sums[k] = zero
+            for cell in range(first, min(first + _CELLS_IN_A_SUM, starts[row + 1])):
+                ahead = other[np.uint64(min(cell + _CELLS_AHEAD, last_cell))] * width
+                prefetch(design, ahead)
+                prefetch(design, ahead + LANES)
+                at = cursor(design, other[np.uint64(cell)] * width)
+                x = plus_product(_load(at, 8), target_lane, _load_one(value, cell))
+                for k in range(23):
+                    sums[k] = plus_product(sums[k], x, _load_one(at, k))
+                sums[23] = plus_product(sums[23], x, x)
+                doubled = _load_doubled(at, 0)
+                for k in range(4):
+                    sums[24 + k] = plus_product(sums[24 + k], doubled, _load_pair(at, 2 * k))
+            for k in range(REGISTERS):
+                store(gram, k * LANES, sums[k] + _load(gram, k * LANES))
+        for entry in range(len(triangle)):
+            grams[row // GROUP, entry, row % GROUP] = gram[triangle[entry]]
