@@ -5,6 +5,8 @@ from scipy.optimize import minimize
 from scipy.special import log_expit
 
 import prefrank as pr
+from prefrank.evidence import ratings
+from prefrank.personal.methods.ordinal_factors import item_model
 from prefrank.personal.methods.ordinal_factors.cells import cells_of
 from prefrank.personal.methods.ordinal_factors.constants import CURRENT
 from prefrank.simulate.shop import simulate_shop
@@ -50,6 +52,18 @@ def test_it_orders_held_out_ratings_better_than_the_item_mean_and_multirank(shop
     train, test, ranker = shop
     rivals = [accuracy(method.fit(pr.read(train)), test) for method in (pr.ItemMean(), pr.MultiRank())]
     assert accuracy(ranker, test) > max(rivals) + 0.03
+
+
+def test_the_blocks_that_bound_the_memory_of_a_large_fit_change_nothing(shop, monkeypatch):
+    def lists():
+        ranker = pr.OrdinalFactors(sweeps=3).fit(pr.read(shop[0]))
+        return ranker.recommend(["stranger", *ranker.users], unknown="popular")
+
+    whole = lists()
+    monkeypatch.setattr(ratings, "_MOST_ROWS_AT_ONCE", 100)
+    monkeypatch.setattr(ratings, "_ROWS_IN_A_BLOCK", 70)
+    monkeypatch.setattr(item_model, "_USERS_AT_ONCE", 101)
+    assert lists().equals(whole)
 
 
 @pytest.mark.may_warn("already knows")

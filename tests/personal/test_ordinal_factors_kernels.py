@@ -92,11 +92,11 @@ def test_inner_products_equal_a_matrix_product(users, items, width):
     assert np.array_equal(inner_products(left[-1:], item_columns(right), width), found[-1:])
 
 
-@pytest.mark.parametrize("width", [5, 112])
+@pytest.mark.parametrize("width", [5, 40, 112])
 def test_the_product_with_the_pattern_equals_that_of_dense_matrices(width, monkeypatch):
     rng = np.random.default_rng(0)
     met, basis = rng.random((70, 40)) < np.linspace(0, 1, 70)[:, None], rng.standard_normal((40, width), "f")
-    monkeypatch.setattr(pattern, "_USERS_IN_A_BLOCK", 32)
+    monkeypatch.setattr(pattern, "_USERS_IN_A_SUM", 32)
     expected = met.T @ (met @ basis / np.maximum(met.sum(axis=1, keepdims=True), 1))
     assert pattern._gram_product(csr_array(met.astype("f")), basis) == pytest.approx(expected, abs=1e-4)
 

@@ -1,18 +1,24 @@
 """Ratings: each user's marks, on a scale of their own."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar, Self
+from itertools import pairwise
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from prefrank.core.arrays import Codes, Flags, Floats, Offsets
 from prefrank.core.messages import PrefrankError, counted
 from prefrank.core.stored import Stored, require, seal, seal_starts
 from prefrank.evidence.ids import Ids
 from prefrank.numerics.groups import group_of_rows, group_starts
+from prefrank.numerics.threads import map_blocks
+
+_MOST_ROWS_AT_ONCE = 4_000_000
+_ROWS_IN_A_BLOCK = 250_000
 
 
 class RepeatedItemError(PrefrankError):
@@ -65,6 +71,7 @@ class Ratings(Stored, tag="ratings"):
             raise RepeatedItemError(
                 f"{users.name_some(user[row])} has the item {items.name_some(item[row])} more than once."
             )
+        del cell
         return cls(
             users,
             items,
@@ -108,12 +115,18 @@ class Ratings(Stored, tag="ratings"):
     @cached_property
     def level_counts(self) -> Codes:
         """How many distinct ratings each user gave."""
+        return _frozen(self.by_blocks(Ratings._level_counts))
+
+    def _level_counts(self) -> Codes:
         counts = np.zeros(len(self.users), dtype=np.int32)
         np.maximum.at(counts, self.user, self.levels + 1)
-        return _frozen(counts)
+        return counts
 
     def normal_scores(self) -> Floats:
         """Return Φ⁻¹((midrank − ½)/m) for each row, among the m ratings of its user."""
+        return self.by_blocks(Ratings._normal_scores)
+
+    def _normal_scores(self) -> Floats:
         from scipy.special import ndtri
 
         first_level = np.concatenate(([0], np.cumsum(self.level_counts, dtype=np.int64)))
@@ -123,6 +136,26 @@ class Ratings(Stored, tag="ratings"):
         at_or_below = np.cumsum(sizes) - self.starts[owner]
         scores: Floats = ndtri((at_or_below - sizes / 2) / np.diff(self.starts)[owner])[level_of_row]
         return scores
+
+    def by_blocks(self, function: Callable[["Ratings"], NDArray[Any]]) -> NDArray[Any]:
+        """Return ``function(self)``, for a function that takes each user alone, without large temporaries."""
+        if len(self) <= _MOST_ROWS_AT_ONCE:
+            return function(self)
+        firsts = np.searchsorted(self.starts, np.arange(0, len(self), _ROWS_IN_A_BLOCK))
+        edges = pairwise(sorted({*firsts.tolist(), len(self.users)}))
+        return np.concatenate(list(map_blocks(lambda users: function(self.of_users(*users)), edges)))
+
+    def of_users(self, first: int, end: int) -> Self:
+        """Return the rows of these consecutive users, as views, with the same table of items."""
+        rows = slice(self.starts[first], self.starts[end])
+        return replace(
+            self,
+            users=Ids(self.users.values[first:end]),
+            starts=self.starts[first : end + 1] - rows.start,
+            item=self.item[rows],
+            value=self.value[rows],
+            time=None if self.time is None else self.time[rows],
+        )
 
     def subset(self, keep: Flags) -> Self:
         """Return the flagged rows, with the same tables of users and items."""

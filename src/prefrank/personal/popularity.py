@@ -23,8 +23,12 @@ def liked_rows(evidence: Events | Ratings, liked: float | None = None) -> Flags:
         return np.ones(len(evidence), dtype=np.bool_)
     if liked is not None:
         return evidence.value >= liked
-    below, equal = ratings_below_and_equal(evidence)
-    return np.asarray(2 * below + equal >= np.diff(evidence.starts)[evidence.user])
+    return evidence.by_blocks(_in_upper_half)
+
+
+def _in_upper_half(ratings: Ratings) -> Flags:
+    below, equal = ratings_below_and_equal(ratings)
+    return np.asarray(2 * below + equal >= np.diff(ratings.starts)[ratings.user])
 
 
 def popularity(
@@ -36,13 +40,13 @@ def popularity(
     if half_life is not None and len(item) and has_clock(evidence):
         assert evidence.time is not None
         time = evidence.time[keep]
-        days = _best_half_life(item, time, count) if half_life == "auto" else half_life
+        days = best_half_life(item, time, count) if half_life == "auto" else half_life
         weight = np.exp2((time - time.max()) / days)
     totals = np.bincount(item, weight, count)
     return np.asarray(totals / max(totals.sum(), 1e-300), dtype=np.float64)
 
 
-def _best_half_life(item: Codes, time: Floats, count: int) -> float:
+def best_half_life(item: Codes, time: Floats, count: int) -> float:
     """Return the half-life whose leading items best foretell the latest rows. Of equals, the longest."""
     if (stride := 1 + len(item) // _MOST_ROWS_TO_CHOOSE_BY) > 1:
         sample = np.argsort(time, kind="stable")[::stride]

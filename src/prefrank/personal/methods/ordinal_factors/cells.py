@@ -76,7 +76,7 @@ def pattern_matrix(starts: Offsets, item: Codes, item_count: int) -> csr_array:
 def cells_of(evidence: Ratings | Comparisons, stand_in: Floats | None = None) -> Cells:
     """Return the cells of evidence that names its users.
 
-    ``stand_in`` has a value for each user, which replaces the normal scores of their ratings unless it is NaN.
+    ``stand_in`` has a value for each user, which replaces their normal scores unless it is NaN.
     """
     item_count = len(evidence.items)
     if isinstance(evidence, Ratings):
@@ -84,12 +84,12 @@ def cells_of(evidence: Ratings | Comparisons, stand_in: Floats | None = None) ->
         if stand_in is not None:
             tells_order |= ~np.isnan(stand_in)
             scores = np.where(np.isnan(stand_in)[evidence.user], scores, stand_in[evidence.user])
-        keep = tells_order[evidence.user]
+        keep = np.repeat(tells_order, np.diff(evidence.starts))
         return Cells(
             pattern_matrix(evidence.starts, evidence.item, item_count),
             np.concatenate(([0], np.cumsum(np.diff(evidence.starts) * tells_order))),
             evidence.item[keep],
-            scores[keep].astype(np.float32),
+            scores.astype(np.float32)[keep],
         )
     assert evidence.user is not None
     row = evidence.user.astype(np.int64) * item_count

@@ -9,9 +9,12 @@ from prefrank.core.arrays import Floats, Offsets, Singles
 from prefrank.core.stored import Stored, require, seal
 from prefrank.numerics.groups import group_of_rows
 from prefrank.numerics.products_kernels import item_columns
+from prefrank.numerics.threads import spans
 from prefrank.personal.methods.ordinal_factors.cells import Cells
 from prefrank.personal.methods.ordinal_factors.constants import Constants
 from prefrank.personal.methods.ordinal_factors.rows import posterior_means
+
+_USERS_AT_ONCE = 16_384
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,21 +125,24 @@ class ItemModel(Stored, tag="ordinal-factors/items"):
 
     def place_users(self, cells: Cells, user_features: Floats) -> Singles:
         """Return the posterior mean of (a, p, w) for each user. Latent values end at their mode."""
-        prior = self.prior_means(user_features)
-        rows = (
-            cells.starts,
-            cells.item,
-            cells.value if cells.games else self.stretched(cells.starts, cells.value),
-        )
         if cells.games is not None:
-            size, still = len(self.prior_precision), np.zeros(len(cells.item))
-            users, items = prior[:, :size].copy(), self.items[:, :size].astype(np.float64)
-            cells.value[:] = 0
-            # Starting with weaker ties between values and factors gets to the same mode sooner.
-            shares = np.minimum(np.geomspace(0.05, 4, self.constants.mode_steps), 1)
-            for precision in shares * self.cell_precision:
-                cells.follow_games(users, items, precision, self.constants.log_odds_per_unit, still)
-                users = posterior_means(*rows, items, precision, prior[:, :size], self.prior_precision)
-        return posterior_means(*rows, self.items, self.cell_precision, prior, self.user_precision).astype(
-            np.float32
-        )
+            self._settle_latent_values(cells, self.prior_means(user_features))
+        users = np.empty((len(user_features), self.items.shape[1]), dtype=np.float32)
+        for block in spans(len(users), _USERS_AT_ONCE):
+            first, end = cells.starts[[block.start, block.stop]]
+            starts, value = cells.starts[block.start : block.stop + 1] - first, cells.value[first:end]
+            rows = starts, cells.item[first:end], value if cells.games else self.stretched(starts, value)
+            prior = self.prior_means(user_features[block])
+            users[block] = posterior_means(*rows, self.items, self.cell_precision, prior, self.user_precision)
+        return users
+
+    def _settle_latent_values(self, cells: Cells, prior_means: Floats) -> None:
+        size, still = len(self.prior_precision), np.zeros(len(cells.item))
+        prior, items = prior_means[:, :size].copy(), self.items[:, :size].astype(np.float64)
+        users, rows = prior, (cells.starts, cells.item, cells.value)
+        cells.value[:] = 0
+        # Starting with weaker ties between values and factors gets to the same mode sooner.
+        shares = np.minimum(np.geomspace(0.05, 4, self.constants.mode_steps), 1)
+        for precision in shares * self.cell_precision:
+            cells.follow_games(users, items, precision, self.constants.log_odds_per_unit, still)
+            users = posterior_means(*rows, items, precision, prior, self.prior_precision)

@@ -13,15 +13,16 @@ from prefrank.core.stored import Stored, require, seal
 from prefrank.numerics.kernel import read_only
 from prefrank.numerics.products_kernels import item_columns
 from prefrank.numerics.subspace import leading_directions
-from prefrank.numerics.threads import map_blocks, spans
+from prefrank.numerics.threads import run_blocks, spans
 from prefrank.numerics.vectors import aligned_zeros
-from prefrank.personal.methods.ordinal_factors.pattern_kernels import WIDTH, add_gram_product
+from prefrank.personal.methods.ordinal_factors.pattern_kernels import PANEL, add_gram_product
 
 Total = Callable[..., Any]
 """``total(function, *arguments)`` adds up ``function(met, *arguments)`` over all the blocks of users."""
 
 _DIRECTIONS = 96
 _FEATURE_DIRECTIONS = 24
+_SPARE_DIRECTIONS = 16
 _POWER_STEPS = 7
 _ITEM_DAMPING = 60
 _DEGREE_DAMPING = 5
@@ -30,7 +31,7 @@ _NEIGHBOURHOODS = 96
 _KERNEL_SHARPNESS = 3
 _NEIGHBOURHOOD_WEIGHT = 3
 _LARGEST_FEATURE = 5
-_USERS_IN_A_BLOCK = 16_384
+_USERS_IN_A_SUM = 16_384
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +113,7 @@ def _leading_directions(
 ) -> tuple[Floats, Floats, float]:
     """Return the scaled pattern's right singular vectors and squared values, and the first value left out."""
     wanted = max(1, min(_DIRECTIONS, min(shape) // 3))
-    start = rng.standard_normal((shape[1], min(wanted + WIDTH - _DIRECTIONS, shape[1])))
+    start = rng.standard_normal((shape[1], min(wanted + _SPARE_DIRECTIONS, shape[1])))
 
     def gram_times(basis: Floats) -> Floats:
         return np.asarray(item_scale * total(_gram_product, (item_scale * basis).astype(np.float32)))
@@ -127,20 +128,20 @@ def _item_degree(met: csr_array) -> Offsets:
 
 
 def _gram_product(met: csr_array, basis: Singles) -> Floats:
-    starts, item, width = (
-        met.indptr.astype(np.int32),
-        met.indices.astype(np.int32, copy=False),
-        basis.shape[1],
-    )
-    columns = aligned_zeros(len(basis), WIDTH)
-    columns[:, :width] = basis
+    """Return Mᵀ·D⁻¹·M·basis, where D has each user's number of items."""
+    starts, item = met.indptr.astype(np.int32), read_only(met.indices.astype(np.int32, copy=False))
+    product = np.zeros(basis.shape)
 
-    def product_of(users: slice) -> Singles:
-        product = aligned_zeros(len(basis), WIDTH)
-        add_gram_product(starts[users.start : users.stop + 1], read_only(item), columns, product)
-        return product[:, :width]
+    def multiply(columns: slice) -> None:
+        (panel, part), width = aligned_zeros(2, len(basis), PANEL), columns.stop - columns.start
+        panel[:, :width], means = basis[:, columns], aligned_zeros(_USERS_IN_A_SUM, PANEL)
+        for users in spans(met.shape[0], _USERS_IN_A_SUM):
+            part[:] = 0
+            add_gram_product(starts[users.start : users.stop + 1], item, panel, means, part)
+            product[:, columns] += part[:, :width]
 
-    return sum(map_blocks(product_of, spans(met.shape[0], _USERS_IN_A_BLOCK)), np.zeros(basis.shape))
+    run_blocks(multiply, spans(basis.shape[1], PANEL))
+    return product
 
 
 def _neighbourhoods(positions: Floats, degree: Offsets, rng: np.random.Generator) -> Floats:

@@ -4,23 +4,25 @@ import numpy as np
 
 from prefrank.core.arrays import Codes, Singles
 from prefrank.numerics.kernel import inner_kernel
-from prefrank.numerics.vectors import VectorType, plus_product, store
+from prefrank.numerics.vectors import VectorType, store
 
-WIDTH = 112
-"""So many columns are multiplied at once. A user's sums of them stay in registers."""
+PANEL = 16
+"""So many columns are multiplied at once: one cache line for each item, so that most items stay cached."""
 
-_VECTOR = VectorType("f32", WIDTH)
+_VECTOR = VectorType("f32", PANEL)
 _load, _spread = _VECTOR.loader(), _VECTOR.spreader()
 
 
 @inner_kernel
-def add_gram_product(starts: Codes, item: Codes, columns: Singles, product: Singles) -> None:
-    """Add Mᵀ·D⁻¹·M·columns to ``product``, where D has the number of items of each of these users."""
+def add_gram_product(starts: Codes, item: Codes, panel: Singles, means: Singles, product: Singles) -> None:
+    """Set ``means`` to the mean of each user's rows of ``panel``, and add it to their rows of ``product``."""
     for user in range(len(starts) - 1):
-        first, end, total = starts[user], starts[user + 1], _spread(np.float32(0))
-        for cell in range(first, end):
-            total = total + _load(columns, item[np.uint64(cell)] * WIDTH)
-        share = _spread(np.float32(1 / max(end - first, 1)))
-        for cell in range(first, end):
-            at = item[np.uint64(cell)] * WIDTH
-            store(product, at, plus_product(_load(product, at), share, total))
+        total = _spread(np.float32(0))
+        for cell in range(starts[user], starts[user + 1]):
+            total = total + _load(panel, item[np.uint64(cell)] * PANEL)
+        store(means, user * PANEL, total / _spread(np.float32(max(starts[user + 1] - starts[user], 1))))
+    for user in range(len(starts) - 1):
+        mean = _load(means, user * PANEL)
+        for cell in range(starts[user], starts[user + 1]):
+            at = item[np.uint64(cell)] * PANEL
+            store(product, at, _load(product, at) + mean)

@@ -60,7 +60,7 @@ class PriorSampler:
         weights = inverse @ moments.with_features
         residual = moments.squares - moments.with_features.T @ weights
         covariance = (residual + self._scatter * np.eye(size)) / (self._count + size)
-        precision = np.linalg.inv(covariance)
+        precision = np.asarray(np.linalg.inv(covariance), dtype=np.float64)
         deviation = (
             np.linalg.cholesky(inverse)
             @ rng.standard_normal(weights.shape)

@@ -54,7 +54,9 @@ class LocalUsers:
 
     def __init__(self, cells: Cells, features: Floats) -> None:
         self.count, self.cell_count = len(features), len(cells.item)
-        self.games_of_a_cell = cells.games and len(cells.games.rival) / max(1, len(cells.item))
+        self.games_of_a_cell = (
+            None if cells.games is None else len(cells.games.rival) / max(1, self.cell_count)
+        )
         self.feature_gram = features.T @ features
         self._cells, self._features, self._draw = cells, features, np.empty((0, 0))
         # Latent values change in each sweep, so for games it is their positions that are regrouped.
