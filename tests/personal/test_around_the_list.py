@@ -58,6 +58,17 @@ def test_a_rising_change_of_each_users_scale_changes_nothing(ranker, goal):
     assert_frame_equal(other.recommend_new(second, goal=goal), ranker.recommend_new(first, goal=goal))
 
 
+@goals
+def test_an_item_in_the_lowest_third_of_a_long_history_is_never_a_reason(ranker, goal):
+    items = list(GENRE)[:30]
+    table = ranker.recommend_new(newcomer(items, range(30)), top="all", goal=goal, why=True)
+    assert set() < set(table["because"].explode().drop_nulls()) <= set(items[10:])
+    # These horror films are all that could lead to the others, but they are among the least liked.
+    items.sort(key=lambda item: GENRE[item] != "horror")
+    table = ranker.recommend_new(newcomer(items, range(30)), top="all", goal=goal, why=True)
+    assert not set(table["because"].explode()) & set(items[:10])
+
+
 def test_a_new_rating_replaces_the_old_one(ranker):
     before = newcomer(COMEDIES + HORRORS, [5] * 4 + [1] * 4)
     after = before.with_columns(rating=6 - pl.col("rating"))

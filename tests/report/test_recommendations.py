@@ -81,6 +81,20 @@ def test_events_show_the_latest_with_their_days_and_counts(show):
     assert "gives no reasons" in page.inner_text(".lead")
 
 
+def test_a_long_history_also_shows_its_habits_or_its_latest_ratings(show):
+    log = pl.DataFrame({"user": "a", "item": list("xxxyyabcdefghi"), "time": range(1, 15)})
+    page = show(recommendations_page(pr.Popular().fit(log)))
+    assert texts(page, ".own ul:last-of-type li") == ["x ×3", "y ×2"]
+    page = show(recommendations_page(pr.Popular().fit(log[5:].with_columns(rating=15 - pl.col("time")))))
+    assert texts(page, ".own ul:last-of-type li") == ["i rated 1", "h rated 2", "g rated 3"]
+
+
+def test_an_item_that_is_offered_again_is_not_given_as_its_own_reason(show):
+    ranker = pr.Sequence().fit([("a", "x"), ("a", "y"), ("b", "y"), ("b", "z")])
+    page = show(recommendations_page(ranker, ["a"], candidates=["x"], include_rated=True))
+    assert texts(page, ".offered li") == ["x in their history"]
+
+
 def test_comparisons_show_how_often_each_item_was_chosen(show):
     games = pl.DataFrame({"user": list("aaabb"), "winner": list("xxyzw"), "loser": list("yzzwx")})
     page = show(recommendations_page(pr.OrdinalFactors(sweeps=1).fit(games), ["a"]))

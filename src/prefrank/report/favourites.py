@@ -12,7 +12,7 @@ from prefrank.personal.ranking.merging import ByUser, of_users
 from prefrank.personal.timeline import has_clock
 
 MOST_FAVOURITES = 8
-MOST_DISLIKES = 3
+MOST_OTHERS = 3
 
 
 class Group(NamedTuple):
@@ -51,7 +51,11 @@ class Favourites:
         ratings = dict(zip(own.item.tolist(), own.value.tolist(), strict=True))
         words = {item: f"rated {rating:g}" * self._has_marks for item, rating in ratings.items()}
         lately = 0 * own.value if own.time is None else own.time
-        return self._both_ends(own.item, own.value, lately, words)
+        groups = self._both_ends(own.item, own.value, lately, words)
+        if len(own) > MOST_FAVOURITES and np.ptp(lately) > 0:
+            latest = self._by(own.item, lately)[:MOST_OTHERS].tolist()
+            groups.append(Group("Rated last", [(item, words[item]) for item in latest]))
+        return groups
 
     def _compared(self, own: Comparisons) -> list[Group]:
         wins, games = wins_and_games(own)
@@ -70,7 +74,12 @@ class Favourites:
             for item, count, day in zip(items, counts, days, strict=True)
         }
         shown = self._by(items, counts, latest)[:MOST_FAVOURITES].tolist()
-        return [Group("Took most" if own.time is None else "Took last", [(i, words[i]) for i in shown])]
+        groups = [Group("Took most" if own.time is None else "Took last", [(i, words[i]) for i in shown])]
+        if len(items) > MOST_FAVOURITES:
+            occasions = np.bincount(row).astype(np.float64)
+            habits = self._by(items[occasions > 1], occasions[occasions > 1])[:MOST_OTHERS].tolist()
+            groups.append(Group("Came back to most often", [(item, words[item]) for item in habits]))
+        return groups
 
     def _both_ends(self, items: Codes, merit: Floats, weight: Floats, words: dict[int, str]) -> list[Group]:
         """Split at the middle of the user's own range, so that no item is at both ends."""
@@ -78,7 +87,7 @@ class Favourites:
             return []
         high = merit >= merit.min() / 2 + merit.max() / 2
         best = self._by(items[high], weight[high], merit[high])[:MOST_FAVOURITES]
-        worst = self._by(items[~high], weight[~high], -merit[~high])[:MOST_DISLIKES]
+        worst = self._by(items[~high], weight[~high], -merit[~high])[:MOST_OTHERS]
         ends = ("Their items, all level" if high.all() else "Liked most", best), ("Liked least", worst)
         return [Group(heading, [(item, words[item]) for item in end.tolist()]) for heading, end in ends]
 

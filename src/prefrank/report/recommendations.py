@@ -84,10 +84,7 @@ def page_of_job(ranker: Ranker, job: RankingJob, title: str, labels: Any, warnin
                 (heading, [(name(history.items.values[item]), words) for item, words in own])
                 for heading, own in favourites.of(int(code))
             ],
-            "list": [
-                (name(row["item"]), [name(item) for item in row.get("because") or ()])
-                for row in lists.get((user,), rows.clear()).iter_rows(named=True)
-            ],
+            "list": [_entry(row, name) for row in lists.get((user,), rows.clear()).iter_rows(named=True)],
         }
         for code, user, size in zip(shown.users, job.user_ids.gather(shown.users), sizes[chosen], strict=True)
     ]
@@ -105,6 +102,12 @@ def page_of_job(ranker: Ranker, job: RankingJob, title: str, labels: Any, warnin
         cut_at=LONGEST_LIST if job.top > LONGEST_LIST else None,
         include_rated=job.include_rated,
     )
+
+
+def _entry(row: dict[str, Any], name: Names) -> tuple[str, bool, list[str]]:
+    """Return an item's name, whether it is its own reason, and the names of its other reasons."""
+    item, reasons = row["item"], row.get("because") or ()
+    return name(item), item in reasons, [name(reason) for reason in reasons if reason != item]
 
 
 def _spread(sizes: Codes) -> Codes:

@@ -30,6 +30,7 @@ from prefrank.personal.ranking.scorer import Goal, Query, Scorer
 
 _REASONS = 10
 _ROWS_OF_A_WAIT = 200_000
+_TOP_OF_THE_LOWEST_THIRD = -0.43
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,7 +174,10 @@ class OrdinalFactorsScorer(Scorer, tag="ordinal-factors/scorer"):
     def contributions(self, user: int, items: Codes, goal: Goal, history: History) -> tuple[Codes, Floats]:
         """Name only what the user liked: "because you hated X" would be true at times, but misleads."""
         if goal == "next" and self.choices is not None:
-            return self.choices.fitted.contributions(user, items, goal, history)
+            own, added = self.choices.fitted.contributions(user, items, goal, history)
+            cells = slice(self.starts[user], self.starts[user + 1])
+            disliked = self.item[cells][self.value[cells] < _TOP_OF_THE_LOWEST_THIRD]
+            return own, added * ~np.isin(own, disliked)[:, None]
         posterior = self.user_posterior(user, history)
         added = posterior.contributions_to(items)
         if goal == "next":
