@@ -1,6 +1,6 @@
 """How often the 95% intervals of a leaderboard hold the true score (all on simulated evidence).
 
-Usage: python -m experiments.coverage [--repeats 200] [games] [juries] [priors]
+Usage: python -m experiments.coverage [--repeats 200] [--items 8 60 500] [games] [juries] [priors]
 """
 
 import argparse
@@ -137,7 +137,7 @@ def collected(truth, games_each, chosen, method, random):
         outcome = np.append(outcome, play(truth[first] - truth[second], random))
 
 
-def priors(repeats):
+def priors(repeats, counts):
     """A cell is the coverage, then the stated reliability and the squared correlation with the truth."""
     print("| items | prior | pairs | games an item | " + " | ".join(f"SD {sd}" for sd in SPREADS) + " |")
     print("| --- " * 8 + "|")
@@ -148,6 +148,8 @@ def priors(repeats):
         (500, "auto", repeats // 50),
     )
     for (items, prior, runs), chosen, games_each in product(sizes, (False, True), (10, 20, 100)):
+        if items not in counts:
+            continue
         cells = []
         for spread in SPREADS:
             found = []
@@ -170,10 +172,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["games", "juries", "priors"])
     parser.add_argument("--repeats", type=int, default=200)
+    parser.add_argument("--items", type=int, nargs="+", default=[8, 60, 500], help="the sizes for priors")
     options = parser.parse_args()
     with silenced():
         for part in options.parts:
-            {"games": games, "juries": juries, "priors": priors}[part](options.repeats)
+            {"games": games, "juries": juries, "priors": partial(priors, counts=options.items)}[part](
+                options.repeats
+            )
             print()
 
 

@@ -1,6 +1,7 @@
 """The commands around a leaderboard: judges, categories, time, forecasts and the next pairs."""
 
 import io
+import re
 import sys
 from pathlib import Path
 
@@ -113,3 +114,13 @@ def test_borda_is_not_changed_by_the_size_of_the_weights(run):
     pl.read_csv("arena.csv").with_columns(weight=1e-12).write_csv("light.csv")
     light, plain = (run(f"leaderboard {name}.csv --method borda").table() for name in ("light", "arena"))
     assert light["item"].equals(plain["item"])
+
+
+def test_the_reliability_of_a_narrowed_board_is_that_of_the_items_shown(run):
+    arena = pl.read_csv("arena.csv").select("model_a", "model_b", "winner")
+    rare = arena.head(200).with_columns(model_a=pl.format("rare-{}", pl.int_range(pl.len())))
+    pl.concat([arena, rare]).write_csv("long-tail.csv")
+    result = run("leaderboard long-tail.csv --min-games 50 --report page.html")
+    everybody, shown = map(float, re.findall(r"reliability is (\d\.\d+)", result.err))
+    assert everybody < 0.5 < 0.9 < shown
+    assert f"{shown:.2f}" in Path("page.html").read_text().split("<main>")[1].split('id="ranking"')[0]

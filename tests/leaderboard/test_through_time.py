@@ -224,3 +224,10 @@ def test_a_static_forecast_allows_for_the_error_of_the_gap_and_shares_out_the_ti
     )
     assert win + tie / 2 < gap.probability - 0.005
     assert (tie, win + tie + loss) == (pytest.approx(0.2, abs=0.03), pytest.approx(1))
+
+
+def test_forecasts_of_games_that_the_board_has_seen_are_flagged():
+    board = Dynamic().fit(LEAGUE)
+    with pytest.warns(pr.PrefrankWarning, match="came after 3 fixtures.*hindsight"):
+        board.predict(LEAGUE.head(3))
+    assert board.compare(*board.table()["item"][:2]).more_votes is None

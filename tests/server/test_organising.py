@@ -21,7 +21,7 @@ def test_the_board_is_that_of_the_command_and_flags_a_contrary_judge(study, run)
     for judge in ("ann", "bo", "cy"):
         site[judge].judge_all()
     site["dee"].judge_all(30, prefer=max)
-    seen, printed = organiser.overview(), run("leaderboard study.db").table()
+    seen, printed = organiser.overview(), run("leaderboard study.db --set prior=learn").table()
     assert [row["item"] for row in seen["board"]] == printed["item"].to_list()
     assert [row["low"] for row in seen["board"]] == pytest.approx(printed["low"].to_list())
     judges = {row["name"]: (row["votes"], row["target"], row["flag"]) for row in seen["judges"]}

@@ -61,7 +61,11 @@ def leaderboard_page(
         table = eligible.head(min(top or MOST_ITEMS, MOST_ITEMS))
         found_leads = leads(board, eligible.filter(pl.col("group").is_in(table["group"].implode())), view)
     drawn = table.drop_nulls("score").select("score", pl.col("low", "high").fill_null(pl.col("score")))
-    axis, origin, reliability = Axis.around(*drawn.to_numpy().T), board._origin, board.reliability
+    axis, origin, reliability = (
+        Axis.around(*drawn.to_numpy().T),
+        board._origin,
+        views.reliability(board, view),
+    )
     categories, category_rows = breakdowns.side_by_side(everything, table)
     # A race has no judge, though the fit measures how far each one departs from the others.
     judges = None if board._judges is None or origin.unit == "race" else board.judges()
@@ -88,8 +92,9 @@ def leaderboard_page(
         has_ties=board._effects.models_ties or bool(board._pairs.ties.any()),
         has_advantage=ADVANTAGE in board._effects.names,
         leads=found_leads,
+        reliability=reliability,
         trust=None if reliability is None else reliability_in_words(reliability),
-        advice=whether_to_go_on(board),
+        advice=whether_to_go_on(board, reliability),
         lead_chance=chance_with_a_lead(board, scale),
         span=axis,
         rows=[

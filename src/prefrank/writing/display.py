@@ -8,6 +8,8 @@ from rich.cells import cell_len
 
 from prefrank.writing.text import inert, shortened
 
+_CHANCES = ("chance", "win", "tie", "loss")
+
 
 def aligned(table: pl.DataFrame) -> list[str]:
     """Lay a table out in columns, with numbers to the right.
@@ -56,6 +58,7 @@ def compact(table: pl.DataFrame) -> pl.DataFrame:
 
 def _cells(column: pl.Series) -> list[str]:
     number = "{:,.10g}".format if column.name.endswith("games") else _decimal
+    number = "{:.4f}".format if column.name in _CHANCES else number
     return ["" if x is None else number(x) if isinstance(x, float) else inert(str(x)) for x in column]
 
 

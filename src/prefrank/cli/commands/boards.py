@@ -44,7 +44,8 @@ def leaderboard(
     report: Report = None,
 ) -> None:
     """Rank the items once for everybody, with intervals."""
-    from prefrank.leaderboard.result.display import findings, narrowed
+    from prefrank.leaderboard.result import views
+    from prefrank.leaderboard.result.display import findings, narrowed, reliability_in_words
     from prefrank.writing.display import decimals, fits_terminal
 
     output = checked_output(writing, source, new, labels, report=report)
@@ -57,6 +58,12 @@ def leaderboard(
     table = with_labels(table, names, board._items.values, labels)
     for text in findings(board):
         note(text)
+    among_shown = views.reliability(board, views.View(**view))
+    if among_shown is not None and abs(among_shown - (board.reliability or 0)) > 0.01:
+        note(
+            f"Among the items shown, the reliability is {among_shown:.2f}: "
+            f"{reliability_in_words(among_shown)}."
+        )
     if report is not None:
         from prefrank.report import leaderboard_page
 

@@ -281,7 +281,7 @@ class Leaderboard(Stored, tag="leaderboard"):
     @property
     def reliability(self) -> float | None:
         """How far the order can be trusted, from 0 to 1: its estimated squared correlation with the truth."""
-        return self._standings.reliability(self.prior, self._prior_is_learnt)
+        return views.reliability(self)
 
     def circles(self) -> pl.DataFrame:
         """Return the triples in which a beats b, b beats c and c beats a. Only ``low-rank`` seeks them."""

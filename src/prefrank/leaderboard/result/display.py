@@ -77,9 +77,9 @@ def differences(board: "Leaderboard", level: float) -> list[tuple[object, str, o
     ]
 
 
-def whether_to_go_on(board: "Leaderboard") -> str:
+def whether_to_go_on(board: "Leaderboard", reliability: float | None) -> str:
     """Say what more evidence would do. The errors' variance falls in proportion to its amount."""
-    reliability, origin = board.reliability, board._origin
+    origin = board._origin
     if reliability is None or board._timeline is not None:
         return ""
     if reliability >= _SETTLED:
@@ -105,7 +105,8 @@ def overall(table: pl.DataFrame) -> pl.DataFrame:
 
 def narrowed(table: pl.DataFrame) -> pl.DataFrame:
     """Return a leaderboard's table with its range of ranks in one column, and no idle columns."""
-    ranks = pl.format("{}–{}", "best_rank", "worst_rank")
+    best, worst = pl.col("best_rank"), pl.col("worst_rank")
+    ranks = pl.when(best == worst).then(best.cast(pl.String)).otherwise(pl.format("{}–{}", best, worst))
     table = table.with_columns(best_rank=ranks).rename({"best_rank": "ranks"}).drop("worst_rank")
     return compact(_without_a_lone_group(table))
 

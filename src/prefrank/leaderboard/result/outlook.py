@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from prefrank.core.arrays import Floats
 from prefrank.core.messages import PrefrankError, counted, note, quoted, some_of, warn
 from prefrank.core.methods import check_evidence, method_option
+from prefrank.core.spelling import option
 from prefrank.evidence import Evidence
 from prefrank.evidence.rows import as_dates
 from prefrank.leaderboard.inference.covariance import multiplier
@@ -34,6 +36,8 @@ def predictions(board: "Leaderboard", fixtures: Any, reader: Reader) -> pl.DataF
             f"The fixtures have no column {quoted(board._categories.names.values.name)}, so the overall "
             f"scores are used."
         )
+    if games.time is not None and board._last_played is not None:
+        _warn_of_hindsight(games.time, float(board._last_played.max()))
     with computing():
         forecast = board._forecast(games)
     if strangers := int(forecast.unknown.sum()):
@@ -79,6 +83,14 @@ def history(board: "Leaderboard", items: Iterable[object] | None, scale: Scale, 
     time = as_dates(track.time)
     columns = {"score": score, "se": se, "low": score - reach * se, "high": score + reach * se}
     return pl.DataFrame({"item": board._items.take(track.item), "time": time} | columns).fill_nan(None)
+
+
+def _warn_of_hindsight(time: Floats, last_played: float) -> None:
+    if past := int((time < last_played).sum()):
+        warn(
+            f"The leaderboard has seen games that came after {counted(past, 'fixture')}, so it forecasts "
+            f"with hindsight. To test forecasts on past games, evaluate with {option('split', 'rolling')}."
+        )
 
 
 def _as_the_board_reads(board: "Leaderboard", reader: Reader) -> Reader:

@@ -120,7 +120,8 @@ def matchup(
             reach * se,
             gap - reach * se,
             gap + reach * se,
-            votes_to_settle(gap, se, reach),
+            # Strength that drifts is never settled by more games.
+            votes_to_settle(gap, se, reach) if board._timeline is None else None,
         )
         if votes is not None:
             facts.append(
@@ -155,6 +156,15 @@ def ranked_code(board: "Leaderboard", item: object) -> int:
     if board._group[code] < 0:
         raise PrefrankError(f"{quoted(item)} is unranked, since no game of it counts. Name another item.")
     return code
+
+
+def reliability(board: "Leaderboard", view: View | None = None) -> float | None:
+    """Return the reliability among the items that a view shows, without those who have stopped playing."""
+    among = np.ones(len(board._items), np.bool_) if view is None else _shown(board, view)
+    if board._timeline is not None:
+        among &= board._remarks != Remark.FADED
+    standings = replace(board._standings, group=np.where(among, board._group, -1).astype(np.int32))
+    return standings.reliability(board.prior, board._prior_is_learnt) if standings.ranked.any() else None
 
 
 def _shown(board: "Leaderboard", view: View) -> Flags:

@@ -77,5 +77,5 @@ def _votes(path: Path) -> pl.DataFrame:
 
 
 def _board(votes: pl.DataFrame) -> Leaderboard:
-    """The same board that ``prefrank leaderboard`` gives for the study."""
-    return BradleyTerry().fit(read(as_counts(votes)), threads=1)
+    """The site chose the pairs, which would stretch the scores of a few entries without a learnt prior."""
+    return BradleyTerry(prior="learn").fit(read(as_counts(votes)), threads=1)

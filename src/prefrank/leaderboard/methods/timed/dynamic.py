@@ -243,10 +243,11 @@ def _dynamics(settings: dict[str, float]) -> Dynamics:
 
 def _in_words(settings: dict[str, float]) -> str:
     gap = settings["newcomer_gap"]
+    start = "at" if abs(gap) < 0.005 else f"{abs(gap):.2f} {'below' if gap > 0 else 'above'}"
     text = (
         f"Learnt, in log-odds: strength drifts by about {(settings['drift'] * _YEAR) ** 0.5:.2f} a year; "
         f"form varies by {settings['form_variance'] ** 0.5:.2f} and lasts about {settings['form_days']:.3g} "
-        f"days; a newcomer starts {abs(gap):.2f} {'below' if gap >= 0 else 'above'} the level of play"
+        f"days; a newcomer starts {start} the level of play"
     )
     if "margin_slope" in settings:
         text += (
