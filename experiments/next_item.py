@@ -3,12 +3,14 @@
 Usage: python -m experiments.next_item test [TASK...]
        python -m experiments.next_item cold [validation]
        python -m experiments.next_item newcomers
+       python -m experiments.next_item large
        python -m experiments.next_item tune [CONSTANT[=VALUE;...]...] [TASK...]
 
 ``tune`` never reads a test part. It splits each training part again in the same way, and moves one constant
 at a time away from its present value.
 """
 
+import resource
 import sys
 import time
 from ast import literal_eval
@@ -29,6 +31,7 @@ from prefrank.numerics.threads import computing
 from prefrank.personal.methods.sequence.constants import CURRENT
 from prefrank.personal.methods.sequence.scorer import ChoiceScorer
 from prefrank.personal.ranking.history import History
+from prefrank.simulate.events import simulate_events
 
 TOP = 10
 LIKED = 4.0
@@ -235,6 +238,19 @@ def newcomers(_):
             print_table(f"Goal {goal}: {shared} shared", ["likes horror", "likes romance"], rows)
 
 
+def large(_):
+    """Time a simulated log with a catalogue of 100,000 items."""
+    pr.Sequence().fit(simulate_events(200, 80, 5).events).recommend()
+    events, start = simulate_events(users=100_000, items=100_000, length=10).events, time.process_time()
+    ranker = pr.Sequence().fit(events)
+    fitted = time.process_time()
+    ranker.recommend(ranker.users[:1000])
+    figures = len(events), fitted - start, time.process_time() - fitted
+    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    columns = ["events", "CPU s to fit", "CPU s for 1,000 lists", "peak MB"]
+    print_table("100,000 users and items", columns, [[f"{x:,.0f}" for x in (*figures, megabytes)]])
+
+
 if __name__ == "__main__":
     with silenced(), computing(1):
-        {step.__name__: step for step in (tune, test, cold, newcomers)}[sys.argv[1]](sys.argv[2:])
+        {step.__name__: step for step in (tune, test, cold, newcomers, large)}[sys.argv[1]](sys.argv[2:])

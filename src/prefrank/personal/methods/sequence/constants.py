@@ -29,7 +29,7 @@ _LARGEST = 100_000
 
 @dataclass(frozen=True, kw_only=True)
 class Constants(Stored, tag="sequence/constants"):
-    """They were chosen on validation data, by ``experiments/next_item.py``."""
+    """They were chosen on validation data. ``experiments/next_item.py tune`` moves each one there."""
 
     liked_between: tuple[float, ...]
     """A rating's interest rises from 0 to 1 between these two standings among its user's ratings."""

@@ -10,10 +10,8 @@ from prefrank.core.arrays import Codes, Floats, Offsets, Singles
 from prefrank.numerics.groups import group_of_rows, group_starts
 from prefrank.numerics.threads import map_blocks, spans
 from prefrank.personal.methods.sequence.histories import Histories
-from prefrank.personal.methods.sequence.signals import Signals
+from prefrank.personal.methods.sequence.signals import Signals, block_size
 from prefrank.personal.methods.sequence.weights import Weights, terms
-
-_CELLS_IN_A_BLOCK = 200_000
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ def learn_weights(signals: Signals, targets: csr_array, user_features: Floats | 
         draws = [np.random.default_rng([seed, user]).random(width, np.float32) for user in users[block]]
         return _sampled_choices(signals, prior, histories, targets[users[block]].toarray(), np.stack(draws))
 
-    blocks = spans(len(users), 1 + _CELLS_IN_A_BLOCK // signals.log.item_count)
+    blocks = spans(len(users), block_size(signals.log.item_count))
     sizes, *columns = (np.concatenate(part) for part in zip(*map_blocks(sample, blocks), strict=True))
     choices = Choices(np.concatenate(([0], np.cumsum(sizes))), *columns)
     constants, size = signals.constants, len(prior.first)

@@ -16,6 +16,7 @@ from prefrank.personal.methods.sequence.constants import CURRENT, Constants
 from prefrank.personal.methods.sequence.histories import Histories
 from prefrank.personal.methods.sequence.interest import timeline_of
 from prefrank.personal.methods.sequence.model import ChoiceModel
+from prefrank.personal.methods.sequence.signals import block_size
 from prefrank.personal.ranking.history import History
 from prefrank.personal.ranking.merging import ByUser, Update
 from prefrank.personal.ranking.preference import Answer
@@ -23,7 +24,6 @@ from prefrank.personal.ranking.questions import Uncertainty
 from prefrank.personal.ranking.scorer import Goal, Query, Scorer
 from prefrank.personal.timeline import Timeline
 
-_CELLS_IN_A_BLOCK = 400_000
 _SHARE_OF_FEATURES_IN_LIKENESS = 0.25
 
 
@@ -105,7 +105,7 @@ class ChoiceScorer(Scorer, tag="sequence/scorer"):
         return scores
 
     def block_size(self, width: int) -> int:
-        return max(1, min(64, _CELLS_IN_A_BLOCK // width))
+        return block_size(width)
 
     def for_new_users(self, evidence: ByUser) -> Self:
         return self.for_described_users(evidence, None)

@@ -18,6 +18,13 @@ from prefrank.personal.methods.sequence.links import Links
 from prefrank.personal.methods.sequence.tables import Tables
 from prefrank.personal.timeline import Timeline
 
+_CELLS_IN_A_BLOCK = 300_000
+
+
+def block_size(item_count: int) -> int:
+    """Say how many users' signals to work out at once. Inner products cost as much for one user as for 8."""
+    return 8 * max(1, min(8, _CELLS_IN_A_BLOCK // (8 * item_count)))
+
 
 class Signal(Protocol):
     """A number from 0 up for each user and item. Most are the root of a chance over the uniform chance."""
