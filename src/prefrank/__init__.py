@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from prefrank import report as report
     from prefrank.cluster import recommend_on_cluster
+    from prefrank.cluster.fitting import fit_on_cluster
     from prefrank.core.messages import PrefrankError, PrefrankWarning
     from prefrank.evaluation import Evaluation, evaluate
     from prefrank.evidence import Comparisons, Events, Rankings, Ratings
@@ -63,6 +64,7 @@ _HOMES = {
     "next_pairs": "leaderboard.asking",
     "collect": "server",
     "serve": "server",
+    "fit_on_cluster": "cluster.fitting",
     "recommend_on_cluster": "cluster",
 }
 
@@ -98,6 +100,7 @@ __all__ = [
     "Sequence",
     "collect",
     "evaluate",
+    "fit_on_cluster",
     "load",
     "next_pairs",
     "read",

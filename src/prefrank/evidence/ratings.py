@@ -17,7 +17,7 @@ from prefrank.evidence.ids import Ids
 from prefrank.numerics.groups import group_of_rows, group_starts
 from prefrank.numerics.threads import map_blocks
 
-_MOST_ROWS_AT_ONCE = 4_000_000
+_MOST_ROWS_AT_ONCE = 1_500_000
 _ROWS_IN_A_BLOCK = 250_000
 
 

@@ -40,7 +40,12 @@ def save(model: "Ranker | Leaderboard", path: str | PathLike[str]) -> None:
     if not _is_a_model(model):
         raise PrefrankError(f"save takes what a method's fit returned, not a {type(model).__name__}.")
     check_polars_runs()
-    encoder = Encoder()
+    with whole_file(path) as draft, draft.open("wb") as out:
+        np.savez(out, **members_of(model, Encoder()))
+
+
+def members_of(model: "Ranker | Leaderboard", encoder: Encoder) -> dict[str, Any]:
+    """Return the arrays of a model's file by name, the header first."""
     encoder.encode(model)
     header = {
         "version": FORMAT_VERSION,
@@ -48,11 +53,7 @@ def save(model: "Ranker | Leaderboard", path: str | PathLike[str]) -> None:
         "method": model.method.name,
         "objects": encoder.objects,
     }
-    arrays: dict[str, Any] = {
-        _HEADER: np.frombuffer(json.dumps(header).encode(), dtype=np.uint8)
-    } | encoder.arrays
-    with whole_file(path) as draft, draft.open("wb") as out:
-        np.savez(out, **arrays)
+    return {_HEADER: np.frombuffer(json.dumps(header).encode(), dtype=np.uint8)} | encoder.arrays
 
 
 def is_model(path: str | PathLike[str]) -> bool:

@@ -10,6 +10,7 @@ from prefrank.cli.options import (
     Describing,
     EvidenceFile,
     Fitting,
+    Scheduler,
     Writing,
     with_shared_options,
 )
@@ -26,6 +27,7 @@ def fit(
     reading: Reading,
     fitting: Fitting,
     describing: Describing,
+    scheduler: Scheduler = None,
 ) -> None:
     """Fit a model and save it. Ratings and events get a personal model, and the rest a leaderboard."""
     from prefrank.cli.models import fitted
@@ -36,6 +38,13 @@ def fit(
     check_apart([source, *describing.files], [output])
     if output.suffix.lower()[1:] in EXTENSIONS:
         raise PrefrankError(f"fit writes a model, not a table. Name it {output.with_suffix('.prefrank')}.")
+    if scheduler is not None:
+        from prefrank.cli.clusters import cluster_fit
+
+        with cluster_fit(source, scheduler, reading, fitting, describing) as on_cluster:
+            on_cluster.save(output)
+        note(f"Saved a personal model, fitted by ordinal-factors, as {output}.")
+        return
     model = fitted(source, None, reading, fitting, describing)
     save(model, output)
     note(f"Saved a {model.method.family} model, fitted by {model.method.name}, as {output}.")

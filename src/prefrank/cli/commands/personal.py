@@ -1,5 +1,6 @@
 """The commands that rank for each user, and that find similar items."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
@@ -59,6 +60,7 @@ def recommend(
     scheduler: Scheduler = None,
 ) -> None:
     """Rank the items for each user."""
+    from prefrank.cli.clusters import asks_for_cluster_fit, cluster_fit
     from prefrank.cli.models import model_in
     from prefrank.numerics.threads import computing
     from prefrank.personal.ranking.job import labelled
@@ -74,6 +76,20 @@ def recommend(
     else:
         import_extra("distributed", "cluster", "--scheduler")
     items, titles = _candidates_in(candidates, reading), labels_in(labels, reading)
+    if scheduler is not None and writing.output is not None and asks_for_cluster_fit(source, fitting):
+        if writing.output.resolve().is_relative_to(Path(source).resolve()):
+            raise PrefrankError(
+                f"{writing.output} lies in {source}, which is read. Write the lists elsewhere."
+            )
+        refused = ["--new"] * (new is not None) + ["--goal next"] * (goal == "next")
+        options: dict[str, Any] = {"include_rated": include_rated, "why": why, "unknown": unknown}
+        with cluster_fit(source, scheduler, reading, fitting, describing, *refused) as fit:
+            check_labels(titles, fit.items, labels)
+            parts = fit.recommend(
+                writing.output, user or None, count, candidates=items, labels=titles, **options
+            )
+        note(f"{writing.output} holds {counted(len(parts), 'part')}.")
+        return
     with recorded_warnings() as of_the_model:
         with two_files(reading, active=new is not None):
             newcomers = None if new is None else newcomers_in(new, reading)

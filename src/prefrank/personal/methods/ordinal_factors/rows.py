@@ -141,7 +141,7 @@ def _solver(
 
     def solve(grams: Singles, rows: slice) -> float:
         own = means[rows], normals[rows], draws[rows]
-        return regress_rows(grams, *shared, *own, factor, point, product, deviation)
+        return regress_rows(read_only(grams), *shared, *own, factor, point, product, deviation)
 
     return solve
 

@@ -19,7 +19,7 @@ _FIRST_SPREAD = 0.1
 class UserStep:
     """All that a user needs for one sweep. ``rotation`` is what the items have had since the last one."""
 
-    items: Floats
+    items: Floats | Singles
     rotation: Floats
     prior_weights: Floats
     regression: Regression
@@ -82,7 +82,9 @@ class LocalUsers:
         cells, draw = self._cells, draw @ step.rotation
         if cells.games is not None:
             jitter, precision = rng.standard_normal(len(cells.item)), step.regression.noise_precision
-            cells.follow_games(draw, step.items, precision, CURRENT.log_odds_per_unit, jitter)
+            cells.follow_games(
+                draw, np.asarray(step.items, np.float64), precision, CURRENT.log_odds_per_unit, jitter
+            )
         Rows(cells.starts, cells.item, cells.value, step.items).regress(
             step.regression, self._features @ step.prior_weights, draw, rng.standard_normal(draw.shape)
         )
