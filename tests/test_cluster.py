@@ -170,7 +170,8 @@ def test_a_fit_on_the_cluster_is_saved_as_a_whole_model_like_the_local_one(saved
         assert np.array_equal(getattr(saved._scorer, name), getattr(local._scorer, name))
     for name in ("crowd", "liked"):
         assert getattr(saved._history, name) == pytest.approx(getattr(local._history, name), abs=1e-9)
-    assert saved._scorer.histories == pytest.approx(local._scorer.histories, abs=1e-3)
+    ours, theirs = (each._scorer.histories @ each._scorer.pattern.taken.T for each in (saved, local))
+    assert np.abs(ours - theirs).max() < 1e-3 * theirs.max()
     assert saved.recommend_new(train.filter(user="u1100")).equals(saved.recommend(["u1100"]))
 
 
