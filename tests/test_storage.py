@@ -56,6 +56,7 @@ def test_every_method_has_a_saved_model():
 
 
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+@pytest.mark.may_warn("Too little links", "taken as 0")
 def test_the_models_of_every_release_open_and_give_their_recorded_output(path):
     assert_recorded(path)
 
