@@ -62,7 +62,16 @@ def test_a_saved_board_takes_newer_games_and_forecasts_fixtures(run):
     assert table["win"][0] > table["loss"][0]
     assert "newcomer" in table["note"][1]
     assert '"Newtown"' in result.err
+    assert run("fit old.prefrank --new new.csv -o now.prefrank").status == 0
+    assert run("predict now.prefrank fixtures.csv").table().equals(table)
     assert "only later games" in run("leaderboard old.prefrank --new old.csv").err
+
+
+def test_fit_adds_new_ratings_to_a_saved_ranker(run):
+    assert run("fit ratings.csv --method item-mean -o old.prefrank").status == 0
+    assert run("fit old.prefrank --new new-users.csv -o now.prefrank").status == 0
+    assert len(pr.load("now.prefrank").users) == len(pr.load("old.prefrank").users) + 3
+    assert "saved model" in run("fit ratings.csv --new new-users.csv -o other.prefrank").err
 
 
 def test_history_its_plot_and_the_board_at_a_date(run):

@@ -14,7 +14,7 @@ from prefrank.cli.options import (
     Writing,
     with_shared_options,
 )
-from prefrank.cli.reading import Reading
+from prefrank.cli.reading import Reading, evidence_in
 from prefrank.core.messages import PrefrankError, note
 from prefrank.core.methods import METHODS, method_class
 from prefrank.writing.files import check_writable
@@ -27,17 +27,25 @@ def fit(
     reading: Reading,
     fitting: Fitting,
     describing: Describing,
+    new: Annotated[
+        str | None, Option(metavar="FILE", help="Newer rows, which a saved model takes without a refit.")
+    ] = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Fit a model and save it. Ratings and events get a personal model, and the rest a leaderboard."""
-    from prefrank.cli.models import fitted
-    from prefrank.model_files import save
+    from prefrank.cli.boards import board_in
+    from prefrank.cli.models import fitted, model_in
+    from prefrank.model_files import is_model, load, save
     from prefrank.writing.tables import EXTENSIONS
 
     check_writable(output)
-    check_apart([source, *describing.files], [output])
+    check_apart([source, new, *describing.files], [output])
     if output.suffix.lower()[1:] in EXTENSIONS:
         raise PrefrankError(f"fit writes a model, not a table. Name it {output.with_suffix('.prefrank')}.")
+    if new is not None and (scheduler is not None or not is_model(source)):
+        raise PrefrankError(
+            "--new adds rows to a saved model, on this machine. Give the model as the source."
+        )
     if scheduler is not None:
         from prefrank.cli.clusters import cluster_fit
 
@@ -45,7 +53,13 @@ def fit(
             on_cluster.save(output)
         note(f"Saved a personal model, fitted by ordinal-factors, as {output}.")
         return
-    model = fitted(source, None, reading, fitting, describing)
+    if new is None:
+        model = fitted(source, None, reading, fitting, describing)
+    elif load(source).method.family == "leaderboard":
+        model = board_in(source, reading, fitting, new)
+    else:
+        ranker = model_in(source, "personal", reading, fitting, True, describing)
+        model = ranker.updated(evidence_in(new, reading), threads=fitting.threads)
     save(model, output)
     note(f"Saved a {model.method.family} model, fitted by {model.method.name}, as {output}.")
 
