@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+BENCHMARKS ?= personal leaderboards releases through_time servers waits scaling cluster_fit hundred_million
 
 .PHONY: demo test lint bench
 
@@ -19,10 +20,7 @@ lint: $(VENV)/has-test $(VENV)/has-lint
 	$(BIN)/lint-imports
 
 bench: $(VENV)/has-bench
-	$(BIN)/python benchmarks/personal.py
-	$(BIN)/python benchmarks/leaderboards.py
-	$(BIN)/python benchmarks/scaling.py
-	$(BIN)/python benchmarks/waits.py
+	set -e; for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -12,13 +12,16 @@ import resource
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 _CHILD_FLAG = "--measure-one"
 _RESULT_MARK = "measured: "
+_LONG_SECONDS = 8
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -76,11 +79,16 @@ def measure(
     python: str = sys.executable,
     threads: int | None = None,
     limit: float | None = None,
+    source: Path | None = None,
 ) -> Measurement:
-    """Run one function of the calling script in a child, for at most ``limit`` seconds."""
+    """Run one function of the calling script in a child, for at most ``limit`` seconds.
+
+    ``source`` is a folder from which the child imports prefrank.
+    """
     script = function.__code__.co_filename
     command = [python, script, _CHILD_FLAG, function.__name__, json.dumps(arguments)]
     environment = os.environ | dict.fromkeys(_THREAD_VARIABLES if threads else (), str(threads))
+    environment |= {} if source is None else {"PYTHONPATH": str(source)}
     try:
         child = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=limit)
     except subprocess.TimeoutExpired:
@@ -91,9 +99,36 @@ def measure(
     return Measurement(**json.loads(child.stdout.rsplit(_RESULT_MARK, 1)[1].splitlines()[0]))
 
 
+def typical(function: Callable, *arguments: object, **options: Any) -> Measurement:
+    """Return the median of three runs if the job is short, since one short run is noisy."""
+    first = measure(function, *arguments, **options)
+    if first.failure or first.wall > _LONG_SECONDS:
+        return first
+    runs = [first, *(measure(function, *arguments, **options) for _ in range(2))]
+    return sorted(runs, key=lambda run: float("inf") if run.failure else run.cpu)[1]
+
+
+def command(*arguments: str) -> None:
+    """Measure a whole command of prefrank, with its imports."""
+    sys.argv = ["prefrank", *arguments]
+    with timed():
+        from prefrank.cli import main
+
+        try:
+            main()
+        except SystemExit as stop:
+            if stop.code:
+                raise
+
+
+def peers_folder() -> Path:
+    """Return where the environments of the peers are kept."""
+    return Path(os.environ.get("PREFRANK_PEERS", Path.home() / ".cache" / "prefrank-peers"))
+
+
 def python_with(*packages: str) -> str:
     """Return an interpreter for peers whose pins conflict with ours. It is made once, in PREFRANK_PEERS."""
-    folder = Path(os.environ.get("PREFRANK_PEERS", Path.home() / ".cache" / "prefrank-peers"), packages[0])
+    folder = peers_folder() / packages[0]
     python, ready = folder / "bin" / "python", folder / "ready"
     if not ready.exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
@@ -109,13 +144,17 @@ def data_folder() -> Path:
     return Path(os.environ["PREFRANK_DATA"]).resolve()
 
 
-def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a titled Markdown table."""
     print(f"\n### {title}\n")
-    for row in (header, ["---"] * len(header), *rows):
+    for row in chain([header, ["---"] * len(header)], rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
 
 
 def hardware() -> str:
     """Describe this machine in a line."""
     return f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
+
+
+if __name__ == "__main__":
+    serve(globals())

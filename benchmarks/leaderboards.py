@@ -3,18 +3,18 @@
 Usage: python benchmarks/leaderboards.py [--sizes 200x2000000 ...] [--limit 60] [--all-peers]
 
 evalica and choix share our environment, since the version of pandas decides how a frame holds its names.
-arena-rank pins its own versions. With PREFRANK_DATA set, a leaderboard of MovieLens-1M is timed too.
+arena-rank pins its own versions. The first size is run again with pandas 2.
 """
 
 import argparse
-import os
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import data_folder, hardware, measure, print_table, python_with, serve, timed
+from harness import hardware, print_table, python_with, serve, timed, typical
 
-SIZES = ["200x2000000", "10000x500000", "1000000x10000000"]
+SIZES = ["200x2000000", "10000x500000"]
 MOST_ITEMS_FOR = {"evalica": 10_000, "choix": 2_000, "arena-rank": 20_000}
 """Beyond these sizes a peer's items × items matrices take minutes, or more memory than there is."""
 
@@ -35,13 +35,13 @@ def error(truth, names, scores):
     return {"error": float(gaps.std())}
 
 
-def run_prefrank(items, rows):
+def run_prefrank(items, rows, prior="auto"):
     from prefrank import BradleyTerry, read
 
     read(games(3, 10)[1])
     truth, frame = games(items, rows)
     with timed():
-        table = BradleyTerry().fit(read(frame)).table()
+        table = BradleyTerry(prior=prior).fit(read(frame)).table()
     return error(truth, table["item"], table["score"])
 
 
@@ -84,22 +84,6 @@ def run_arena_rank(items, rows):
     return error(truth, dataset.competitors, scores)
 
 
-def run_movielens():
-    from prefrank import BradleyTerry, read
-
-    with timed():
-        BradleyTerry().fit(read(data_folder() / "ml-1m" / "ratings.dat")).table()
-
-
-def typical(run, items, rows, **options):
-    """Return the median of three runs, since one short run is noisy. A failure is not tried again."""
-    first = measure(run, items, rows, **options)
-    if first.failure:
-        return first
-    runs = [first, *(measure(run, items, rows, **options) for _ in range(2))]
-    return sorted(runs, key=lambda it: np.inf if it.failure else it.wall)[1]
-
-
 def cells(found):
     return (
         [found.failure, "", ""]
@@ -137,8 +121,13 @@ def main():
         lines = [[name, *cells(it), *comparison(it, ours)] for name, it in results.items()]
         header = ["", "wall s", "CPU s", "peak MB", "wall ratio", "CPU ratio", "RMS error"]
         print_table(f"{items:,} items, {rows:,} games", header, lines)
-    if "PREFRANK_DATA" in os.environ:
-        print_table("MovieLens-1M", ["wall s", "CPU s", "peak MB"], [cells(measure(run_movielens))])
+    older = python_with("evalica", "pandas<3", "pyarrow", "-e", str(Path(__file__).parents[1]))
+    items, rows = map(int, options.sizes[0].split("x"))
+    ours, theirs = (typical(run, items, rows, python=older) for run in (run_prefrank, run_evalica))
+    lines = [
+        [name, *cells(it), *comparison(it, ours)] for name, it in (("prefrank", ours), ("evalica", theirs))
+    ]
+    print_table(f"{items:,} items, {rows:,} games, pandas 2", header, lines)
 
 
 if __name__ == "__main__":

@@ -5,12 +5,13 @@ Usage: python benchmarks/personal.py [multirank] [default] [next]
 
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import personal_contenders as run
 import polars as pl
-from harness import data_folder, measure, print_table, python_with
+from harness import command, data_folder, measure, print_table, python_with
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from experiments.completion_protocol import metrics_of_scores, paper_split, read_movielens, rescaled
@@ -29,28 +30,34 @@ def costs(result):
     return [f"{result.cpu:.1f}", f"{result.wall:.1f}", f"{result.megabytes:,.0f}"]
 
 
-def ours(path, method, settings, threads, scratch):
-    """Run once on a few users first, so that the measured run finds its kernels compiled."""
-    sample = scratch / f"sample{Path(path).suffix}"
+def ours(path, scratch, *options, threads=1):
+    """Time the whole command. A first run on a few users compiles the kernels, and is left out."""
+    sample, rest = (
+        scratch / f"sample{Path(path).suffix}",
+        (f"--threads={threads}", "-o", str(scratch / "out.csv")),
+    )
     sample.write_text("".join(Path(path).read_text().splitlines(keepends=True)[:20_000]))
-    measure(run.prefrank, str(sample), method, settings, threads)
-    return measure(run.prefrank, path, method, settings, threads, threads=threads)
+    measure(command, "recommend", str(sample), *options, *rest)
+    return measure(command, "recommend", path, *options, *rest, threads=threads)
+
+
+def z_scored(path):
+    """Write each user's ratings as z-scores, which is what a user of a peer would do about mixed scales."""
+    rating, target = pl.col("rating"), path.replace(".csv", "-z.csv")
+    z_score = ((rating - rating.mean()) / rating.std()).over("user").fill_nan(0).fill_null(0)
+    pl.read_csv(path).with_columns(z_score).write_csv(target)
+    return target
 
 
 def multirank(movielens, scratch):
-    jester = str(data_folder() / "jester/ratings.csv")
-    for name, path in (("MovieLens-1M", movielens), ("Jester", jester)):
-        peer = measure(run.lenskit, path, "UserKNN", python=peer_python(), threads=1)
-        results = {
-            "LensKit UserKNN, k = 40": peer,
-            "multirank": ours(path, "multirank", {}, 1, scratch),
-            "multirank, 2 threads": ours(path, "multirank", {}, 2, scratch),
-            "multirank, weighted": ours(path, "multirank", {"weighted": True}, 1, scratch),
-        }
-        rows = [[label, *costs(result), f"{peer.cpu / result.cpu:.2f}"] for label, result in results.items()]
-        print_table(f"Multi-Rank on {name}", ["", *COSTS, "LensKit's CPU ÷ this"], rows)
-        speed_up = results["multirank"].wall / results["multirank, 2 threads"].wall
-        print(f"\nTwo threads are {speed_up:.2f} times as fast as one.")
+    peer = measure(run.lenskit, movielens, "UserKNN", python=peer_python(), threads=1)
+    results = {
+        "LensKit UserKNN, k = 40": peer,
+        "multirank": ours(movielens, scratch, "--method=multirank"),
+        "multirank, weighted": ours(movielens, scratch, "--method=multirank", "--set=weighted=true"),
+    }
+    rows = [[label, *costs(result), f"{peer.cpu / result.cpu:.2f}"] for label, result in results.items()]
+    print_table("Multi-Rank on MovieLens-1M", ["", *COSTS, "LensKit's CPU ÷ this"], rows)
 
 
 def default(movielens, scratch):
@@ -58,25 +65,34 @@ def default(movielens, scratch):
     plain, mixed, pairs = (str(scratch / f"{name}.csv") for name in ("plain", "mixed", "pairs"))
     for ratings, path in ((split.train, plain), (rescaled(split, 0).train, mixed), (split.test, pairs)):
         ratings.table().write_csv(path)
-    contenders = {
-        "LensKit BiasedMF": (run.lenskit, ["BiasedMF"], peer_python()),
-        "Surprise SVD": (run.surprise, [], peer_python()),
-        "ordinal-factors": (run.prefrank, ["ordinal-factors", {}, 1], sys.executable),
+
+    def accuracy(function, train, *arguments, python):
+        if failure := measure(function, train, *arguments, pairs, python=python, threads=1).failure:
+            sys.exit(f"{function.__name__} {failure}")
+        scores = np.load(f"{pairs}.npy")
+        return metrics_of_scores(split.test, np.nan_to_num(scores, nan=np.nanmedian(scores)))
+
+    peers = {"python": peer_python(), "threads": 1}
+    times = {
+        "LensKit BiasedMF": measure(run.lenskit, movielens, "BiasedMF", **peers),
+        "Surprise SVD": measure(run.surprise, movielens, **peers),
+        "implicit ALS": measure(run.implicit_als, movielens, str(scratch / "lists.npy"), **peers),
+        "ordinal-factors": ours(movielens, scratch),
     }
-    rows, results = [], []
-    for label, (function, arguments, python) in contenders.items():
-        accuracy = []
-        for train in (plain, mixed):
-            if failure := measure(function, train, *arguments, pairs, python=python, threads=1).failure:
-                sys.exit(f"{label} {failure}")
-            scores = np.load(f"{pairs}.npy")
-            accuracy.append(metrics_of_scores(split.test, np.nan_to_num(scores, nan=np.nanmedian(scores))))
-        results.append(measure(function, movielens, *arguments, python=python, threads=1))
-        figures = accuracy[0]["tau"], accuracy[0]["ndcg@5"], accuracy[1]["tau"]
-        ratio = f"{results[0].cpu / results[-1].cpu:.2f}"
-        rows.append([label, *costs(results[-1]), ratio, *(f"{figure:.3f}" for figure in figures)])
-    header = ["", *COSTS, "LensKit's CPU ÷ this", "tau", "NDCG@5", "tau, mixed scales"]
-    print_table("The default method on MovieLens-1M", header, rows)
+    rows = [[name, *costs(it), f"{times['LensKit BiasedMF'].cpu / it.cpu:.2f}"] for name, it in times.items()]
+    print_table("The default method on MovieLens-1M", ["", *COSTS, "LensKit's CPU ÷ this"], rows)
+
+    lenskit = partial(accuracy, run.lenskit, python=peer_python())
+    found = {
+        ("ordinal-factors", "plain"): accuracy(run.prefrank, plain, python=sys.executable),
+        ("ordinal-factors", "mixed"): accuracy(run.prefrank, mixed, python=sys.executable),
+        ("LensKit BiasedMF", "plain"): lenskit(plain, "BiasedMF"),
+        ("LensKit BiasedMF", "mixed, then z-scored"): lenskit(z_scored(mixed), "BiasedMF"),
+        ("Surprise SVD", "plain"): accuracy(run.surprise, plain, python=peer_python()),
+    }
+    rows = [[*names, f"{metrics['tau']:.4f}", f"{metrics['ndcg@5']:.4f}"] for names, metrics in found.items()]
+    users = int((split.test.level_counts > 1).sum())
+    print_table(f"Held-out order, over {users:,} users", ["", "scales", "tau", "NDCG@5"], rows)
 
 
 def next_goal(movielens, scratch):
@@ -86,15 +102,14 @@ def next_goal(movielens, scratch):
     codes = {"user": ratings.user, "item": ratings.item, "rating": ratings.value}
     pl.DataFrame(codes).filter(~held).write_csv(train)
     hits, rows = ratings.subset(held & (ratings.value >= 4)), []
-    for label, function, python in (
-        ("implicit ALS", run.implicit_als, peer_python()),
-        ("EASE", run.ease, peer_python()),
-        ("ordinal-factors, goal next", run.prefrank_next, sys.executable),
-    ):
-        result = measure(function, train, lists, python=python, threads=1)
-        if result.failure:
-            sys.exit(f"{label} {result.failure}")
-        items = np.load(lists)
+    for label, function in {"implicit ALS": run.implicit_als, "EASE": run.ease, "goal next": None}.items():
+        if function is None:
+            result = ours(train, scratch, "--goal=next")
+            user, rank, item = pl.read_csv(scratch / "out.csv")["user", "rank", "item"].to_numpy().T
+            items = np.zeros((user.max() + 1, run.TOP), dtype=int)
+            items[user, rank - 1] = item
+        else:
+            result, items = measure(function, train, lists, python=peer_python(), threads=1), np.load(lists)
         user, place = np.indices(items.shape).reshape(2, -1)
         ndcg = list_metrics(hits, user, place, items.ravel(), run.TOP)["top10_ndcg"].mean()
         rows.append([label, *costs(result), f"{ndcg:.4f}"])

@@ -1,6 +1,6 @@
 """The measured runs of ``personal.py``, each from a ratings file to a top 10 for every user.
 
-Given ``pairs``, a file of users and items, a run also saves its scores of them, outside the measured part.
+Given ``pairs``, a file of users and items, a run saves its scores of them, and its time is not used.
 """
 
 import numpy as np
@@ -23,20 +23,15 @@ def _save(pairs, scores):
     np.save(f"{pairs}.npy", np.asarray(scores, dtype=float))
 
 
-def prefrank(path, method, settings, threads, pairs=None):
+def prefrank(path, pairs):
+    """Only the scores: ``personal.py`` times the whole command."""
     import polars as pl
 
     import prefrank as pr
-    from prefrank.core.methods import method_class
 
-    chosen, read = method_class(method)(**settings), pr.read
-    with timed():
-        ranker = chosen.fit(read(path), threads=threads)
-        ranker.recommend(top=TOP, threads=threads)
-    if pairs:
-        wanted = pl.read_csv(pairs, infer_schema=False)
-        scored = ranker.recommend(top="all", candidates=wanted)
-        _save(pairs, wanted.join(scored, on=["user", "item"], how="left", maintain_order="left")["score"])
+    wanted = pl.read_csv(pairs, infer_schema=False)
+    scored = pr.OrdinalFactors().fit(path, threads=1).recommend(top="all", candidates=wanted)
+    _save(pairs, wanted.join(scored, on=["user", "item"], how="left", maintain_order="left")["score"])
 
 
 def lenskit(path, model, pairs=None):
@@ -50,7 +45,8 @@ def lenskit(path, model, pairs=None):
         ratings = from_interactions_df(_frame(path))
         pipeline = topn_pipeline(scorer, n=TOP)
         pipeline.train(ratings)
-        batch.recommend(pipeline, ratings.users.ids(), n_jobs=1)
+        if not pairs:
+            batch.recommend(pipeline, ratings.users.ids(), n_jobs=1)
     if pairs:
         lists = _frame(pairs).groupby("user_id", sort=False)["item_id"]
         scored = (
@@ -105,18 +101,6 @@ def ease(path, lists):
         scores[every.nonzero()] = -np.inf
         best = np.argpartition(-scores, TOP)[:, :TOP]
         items = np.take_along_axis(best, np.argsort(-np.take_along_axis(scores, best, 1)), 1)
-    np.save(lists, items)
-
-
-def prefrank_next(path, lists):
-    import prefrank as pr
-
-    method, read = pr.OrdinalFactors(), pr.read
-    with timed():
-        table = method.fit(read(path), threads=1).recommend(top=TOP, goal="next", threads=1)
-    user, rank, item = (table[name].cast(int).to_numpy() for name in ("user", "rank", "item"))
-    items = np.zeros((user.max() + 1, TOP), dtype=int)
-    items[user, rank - 1] = item
     np.save(lists, items)
 
 

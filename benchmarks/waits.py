@@ -50,9 +50,7 @@ if __name__ == "__main__":
     jobs = {
         "importing NumPy, Polars and Numba alone": python("-c", "import numpy, polars, numba"),
         "`--help`": python("-m", "prefrank", "--help"),
-        "`leaderboard` on a small file": python("-m", "prefrank", "leaderboard", EXAMPLES / "league.csv"),
-        "`recommend` on a small file": python(*recommend),
-        "the same with `multirank`": python(*recommend, "--method", "multirank"),
+        "`recommend --method multirank` on a small file": python(*recommend, "--method", "multirank"),
         "a new user's top 10, on MovieLens-1M": new_user(),
         "`one-bit` on 200 items and 10,000 games": one_bit(),
     }
