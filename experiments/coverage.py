@@ -1,9 +1,10 @@
 """How often the 95% intervals of a leaderboard hold the true score (all on simulated evidence).
 
-Usage: python -m experiments.coverage [--repeats 200] [--items 8 60 500] [games] [juries] [priors]
+Usage: python -m experiments.coverage [--repeats 100] [--only PATTERN] [games] [juries] [priors]
 """
 
 import argparse
+import re
 from functools import partial
 from itertools import product
 
@@ -24,6 +25,8 @@ from prefrank.simulate.games import (
 from prefrank.simulate.jury import simulate_jury
 
 SPREADS = (0, 0.5, 1.5, 3)
+RUNS = {(8, "learn"): (100, 100), (8, "auto"): (50, 20), (60, "auto"): (50, 10), (500, "auto"): (10, 1)}
+"""Runs in 100 repeats, with random and with chosen pairs. A run with chosen pairs takes ten fits."""
 JURIES = [(5, 12, 12), (6, 20, 10), (8, 30, 12), (12, 40, 10), (30, 60, 12), (100, 50, 5), (200, 100, 20)]
 
 
@@ -137,19 +140,15 @@ def collected(truth, games_each, chosen, method, random):
         outcome = np.append(outcome, play(truth[first] - truth[second], random))
 
 
-def priors(repeats, counts):
+def priors(repeats, only):
     """A cell is the coverage, then the stated reliability and the squared correlation with the truth."""
     print("| items | prior | pairs | games an item | " + " | ".join(f"SD {sd}" for sd in SPREADS) + " |")
     print("| --- " * 8 + "|")
-    sizes = (
-        (8, "learn", repeats),
-        (8, "auto", repeats // 2),
-        (60, "auto", repeats // 5),
-        (500, "auto", repeats // 50),
-    )
-    for (items, prior, runs), chosen, games_each in product(sizes, (False, True), (10, 20, 100)):
-        if items not in counts:
+    for (items, prior), pairs, games_each in product(RUNS, ("random", "chosen"), (10, 20, 100)):
+        label, chosen = f"{items} | {prior} | {pairs} | {games_each}", pairs == "chosen"
+        if not re.search(only, label.replace(" | ", ",")):
             continue
+        runs = repeats * RUNS[items, prior][chosen] // 100
         cells = []
         for spread in SPREADS:
             found = []
@@ -161,22 +160,20 @@ def priors(repeats, counts):
                 squared = np.corrcoef(scores, truth)[0, 1] ** 2 if spread and np.ptp(scores) > 1e-9 else 0
                 found.append([covered(board, truth).mean(), board.reliability, squared])
             cells.append("{:.1%}, {:.2f}/{:.2f}".format(*np.mean(found, axis=0)))
-        print(
-            f"| {items} | {prior} | {'chosen' if chosen else 'random'} | {games_each} | {' | '.join(cells)} "
-            f"|",
-            flush=True,
-        )
+        print(f"| {label} | {' | '.join(cells)} |", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["games", "juries", "priors"])
-    parser.add_argument("--repeats", type=int, default=200)
-    parser.add_argument("--items", type=int, nargs="+", default=[8, 60, 500], help="the sizes for priors")
+    parser.add_argument("--repeats", type=int, default=100)
+    parser.add_argument(
+        "--only", default="", help="a pattern for the rows of priors, such as ^60,auto,random"
+    )
     options = parser.parse_args()
     with silenced():
         for part in options.parts:
-            {"games": games, "juries": juries, "priors": partial(priors, counts=options.items)}[part](
+            {"games": games, "juries": juries, "priors": partial(priors, only=options.only)}[part](
                 options.repeats
             )
             print()
