@@ -101,7 +101,9 @@ def open_skill(path, sport):
         return np.concatenate(losses).mean()
 
     kinds = models.PlackettLuce, models.BradleyTerryFull
-    grid = [kind(beta=beta, tau=tau) for kind, beta, tau in product(kinds, (4, 16, 64, 256), (0.1, 0.3, 1, 3))]
+    grid = [
+        kind(beta=beta, tau=tau) for kind, beta, tau in product(kinds, (4, 16, 64, 256), (0.1, 0.3, 1, 3))
+    ]
     best = min(grid, key=lambda model: loss(model, sport.validation_from, sport.test_from))
     tuned, plain = (loss(model, sport.test_from, np.inf) for model in (best, models.PlackettLuce()))
     settings = f"{type(best).__name__}, beta {best.beta:g}, tau {best.tau:g}"

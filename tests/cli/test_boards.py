@@ -133,3 +133,10 @@ def test_the_reliability_of_a_narrowed_board_is_that_of_the_items_shown(run):
     everybody, shown = map(float, re.findall(r"reliability is (\d\.\d+)", result.err))
     assert everybody < 0.5 < 0.9 < shown
     assert f"{shown:.2f}" in Path("page.html").read_text().split("<main>")[1].split('id="ranking"')[0]
+
+
+def test_slips_are_met_with_their_remedy(run):
+    assert "--scale elo" in run("leaderboard arena.csv --anchor tersely-pro=1200").err
+    assert 'Did you mean "tersely-pro"?' in run("compare arena.csv 'tersely pro' dabbet-3b").err
+    Path("visit.csv").write_text("user,item\nnew,f01\nnew,f02\n")
+    assert 'a "rating"' in run("recommend ratings.csv --method item-mean --new visit.csv").err

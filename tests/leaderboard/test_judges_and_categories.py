@@ -271,3 +271,11 @@ def test_one_item_that_differs_is_named_and_chance_differences_are_not(kinds):
             found += table.filter(note="stronger here than overall").select("category", "item").rows()
     assert len(named[0.0]) <= 1
     assert named[1.3].count((0, 3)) >= 7
+
+
+def test_sound_judges_who_often_tie_are_not_called_random_under_davidson():
+    games = simulate_games(np.random.default_rng(0).standard_normal(30), 6000, ties=0.7).table()
+    votes = games[np.repeat(np.arange(len(games)), games["weight"].cast(int))].drop("weight")
+    votes = votes.sample(fraction=1, shuffle=True, seed=0).with_columns(judge=pl.int_range(pl.len()) % 40)
+    judges = pr.BradleyTerry(ties="davidson").fit(votes).judges()
+    assert judges["note"].unique().to_list() == [""]

@@ -1,5 +1,7 @@
 """The learnt prior against exact integration, and the intervals that it gives on chosen pairs."""
 
+from itertools import combinations
+
 import numpy as np
 import polars as pl
 import pytest
@@ -151,3 +153,17 @@ def test_davidsons_ties_leave_the_learnt_sd_and_the_intervals_right():
     assert board.prior == pytest.approx(truth.std(), rel=0.15)
     assert 0.9 < covered(board, truth).mean() < 0.99
     assert board.effects()["estimate"].item() == pytest.approx(0, abs=0.15)
+
+
+@pytest.mark.may_warn("no finite maximum", "rest on only")
+def test_a_unanimous_jury_separates_the_first_from_the_last_though_the_scale_is_unknown():
+    votes = [{"judge": j, "winner": a, "loser": b} for j in "xyz" for a, b in combinations("abcde", 2)]
+    board = pr.BradleyTerry(prior="learn").fit(votes)
+    table = board.table(chance_of_top=3)
+    assert table["worst_rank"][0] < 5
+    assert table["best_rank"][-1] > 1
+    assert table["chance"].is_sorted(descending=True)
+    forward, backward = board.compare("a", "e"), board.compare("e", "a")
+    assert 0 < forward.low == pytest.approx(-backward.high)
+    assert forward.more_votes is None
+    assert "clearly ahead" in forward.explanation

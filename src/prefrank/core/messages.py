@@ -51,6 +51,8 @@ def recorded_warnings() -> Iterator[list[str]]:
         yield record
     finally:
         _record.reset(token)
+        if (outer := _record.get()) is not None:
+            outer.extend(record)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
 from hashlib import blake2b
 from typing import Self
@@ -16,6 +17,8 @@ from prefrank.core.stored import Stored, require
 from prefrank.evidence.factorising import factorised
 
 _SEARCHES_PER_HASH = 50
+
+_MOST_SEARCHED = 5_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +97,11 @@ class Ids(Stored, tag="ids"):
         """Return the code of one id, which must be known."""
         found = int(self.find([wanted])[0])
         if found < 0:
-            raise PrefrankError(f"The evidence has no {noun} {quoted(wanted)}. Check its spelling and case.")
+            near = get_close_matches(
+                str(wanted)[:200], self.text.head(_MOST_SEARCHED).to_list(), n=1, cutoff=0.75
+            )
+            hint = f"Did you mean {quoted(near[0])}?" if near else "Check its spelling and case."
+            raise PrefrankError(f"The evidence has no {noun} {quoted(wanted)}. {hint}")
         return found
 
     def take(self, codes: Codes | Offsets) -> pl.Series:

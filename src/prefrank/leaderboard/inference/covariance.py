@@ -18,6 +18,7 @@ from prefrank.numerics.threads import spans
 _SCORES_IN_A_DRAW = 2_000_000
 _MOST_BANDS = 40
 _BAND_RATIO = 1.2
+_LEAST_SCALE_ERROR = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +81,25 @@ class Covariance(Stored, tag="covariance"):
             quadratic_forms(rows, self.shared) if self.exact else np.square(rows @ self.shared).sum(axis=1)
         )
         return np.asarray(np.maximum(rows.power(2) @ self.own + shared, 0))
+
+    def apart_from_scale(self, scores: Floats) -> tuple["Covariance", float]:
+        """Return the covariance without the error that stretches all the scores, and that relative error.
+
+        A learnt prior leaves the scale in doubt where nearly every vote agrees, but no stretch reverses a
+        gap. Where that error is small, or no larger than in other directions, it stays.
+        """
+        count, length = np.count_nonzero(self.within_group), float(scores @ scores)
+        if not self.exact or count < 3 or length < 1e-18:
+            return self, 0.0
+        along = self.of_combination(scores) / length
+        across = max(self.within_group.sum() - along, 0) / (count - 2)
+        if along - across < _LEAST_SCALE_ERROR**2 * length:
+            return self, 0.0
+        matrix = self.shared + np.diag(self.own)
+        precision = float(scores @ np.linalg.pinv(matrix, 1e-10, hermitian=True) @ scores)
+        variance = max(1 / precision - float(across) / length, 0.0)
+        rest = replace(self, own=np.zeros(len(scores)), shared=matrix - variance * np.outer(scores, scores))
+        return rest, float(np.sqrt(variance))
 
     def of_first(self, count: int) -> "Covariance":
         """Return the covariance of the first few parameters alone."""

@@ -69,6 +69,8 @@ class Votes:
     variance: Floats
     shift: Floats | float = 0.0
     sided: bool = False
+    models_ties: bool = False
+    """If so, the gap is the log-odds among decided votes, and the ties are left out of a slope."""
 
     def agreement(self) -> Floats:
         """Return the share of each judge's decided votes that went to the others' favourite, or NaN."""
@@ -98,7 +100,7 @@ class Votes:
         conduct[(contrary - sound > strong) & (contrary - noise > _STRONG_LOG_ODDS + 1)] = Conduct.CONTRARY
         for side, share in ((Conduct.FIRST_SIDE, self.outcome), (Conduct.SECOND_SIDE, 1 - self.outcome)):
             always = self._total(
-                self.weight * (share * np.log(_ONE_SIDED) + (1 - share) * np.log1p(-_ONE_SIDED))
+                self._telling * (share * np.log(_ONE_SIDED) + (1 - share) * np.log1p(-_ONE_SIDED))
             )
             mostly = self._mean(share, self.weight) >= 0.85
             conduct[self.sided & mostly & (always - best > strong + 2)] = side
@@ -123,8 +125,12 @@ class Votes:
             log_odds = (slope * self.gap + self.shift) * attenuation(slope**2 * self.variance)
             distance = np.abs(log_odds)
             loss = np.log1p(np.exp(-distance)) + distance / 2 - (self.outcome - 0.5) * log_odds
-            table[:, at] = -self._total(self.weight * loss)
+            table[:, at] = -self._total(self._telling * loss)
         return table
+
+    @cached_property
+    def _telling(self) -> Floats:
+        return self.weight * (self.outcome != 0.5) if self.models_ties else self.weight
 
     def _total(self, values: Floats) -> Floats:
         return np.bincount(self.judge, values, self.judge_count).astype(np.float64, copy=False)

@@ -21,6 +21,8 @@ Block = Literal["sd", "offset_sd"]
 _HALF_CAUCHY_SCALE = {"sd": 1.0, "offset_sd": 0.5}
 _LOG_SD_RANGE = np.log(0.005), np.log(12.0)
 _MOST_INVERTED = 200
+_MOST_INVERTED_IF_THIN, _THIN_GAMES = 600, 30
+"""With few games each, errors add up along chosen pairs. The diagonal misses that, and gives too low an SD."""
 _MOST_SWEEPS = 200
 _SWEEPS_BEFORE_DAMPING = 15
 _MOST_SWEEPS_OF_THE_SD = 60
@@ -29,6 +31,7 @@ _LARGEST_MOVE = 4.0
 _TOLERANCE = 5e-3
 """The largest move of a last sweep, in standard errors."""
 _NARROWEST_AVERAGED = 0.04
+_NARROWEST_PROBED, _PROBE_STEP = 0.012, 0.1
 _WIDEST_STEP = 0.7
 _NEGLIGIBLE_LOG_DENSITY = -4.5
 _PROBES = 2
@@ -49,7 +52,8 @@ class Learner:
         self.mean = np.zeros(model.size) if start is None else start
         self._expand = model.moment_matcher()
         self._marginals: Marginals | None = None
-        self._is_dense = model.size <= _MOST_INVERTED and model.has_cheap_matrix
+        most = _MOST_INVERTED_IF_THIN if model.games_each < _THIN_GAMES else _MOST_INVERTED
+        self._is_dense = model.size <= most and model.has_cheap_matrix
 
     def settle(self, learnt: tuple[Block, ...] = (), tolerance: float = _TOLERANCE) -> Optimum:
         """Sweep until the mean is still. The ``learnt`` SDs move to their most probable values meanwhile."""
@@ -82,10 +86,16 @@ class Learner:
     def averaged(self, block: Block, best: Optimum) -> Posterior:
         """Average over a grid of one SD, walking out from its most probable value until the density fades."""
         centre, slope = self._log_sd(block), self._local_slope(block)
+        points = {centre: (0.0, self.mean, self._variances[self._part(block)].mean())}
         width = (max(slope(centre - 0.1) - slope(centre + 0.1), 1e-6) / 0.2) ** -0.5
+        if _NARROWEST_PROBED < width < _NARROWEST_AVERAGED:
+            # That width holds the other scores still, while chosen pairs let them all stretch together.
+            self._move(block, centre + _PROBE_STEP)
+            self.settle(tolerance=2 * _TOLERANCE)
+            fall = slope(centre) - self._local_slope(block)(centre + _PROBE_STEP)
+            width = min((max(fall, 1e-6) / _PROBE_STEP) ** -0.5, 4 * width)
         if width < _NARROWEST_AVERAGED:
             return Posterior(best, np.zeros((self.model.size, 0)))
-        points = {centre: (0.0, self.mean, self._variances[self._part(block)].mean())}
         for stride in (-min(1.2 * width, _WIDEST_STEP), min(1.2 * width, _WIDEST_STEP)):
             at, density, last_slope, self.mean = centre, 0.0, slope(centre), best.parameters
             while (

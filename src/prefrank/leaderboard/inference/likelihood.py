@@ -136,6 +136,8 @@ class Likelihood(ABC):
     """Set once the solver has found the graph of games to be long and thin."""
     damps_itself = False
     """Whether the moment matcher heeds the marginals' share, so that its Newton steps can be taken whole."""
+    games_each = float("inf")
+    """The mean number of games of a parameter, where the rows are games."""
     has_collinear_columns = False
     """Whether some parameters mostly appear together, as team-mates do, or a score and its offsets."""
 

@@ -10,7 +10,7 @@ from prefrank.core.arrays import Codes, Floats, Offsets
 from prefrank.evidence import Comparisons, Evidence, Ids, Rankings
 from prefrank.leaderboard.inference.connectivity import Graph, games_played
 from prefrank.leaderboard.inference.design import Design, ItemDesign, PairDesign, SparseDesign, with_columns
-from prefrank.leaderboard.inference.effects import EXTRA_PLAYER, scaled_columns
+from prefrank.leaderboard.inference.effects import EXTRA_PLAYER, TIE, scaled_columns
 from prefrank.leaderboard.inference.judges import Votes, without_own_votes
 from prefrank.leaderboard.inference.likelihood import Likelihood
 from prefrank.leaderboard.inference.newton import Optimum
@@ -125,7 +125,17 @@ class GameProblem(Problem):
             for x in (plain.data * mean, plain.data**2 * variance)
         )
         count, shift = len(games.users or ()), model.design.predictors(effects)
-        votes = Votes(count, games.user, games.outcome, games.weight, gap, spread, shift, games.sided)
+        votes = Votes(
+            count,
+            games.user,
+            games.outcome,
+            games.weight,
+            gap,
+            spread,
+            shift,
+            games.sided,
+            TIE in model.effect_names,
+        )
         assert isinstance(self.evidence, Comparisons)
         return votes, np.bincount(games.user, self.evidence.weight, count).astype(np.float64)
 

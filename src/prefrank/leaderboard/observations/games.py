@@ -43,6 +43,7 @@ class GameLikelihood(Likelihood):
 
     def __post_init__(self) -> None:
         self.size = self.design.size + (TIE in self.effect_names)
+        self.games_each = 2 * float(self.weight.sum()) / self.size
         counts = (np.count_nonzero(np.bincount(self.units(cluster)[0])) for cluster in self.clusterings)
         self.clusters = min(map(int, counts), default=None)
 

@@ -386,7 +386,8 @@ class Leaderboard(Stored, tag="leaderboard"):
 
     @cached_property
     def _standings(self) -> Standings:
-        return Standings(self._items, self._scores, self._games, self._group, self._remarks, self._covariance)
+        parts = self._items, self._scores, self._games, self._group, self._remarks
+        return Standings(*parts, self._covariance, self._prior_is_learnt)
 
     @cached_property
     def _forecaster(self) -> Forecaster:

@@ -20,7 +20,7 @@ _NOTES = {
     Conduct.SECOND_SIDE: "always the second side",
 }
 _FINDINGS = {
-    Conduct.RANDOM: "random, agreeing with the others no more than a coin would",
+    Conduct.RANDOM: "random, being better explained by a coin than by the votes of the others",
     Conduct.CONTRARY: "contrary, mostly preferring what the others do not",
     Conduct.FIRST_SIDE: "nearly always for the first side",
     Conduct.SECOND_SIDE: "nearly always for the second side",
@@ -71,9 +71,9 @@ class Judges(Stored, tag="judges"):
             if weighted
             else f"To allow for that, use {set_to('judges', 'weighted')}."
         )
-        listing = spelled("prefrank judges", "The board's judges()")
+        listing = spelled("prefrank judges", "the board's judges()")
         return (
-            [f"Among the {who}, {'; '.join(findings)}. {remedy} {listing} lists them all."]
+            [f"Among the {who}, {'; '.join(findings)}. {remedy} The table of {listing} has every judge."]
             if findings
             else []
         )

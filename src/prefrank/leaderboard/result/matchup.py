@@ -44,18 +44,25 @@ def votes_to_settle(gap: float, se: float, reach: float) -> int | None:
 
 
 def explain(
-    a: object, b: object, probability: float, gap: float, margin: float | None, level: float, facts: list[str]
+    a: object,
+    b: object,
+    probability: float,
+    gap: float,
+    low: float | None,
+    high: float | None,
+    level: float,
+    facts: list[str],
 ) -> str:
     """Put a matchup in words, followed by any further facts."""
     chance = "over 99.9%" if probability > 0.999 else "under 0.1%" if probability < 0.001 else ""
     opening = f"The chance that {quoted(a)} is preferred to {quoted(b)} is {chance or f'{probability:.1%}'}."
-    if margin is None:
+    if low is None or high is None:
         verdict = f"The gap is {gap:+.3f} in log-odds; this method gives no interval for it."
     else:
         leader = quoted(a if gap > 0 else b)
         verdict = (
-            f"The gap is {gap:+.3f} in log-odds ({100 * level:g}% interval {gap - margin:+.3f} to "
-            f"{gap + margin:+.3f}), so "
-            + (f"{leader} is clearly ahead." if abs(gap) > margin else "the two cannot yet be told apart.")
+            f"The gap is {gap:+.3f} in log-odds ({100 * level:g}% interval {low:+.3f} to "
+            f"{high:+.3f}), so "
+            + (f"{leader} is clearly ahead." if low * high > 0 else "the two cannot yet be told apart.")
         )
     return " ".join([opening, verdict, *facts])

@@ -29,6 +29,7 @@ class Standings:
     group: Codes
     remarks: NDArray[np.int8]
     covariance: Covariance | None
+    prior_is_learnt: bool
 
     @cached_property
     def ranked(self) -> Flags:
@@ -39,6 +40,25 @@ class Standings:
     def order(self) -> Offsets:
         """The items from first to last. Scores that differ only by rounding go by id."""
         return np.argsort(np.where(self.ranked, -self.scores.round(9), np.inf), kind="stable")
+
+    @cached_property
+    def for_order(self) -> tuple[Covariance, float]:
+        """The covariance by which an order is judged, and the scale's relative error, which it lacks."""
+        assert self.covariance is not None
+        return (
+            self.covariance.apart_from_scale(self._centred)
+            if self.prior_is_learnt
+            else (self.covariance, 0.0)
+        )
+
+    @cached_property
+    def _centred(self) -> Floats:
+        group, scores = self.group[self.ranked], self.scores[self.ranked]
+        centred = np.zeros(len(self.scores))
+        centred[self.ranked] = (
+            scores - (np.bincount(group, scores) / np.maximum(np.bincount(group), 1))[group]
+        )
+        return centred
 
     def table(
         self,
@@ -57,7 +77,7 @@ class Standings:
             ("best_rank", "worst_rank"), pl.repeat(None, len(order), dtype=pl.Int64, eager=True)
         )
         if self.covariance is not None:
-            above, below = self.covariance.clearly_above_and_below(self.scores.round(9), level, rivals + 1)
+            above, below = self.for_order[0].clearly_above_and_below(self.scores.round(9), level, rivals + 1)
             worst = np.bincount(rivals + 1)[rivals + 1] - below
             ranks = {"best_rank": pl.Series(1 + above[order]), "worst_rank": pl.Series(worst[order])}
         chances = (
@@ -80,21 +100,18 @@ class Standings:
         scored = pl.col("rank", *columns, *ranks, "group", *chances)
         return table.with_columns(pl.when(pl.col("group") > 0).then(scored).name.keep())
 
-    def reliability(self, prior: float | None, is_learnt: bool) -> float | None:
+    def reliability(self, prior: float | None) -> float | None:
         """Estimate the squared correlation between the scores and the truth, within groups."""
         if self.covariance is None:
             return None
-        group, scores = self.group[self.ranked], self.scores[self.ranked]
-        sizes = np.maximum(np.bincount(group), 1)
-        centred = np.zeros(len(self.scores))
-        centred[self.ranked] = scores - (np.bincount(group, scores) / sizes)[group]
-        spread, count = centred @ centred / len(scores), len(scores)
+        centred, count = self._centred, int(self.ranked.sum())
+        spread = centred @ centred / count
         error = self.covariance.within_group[self.ranked].mean()
-        if is_learnt and count > 2 and spread > 1e-18:
+        if self.prior_is_learnt and count > 2 and spread > 1e-18:
             # Doubt about the scale stretches all the scores alike, which does no harm to a correlation.
             along = self.covariance.of_combination(centred) / (centred @ centred)
             error = min(error, max(error - along / count, 0) * (count - 1) / (count - 2))
-        if is_learnt:
+        if self.prior_is_learnt:
             return float(spread / (spread + error))
         # A fixed prior shrinks the noise along with the scores.
         noise = error * (1 if prior is None else max(1 - error / prior**2, 0))
@@ -102,9 +119,9 @@ class Standings:
 
     def _chances_of_top(self, top: int, group: Codes, seed: int) -> Floats:
         """Draw all the scores together, and count how often each is among its group's best."""
-        assert self.covariance is not None
+        covariance = self.for_order[0]
         chances, random = (group >= 0).astype(np.float64), np.random.default_rng(seed)
-        reach = _HOPELESS * np.sqrt(self.covariance.within_group)
+        reach = _HOPELESS * np.sqrt(covariance.within_group)
         for number in np.flatnonzero(np.bincount(group + 1)[1:] > top):
             members = np.flatnonzero(group == number)
             floor = np.sort((self.scores - reach / 2)[members])[-top]
@@ -113,7 +130,7 @@ class Standings:
                 np.zeros(len(contenders)),
                 int(np.clip(_MOST_DRAWN_SCORES // len(contenders), 100, _DRAWS)),
             )
-            for errors in self.covariance.draws(contenders, draws, random):
+            for errors in covariance.draws(contenders, draws, random):
                 best = np.argpartition(-(self.scores[contenders] + errors), top - 1, axis=1)[:, :top]
                 wins += np.bincount(best.ravel(), minlength=len(contenders))
             chances[members], chances[contenders] = 0, wins / draws

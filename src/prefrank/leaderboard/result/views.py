@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from prefrank.core.arrays import Codes, Flags
-from prefrank.core.messages import PrefrankError, counted, quoted
+from prefrank.core.messages import PrefrankError, counted, quoted, warn
 from prefrank.core.spelling import columns, option, set_to, spelled
 from prefrank.leaderboard.inference.connectivity import NOTES, Remark
-from prefrank.leaderboard.inference.covariance import multiplier
+from prefrank.leaderboard.inference.covariance import Covariance, multiplier
 from prefrank.leaderboard.inference.effects import ADVANTAGE
 from prefrank.leaderboard.result.matchup import Matchup, explain, votes_to_settle
 from prefrank.leaderboard.result.next_pairs import check_whole
@@ -21,6 +21,8 @@ from prefrank.reading.cells.dates import day_of
 
 if TYPE_CHECKING:
     from prefrank.leaderboard.result.board import Leaderboard
+
+_MOST_LOG_ODDS = 50
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,11 @@ def table(board: "Leaderboard", view: View) -> pl.DataFrame:
             f"bradley-terry."
         )
     held = None if view.anchor is None else (ranked_code(board, view.anchor[0]), view.anchor[1])
+    if held is not None and view.scale == "logit" and abs(held[1]) > _MOST_LOG_ODDS:
+        warn(
+            f"The scores are in log-odds, where {held[1]:g} is far out. If it is an Elo rating, add "
+            f"{option('scale', 'elo')}."
+        )
     shown = _shown(board, view)
 
     def rows(standings: Standings, shown: Flags) -> pl.DataFrame:
@@ -112,23 +119,23 @@ def matchup(
     chance, tie = (float(part[0]) for part in effects.chances(np.array([gap + bonus])))
     covariance = standings.covariance
     reach = multiplier(level, None if covariance is None else covariance.freedom)
-    se = margin = low = high = votes = None
+    se = low = high = votes = None
     if covariance is not None:
-        matrix = covariance.among(pair)
-        se = float(np.sqrt(max(matrix.trace() - 2 * matrix[0, 1], 0)))
-        margin, low, high, votes = (
-            reach * se,
-            gap - reach * se,
-            gap + reach * se,
-            # Strength that drifts is never settled by more games.
-            votes_to_settle(gap, se, reach) if board._timeline is None else None,
-        )
+        of_order, scale_error = standings.for_order
+        se, order_se = _error_of_gap(covariance, pair), _error_of_gap(of_order, pair)
+        low, high = gap - reach * se, gap + reach * se
+        if scale_error and (least := abs(gap) - reach * order_se) > 0:
+            # The scale may shrink a clear gap by any factor, but not past zero.
+            least *= float(np.exp(-reach * scale_error))
+            low, high = (max(low, least), high) if gap > 0 else (low, min(high, -least))
+        # Strength that drifts is never settled by more games.
+        votes = votes_to_settle(gap, order_se, reach) if board._timeline is None else None
         if votes is not None:
             facts.append(
                 f"If the gap stays as it is, about {counted(votes, 'more vote')} between them would settle "
                 f"it."
             )
-        elif low <= 0 <= high:
+        elif low <= 0 <= high and board._timeline is None:
             facts.append("They are so close that no practical number of votes would settle it.")
     if effects.models_ties:
         facts.append(f"The chance counts a tie ({tie:.1%} of games) as half a win.")
@@ -144,10 +151,15 @@ def matchup(
     if covariance is not None and not covariance.exact and board._timeline is None:
         facts.append("The interval is approximate.")
     first, second = board._items.take(pair)
-    explanation = explain(a, b, chance, gap, margin, level, facts)
+    explanation = explain(a, b, chance, gap, low, high, level, facts)
     return Matchup(
         first, second, chance, tie if effects.models_ties else None, gap, se, low, high, explanation, votes
     )
+
+
+def _error_of_gap(covariance: Covariance, pair: Codes) -> float:
+    matrix = covariance.among(pair)
+    return float(np.sqrt(max(matrix.trace() - 2 * matrix[0, 1], 0)))
 
 
 def ranked_code(board: "Leaderboard", item: object) -> int:
@@ -164,7 +176,7 @@ def reliability(board: "Leaderboard", view: View | None = None) -> float | None:
     if board._timeline is not None:
         among &= board._remarks != Remark.FADED
     standings = replace(board._standings, group=np.where(among, board._group, -1).astype(np.int32))
-    return standings.reliability(board.prior, board._prior_is_learnt) if standings.ranked.any() else None
+    return standings.reliability(board.prior) if standings.ranked.any() else None
 
 
 def _shown(board: "Leaderboard", view: View) -> Flags:

@@ -7,8 +7,9 @@ import numpy as np
 
 from prefrank.core.arrays import Codes
 from prefrank.core.messages import PrefrankError, counted, note, warn
+from prefrank.core.methods import check_evidence
 from prefrank.core.spelling import option
-from prefrank.evidence import Comparisons, Ids, Rankings, Ratings
+from prefrank.evidence import Comparisons, Events, Evidence, Ids, Rankings, Ratings
 from prefrank.evidence.features import Features
 from prefrank.personal.features.encoding import Encoded
 from prefrank.personal.ranking.merging import ByUser, Update, extended, merged, of_users, spliced, users_of
@@ -17,6 +18,8 @@ from prefrank.reading.builders.features import as_features
 
 if TYPE_CHECKING:
     from prefrank.personal.ranking.ranker import Ranker
+
+ADD_RATINGS = 'Give each row a "rating".'
 
 
 def for_new_users(ranker: "Ranker", source: Any, user_features: Any) -> "Ranker":
@@ -158,8 +161,17 @@ def _fitted_with(features: Encoded | None, noun: str) -> Encoded:
     return features
 
 
+def check_new_evidence(ranker: "Ranker", evidence: Evidence) -> None:
+    """Refuse newer rows that the ranker's method cannot use, and say what events lack."""
+    if isinstance(evidence, Events) and not isinstance(evidence, ranker.method.takes):
+        raise PrefrankError(f"{ranker.method.name} cannot use events. {ADD_RATINGS}")
+    check_evidence(ranker.method, evidence)
+
+
 def _usable(ranker: "Ranker", source: Any) -> ByUser:
-    given, items = ranker.method._by_user(source, of_one_person=True), ranker._history.items
+    source = as_evidence(source, "personal", of_one_person=True)
+    check_new_evidence(ranker, source)
+    given, items = ranker.method._by_user(source), ranker._history.items
     if (strange := np.flatnonzero(items.find(given.items.values) < 0)).size:
         warn(
             f"The model does not know {counted(len(strange), 'item')} in the new evidence, so those "

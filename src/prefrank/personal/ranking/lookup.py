@@ -8,10 +8,9 @@ from numpy.typing import ArrayLike
 
 from prefrank.core.arrays import Codes, Floats
 from prefrank.core.messages import PrefrankError
-from prefrank.core.methods import check_evidence
 from prefrank.evidence import Comparisons, Events, Ids, Ratings
 from prefrank.personal.ranking.exploring import most_alike
-from prefrank.personal.ranking.growth import kept_evidence, of_evidence
+from prefrank.personal.ranking.growth import ADD_RATINGS, check_new_evidence, kept_evidence, of_evidence
 from prefrank.personal.ranking.job import RankingJob
 from prefrank.personal.ranking.merging import ByUser, merged, of_users, packed
 from prefrank.personal.ranking.ranker import Ranker
@@ -116,12 +115,13 @@ class Lookup:
 
     def _with_evidence(self, user: int | None, evidence: ByUser) -> Ranker:
         ranker, code = self._ranker, np.array([-1 if user is None else user], dtype=np.int32)
-        check_evidence(ranker.method, evidence)
+        check_new_evidence(ranker, evidence)
         if user is not None:
             earlier = of_users(kept_evidence(ranker), code, self._no_events.users)
             if earlier.kind != evidence.kind:
                 raise PrefrankError(
-                    f"The model has {earlier.kind} of this user, and these are {evidence.kind}."
+                    f"The model has {earlier.kind} of this user, and these are {evidence.kind}. "
+                    + (ADD_RATINGS if earlier.kind == "ratings" else f"Give it {earlier.kind}.")
                 )
             evidence = merged(earlier, evidence)
         features = ranker._user_features

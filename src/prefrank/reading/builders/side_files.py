@@ -13,7 +13,7 @@ from prefrank.reading.schema.id_columns import item_columns, user_columns
 from prefrank.reading.schema.recognise import Part
 from prefrank.reading.schema.vocabulary import is_id, names_a_role, squashed
 
-_LABEL_WORDS = ("label", "title", "name")
+_LABEL_WORDS = ("label", "title", "name", "description")
 
 
 def read_candidates(path: str, encoding: str | None = None, skip_bad_rows: bool = False) -> pl.DataFrame:

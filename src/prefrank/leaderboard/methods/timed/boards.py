@@ -141,8 +141,8 @@ def _graph(
     remarks[(group >= 0) & (after.columns[:count, LAST] < recent)] = Remark.FADED
     if gone := int((remarks == Remark.FADED).sum()):
         note(
-            f"The table marks {counted(gone, 'item')} with no recent games. {option('active_since')} hides "
-            f"such items."
+            f"{counted(gone, 'item')} had no recent games. A leaderboard marks such items, or hides them "
+            f"with {option('active_since')}."
         )
     if games.roster is not None:
         # Those who entered together and have had the same games ever since are in the same state.
