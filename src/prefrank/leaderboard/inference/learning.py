@@ -22,7 +22,7 @@ _HALF_CAUCHY_SCALE = {"sd": 1.0, "offset_sd": 0.5}
 _LOG_SD_RANGE = np.log(0.005), np.log(12.0)
 _MOST_INVERTED = 200
 _MOST_INVERTED_IF_THIN, _THIN_GAMES = 600, 30
-"""With few games each, errors add up along chosen pairs. The diagonal misses that, and gives too low an SD."""
+"""With few games each, errors add up along chosen pairs. The diagonal misses that, and lowers the SD."""
 _MOST_SWEEPS = 200
 _SWEEPS_BEFORE_DAMPING = 15
 _MOST_SWEEPS_OF_THE_SD = 60
