@@ -25,14 +25,16 @@ from prefrank.simulate.games import (
 from prefrank.simulate.jury import simulate_jury
 
 SPREADS = (0, 0.5, 1.5, 3)
-RUNS = {(8, "learn"): (100, 100), (8, "auto"): (50, 20), (60, "auto"): (50, 10), (500, "auto"): (10, 1)}
+RUNS = {(8, "learn"): (100, 100), (8, "auto"): (50, 20), (60, "auto"): (50, 10), (500, "auto"): (3, 2)}
 """Runs in 100 repeats, with random and with chosen pairs. A run with chosen pairs takes ten fits."""
 JURIES = [(5, 12, 12), (6, 20, 10), (8, 30, 12), (12, 40, 10), (30, 60, 12), (100, 50, 5), (200, 100, 20)]
 
 
 def covered(board, truth):
-    """Say, for each item, whether its interval holds its true score."""
-    table, centred = board.table().sort("item"), truth - truth.mean()
+    """Say, for each item that has a score, whether its interval holds its true score."""
+    table = board.table().sort("item")
+    truth, table = truth[table["score"].is_not_null().to_numpy()], table.drop_nulls("score")
+    centred = truth - truth.mean()
     return (table["low"].to_numpy() <= centred) & (centred <= table["high"].to_numpy())
 
 
@@ -52,14 +54,16 @@ def with_newcomer(scores, seed):
     )
 
 
-def games(repeats):
+def games(repeats, only):
     print("| evidence | intervals | coverage |\n| --- | --- | --- |")
 
     def row(evidence, method, draw, *, items=20, runs=repeats, watched=slice(None)):
+        if not re.search(only, evidence):
+            return
         hits = []
         for seed in range(runs):
             truth = np.random.default_rng([1, seed]).standard_normal(items)
-            hits.append(covered(method.fit(draw(truth, seed=seed)), truth)[watched])
+            hits.append(covered(method.fit(draw(truth, seed=seed)), truth)[watched].mean())
         print(f"| {evidence} | {method.intervals} | {np.mean(hits):.1%} |", flush=True)
 
     plain, tied = partial(simulate_games, count=2_000), partial(simulate_games, count=2_000, ties=0.47)
@@ -101,13 +105,15 @@ def games(repeats):
     )
 
 
-def juries(repeats):
+def juries(repeats, only):
     print(
         "| raters | entries | each sees | coverage | Kendall distance | that of mean marks |\n"
         + "| --- " * 6
         + "|"
     )
     for raters, entries, each in JURIES:
+        if not re.search(only, f"{raters},{entries},{each}"):
+            continue
         runs = []
         for seed in range(repeats):
             if seed % 20 == 0:
@@ -167,15 +173,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["games", "juries", "priors"])
     parser.add_argument("--repeats", type=int, default=100)
-    parser.add_argument(
-        "--only", default="", help="a pattern for the rows of priors, such as ^60,auto,random"
-    )
+    parser.add_argument("--only", default="", help="a pattern for the rows to run, such as ^60,auto,random")
     options = parser.parse_args()
     with silenced():
         for part in options.parts:
-            {"games": games, "juries": juries, "priors": partial(priors, only=options.only)}[part](
-                options.repeats
-            )
+            {"games": games, "juries": juries, "priors": priors}[part](options.repeats, options.only)
             print()
 
 
