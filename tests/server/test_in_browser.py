@@ -55,6 +55,12 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
+def tap(page, name):
+    """Pause first, since the page ignores the second half of a double tap."""
+    page.wait_for_timeout(500)
+    button(page, name).tap()
+
+
 @pytest.mark.parametrize("width", [390, 1280])
 def test_a_whole_study(launch, visit, tmp_path, width):
     (tmp_path / "essays").mkdir()
@@ -65,7 +71,7 @@ def test_a_whole_study(launch, visit, tmp_path, width):
 
     def choose(page, side):
         if width < 500:
-            button(page, f"Choose {side.upper()}").tap()
+            tap(page, f"Choose {side.upper()}")
         else:
             page.keyboard.press("ArrowLeft" if side == "a" else "ArrowRight")
 
@@ -182,11 +188,11 @@ def test_a_vote_that_is_not_saved_stays_on_the_screen(study, launch, visit):
     pair = names_on(page)
     resource.prlimit(site.process.pid, resource.RLIMIT_FSIZE, (2_000, 2_000))
     for cause in ("Not saved: the study's disk is full", "Not saved. The site does not answer"):
-        button(page, "Choose A").tap()
+        tap(page, "Choose A")
         expect(page.get_by_role("alert")).to_contain_text(cause)
         assert names_on(page) == pair
         site.kill()
     launch(f"collect study.db --port {site.address.rpartition(':')[2]}")
-    button(page, "Choose A").tap()
+    tap(page, "Choose A")
     expect(page.locator("#count")).to_have_text("1 of 15 votes")
     expect(page.get_by_role("alert")).to_be_hidden()
