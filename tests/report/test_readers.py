@@ -83,6 +83,7 @@ def test_show_all_and_printing_give_every_row(show, long_board):
         ).stdout.decode()
         assert all(item in printed for item in long_board.table()["item"])
         assert "Showing 10 of" in printed
+        assert "Score" in printed.split("\f")[2]
     page.emulate_media(media="print")
     page.locator(NAMES).nth(119).wait_for()
     page.emulate_media(media="screen")
