@@ -11,6 +11,7 @@ from prefrank.numerics.groups import group_starts
 from prefrank.personal.methods.multirank import agreement_kernels as kernels
 
 _CELLS_FOR_A_RATING = 16
+_LOW_HALF = 2**32 - 1
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class RaterIndex:
         overlap, clashes = overlap[user], clashes[user]
         pair_count = overlap * (overlap - 1) // 2 if pairs == "all" else overlap // 2
         agreement = (pair_count - clashes) / np.maximum(pair_count, 1)
-        order = np.lexsort((-overlap, -agreement))
+        order = _falling_order(agreement, overlap)
         return Neighbours(user[order].astype(np.int32), agreement[order], overlap[order])
 
     def without_neighbours(self, asking: Ratings, users: Codes, self_codes: Codes, min_overlap: int) -> Flags:
@@ -79,3 +80,12 @@ class RaterIndex:
             )
         slots = self.rater, self._slot, self._slot_above
         return kernels.clashes_over_all_pairs(items, levels, self.ratings.starts, self.starts, *slots)
+
+
+def _falling_order(agreement: Floats, overlap: Offsets) -> Offsets:
+    """Do as ``np.lexsort((-overlap, -agreement))``, by NumPy's vectorised sorts, which are not stable."""
+    by_overlap = np.sort(np.arange(len(overlap)) - (overlap << 32)) & _LOW_HALF
+    order = np.argsort(-agreement[by_overlap])
+    rank = np.cumsum(np.diff(agreement[by_overlap[order]], prepend=1) != 0)
+    falling: Offsets = by_overlap[np.sort(rank << 32 | order) & _LOW_HALF]
+    return falling

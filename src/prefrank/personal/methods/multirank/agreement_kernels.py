@@ -40,8 +40,8 @@ def index_raters(
 
 
 @kernel
-def _count_bits(word: np.uint64) -> np.int64:
-    # LLVM recognises this sequence and emits the processor's own instruction.
+def count_bits(word: np.uint64) -> np.int64:
+    """LLVM recognises this sequence, and emits the processor's own instruction."""
     word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
     word = (word & np.uint64(0x3333333333333333)) + ((word >> np.uint64(2)) & np.uint64(0x3333333333333333))
     word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
@@ -74,10 +74,10 @@ def clashes_over_all_pairs(
         for at in range(item_starts[own_items[position]], item_starts[own_items[position] + 1]):
             other, low = rater[at], slot_above[at]
             high = starts[other + 1]
-            found = _count_bits(passed[high >> 6] & ((one << np.uint64(high & 63)) - one))
-            found -= _count_bits(passed[low >> 6] & ((one << np.uint64(low & 63)) - one))
+            found = count_bits(passed[high >> 6] & ((one << np.uint64(high & 63)) - one))
+            found -= count_bits(passed[low >> 6] & ((one << np.uint64(low & 63)) - one))
             for word in range(low >> 6, high >> 6):
-                found += _count_bits(passed[word])
+                found += count_bits(passed[word])
             overlap[other] += 1
             clashes[other] += found
     return overlap, clashes

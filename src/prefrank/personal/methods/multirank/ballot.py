@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from prefrank.core.arrays import Codes, Offsets, Words
 from prefrank.core.messages import PrefrankError
+from prefrank.numerics.vectors import aligned_zeros
 from prefrank.personal.methods.multirank import ballot_kernels as kernels
 from prefrank.personal.methods.multirank.agreement import RaterIndex
 from prefrank.personal.methods.multirank.copeland_kernels import LOOK_AHEAD
@@ -50,7 +51,7 @@ class Ballot:
         """Every user's levels as bit planes, with a row for each tile."""
         if (
             len(self.items) > MOST_ITEMS
-            or -(-len(self.items) // TILE) * self.user_count * self.digits * 64 > MOST_BYTES
+            or -(-len(self.items) // TILE) * self.user_count * self.digits * TILE // 8 > MOST_BYTES
         ):
             raise PrefrankError(
                 f"A tournament of {len(self.items):,} items for {self.user_count:,} users is past the limit "
@@ -67,9 +68,7 @@ class Ballot:
     def planes_of(self, lanes: Codes) -> Words:
         """Return every user's levels of these lanes."""
         shape = -(-len(lanes) // TILE), self.user_count * self.digits * WORDS
-        # A plane that straddled two cache lines would cost two loads.
-        spare = np.zeros(shape[0] * shape[1] + WORDS, dtype=np.uint64)
-        planes = spare[-spare.ctypes.data % 64 // 8 :][: shape[0] * shape[1]].reshape(shape)
+        planes = aligned_zeros(shape[0], 2 * shape[1]).view(np.uint64)
         kernels.fill_planes(lanes, self.starts, self.marks, self.digits, TILE, planes)
         return planes
 

@@ -1,12 +1,9 @@
-"""The full tournament, 512 pairs at a time.
+"""The full tournament, a tile of pairs at a time.
 
-A tile is 512 items, and a plane holds one bit for each of them. A user's levels in a tile are a few planes,
-one for each binary digit, with 0 for "not rated". To play one item against a tile, the kernel walks that
-item's voters in order of agreement, and keeps the votes left and the vote sum of all 512 pairs as binary
+A tile is 256 or 512 items, and a plane holds one bit for each of them. A user's levels in a tile are a few
+planes, one for each binary digit, with 0 for "not rated". To play one item against a tile, the kernel walks
+that item's voters in order of agreement, and keeps the votes left and the vote sum of all the pairs as binary
 counters whose digits are planes too.
-
-The number of digits of each counter arrives as the length of a tuple. That makes it a constant, so that
-LLVM unrolls the loops over digits and keeps the counters in registers.
 """
 
 from typing import Any, NamedTuple
@@ -20,6 +17,7 @@ from prefrank.numerics.vectors import flipped, prefetch
 from prefrank.personal.methods.multirank.planes import (
     TILE,
     WORDS,
+    Digits,
     Plane,
     add,
     add_lanes,
@@ -36,9 +34,7 @@ from prefrank.personal.methods.multirank.planes import (
 )
 
 LOOK_AHEAD = 6
-Digits = tuple[int, ...]
-
-TALLY_DIGITS = 20
+TALLY_DIGITS = (0,) * 20
 
 
 class Field(NamedTuple):
@@ -62,10 +58,10 @@ class Field(NamedTuple):
 
 
 @inlined_kernel
-def compared(planes: Words, first: int, level: int | np.int64, digits: int) -> tuple[Plane, Plane, Plane]:
+def compared(planes: Words, first: int, level: int | np.int64, digits: Digits) -> tuple[Plane, Plane, Plane]:
     """Return the lanes that a voter rated, those not at this level, and those above it."""
     rated = differs = higher = spread(0)
-    for place in range(digits):
+    for place in range(len(digits)):
         theirs = plane_at(planes, first + place)
         unequal = theirs ^ digit(level, place)
         rated, differs = rated | theirs, differs | unequal
@@ -89,7 +85,7 @@ def count_votes(
         len(field.sum_digits),
     )
     tile_start, any_for, any_against = tile * (planes.shape[1] // WORDS), spread(0), spread(0)
-    fill(left, left_digits, field.neighbors - 1)
+    fill(left, field.left_digits, field.neighbors - 1)
     for position in range(np.uint64(field.starts[lane]), np.uint64(field.ends[lane])):
         entry = np.int64(voters[position])
         voter, coming = (
@@ -98,7 +94,9 @@ def count_votes(
         )
         for place in range(level_digits):
             prefetch(planes, (tile_start + coming * level_digits + place) * WORDS)
-        rated, differs, higher = compared(planes, tile_start + voter * level_digits, entry, level_digits)
+        rated, differs, higher = compared(
+            planes, tile_start + voter * level_digits, entry, field.level_digits
+        )
         borrow = rated & polling
         voting = borrow & differs
         any_for, any_against = any_for | (voting & flipped(higher)), any_against | (voting & higher)
@@ -107,9 +105,9 @@ def count_votes(
             borrow = borrow & left[place]
         polling = polling ^ borrow
         if sum_digits == left_digits + 2:
-            step(total, sum_digits, voting, higher)
+            step(total, field.sum_digits, voting, higher)
         elif has_any(voting):
-            add(total, sum_digits, voting, higher, weights[voter])
+            add(total, field.sum_digits, voting, higher, weights[voter])
         if position & 3 == 0 and not has_any(polling):
             break
     return polling, any_for, any_against
@@ -119,7 +117,7 @@ def count_votes(
 def _poll(field: Field, lane: int, tile: int, open_lanes: Plane) -> tuple[Plane, Plane]:
     """Return the open lanes of a tile that this lane beats by its raters' votes, and those that beat it."""
     total, digits, beyond_slack = new_counter(), len(field.sum_digits), spread(0)
-    fill(total, digits, (1 << field.slack_digits) >> 1)
+    fill(total, field.sum_digits, (1 << field.slack_digits) >> 1)
     count_votes(field, lane, tile, open_lanes, new_counter(), total)
     for place in range(digits):
         beyond_slack = beyond_slack | (total[place] & spread(-np.int64(place >= field.slack_digits)))

@@ -38,9 +38,9 @@ class MultiRank(PersonalMethod):
     among those who rated both items and share at least ``min_overlap`` (β) items with them. The score is
     the number of pairs that an item wins among the items being ranked.
 
-    Fitting is free; ranking a user costs about one pass over the ratings for every 512 items. By default,
-    and unlike the paper's theory, agreement uses every pair of common items and an undecided pair is half
-    a win for each; ``agreement="disjoint"`` and ``undecided="coin"`` restore the paper's choices.
+    Fitting is free; ranking a user costs about one pass over the ratings for every few hundred items. By
+    default, and unlike the paper's theory, agreement uses every pair of common items and an undecided pair
+    is half a win for each; ``agreement="disjoint"`` and ``undecided="coin"`` restore the paper's choices.
     """
 
     name = "multirank"

@@ -1,4 +1,4 @@
-"""Planes, which hold one bit for each of the 512 items of a tile, and binary counters made of them."""
+"""Planes, which hold one bit for each of the items of a tile, and binary counters made of them."""
 
 from typing import Any
 
@@ -9,11 +9,14 @@ from numba.core import cgutils
 
 from prefrank.core.arrays import Offsets, Words
 from prefrank.numerics.kernel import inlined_kernel, kernel
-from prefrank.numerics.vectors import VectorType, call, instruction, store
+from prefrank.numerics.vectors import HAS_WIDE_REGISTERS, VectorType, call, instruction, store
 
-TILE = 512
+TILE = 512 if HAS_WIDE_REGISTERS else 256
+"""A plane is one register. With two for each, the counters would not fit in the registers."""
 WORDS = TILE // 64
 Plane = Any
+Digits = tuple[int, ...]
+"""A number of binary digits, as a tuple's length. That is a constant, so LLVM unrolls the loops over it."""
 
 _MOST_DIGITS = 72
 _PLANE = VectorType("i64", WORDS)
@@ -68,36 +71,36 @@ def digit(number: int | np.int64, place: int) -> Plane:
 
 
 @kernel
-def fill(counter: Plane, digits: int, number: int) -> None:
+def fill(counter: Plane, digits: Digits, number: int) -> None:
     """Set every lane of a counter to one number."""
-    for place in range(digits):
+    for place in range(len(digits)):
         counter[place] = digit(number, min(place, 63))
 
 
 @kernel
-def add_lanes(counter: Plane, digits: int, scratch: Words, numbers: Offsets) -> None:
+def add_lanes(counter: Plane, digits: Digits, scratch: Words, numbers: Offsets) -> None:
     """Add the signed number in each lane of a counter to an array."""
-    for place in range(digits):
+    for place in range(len(digits)):
         put_plane(scratch, 0, counter[place])
-        worth = -(1 << place) if place == digits - 1 else 1 << place
+        worth = -(1 << place) if place == len(digits) - 1 else 1 << place
         for lane in range(len(numbers)):
             numbers[lane] += worth * ((np.int64(scratch[lane >> 6]) >> (lane & 63)) & 1)
 
 
 @kernel
-def step(counter: Plane, digits: int, moving: Plane, down: Plane) -> None:
+def step(counter: Plane, digits: Digits, moving: Plane, down: Plane) -> None:
     """Add 1 to a counter in the moving lanes, or take 1 away in those of them that are down."""
-    for place in range(digits):
+    for place in range(len(digits)):
         before = counter[place]
         counter[place] = before ^ moving
         moving = moving & (before ^ down)
 
 
 @kernel
-def add(counter: Plane, digits: int, moving: Plane, down: Plane, amount: int) -> None:
+def add(counter: Plane, digits: Digits, moving: Plane, down: Plane, amount: int) -> None:
     """Like ``step``, by any amount."""
     carry = spread(0)
-    for place in range(digits):
+    for place in range(len(digits)):
         before, addend = counter[place], moving & digit(amount, place)
         counter[place] = before ^ addend ^ carry
         carry = (addend & carry) | ((before ^ down) & (addend | carry))

@@ -22,7 +22,7 @@ _POPULARITY_WEIGHT = 0.25
 
 
 class Screen:
-    """``rivals`` are 512 lanes that are both well liked and much rated, and ``planes`` hold their levels."""
+    """``rivals`` are a tile of well liked and much rated lanes, and ``planes`` hold their levels."""
 
     def __init__(self, ballot: "Ballot") -> None:
         self._ballot, marks, digits = ballot, ballot.marks, ballot.digits

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from prefrank.core.arrays import Codes, Flags, Offsets, Words
 from prefrank.numerics.kernel import inlined_kernel, kernel
 from prefrank.numerics.vectors import flipped
+from prefrank.personal.methods.multirank.agreement_kernels import count_bits
 from prefrank.personal.methods.multirank.copeland_kernels import (
     TALLY_DIGITS,
-    Digits,
     Field,
     compared,
     count_votes,
@@ -18,6 +18,7 @@ from prefrank.personal.methods.multirank.copeland_kernels import (
 )
 from prefrank.personal.methods.multirank.planes import (
     WORDS,
+    Digits,
     Plane,
     add,
     add_lanes,
@@ -59,7 +60,7 @@ def find_winnable(
             below = spread(0)
             for mark in marks[starts[lane] : starts[lane + 1]]:
                 first = tile * (planes.shape[1] // WORDS) + (np.int64(mark) >> len(digits)) * len(digits)
-                rated, differs, higher = compared(planes, first, np.int64(mark), len(digits))
+                rated, differs, higher = compared(planes, first, np.int64(mark), digits)
                 below = below | (rated & differs & flipped(higher))
             put_plane(winnable[lane], tile, below)
 
@@ -73,22 +74,22 @@ def _entered(lanes: Codes, tiles: int) -> Words:
 
 
 @inlined_kernel
-def _signs(total: Plane, digits: int) -> tuple[Plane, Plane]:
+def _signs(total: Plane, digits: Digits) -> tuple[Plane, Plane]:
     """Return the lanes of a counter that are above zero, and those below."""
     is_set = spread(0)
-    for place in range(digits):
+    for place in range(len(digits)):
         is_set = is_set | total[place]
-    return is_set & flipped(total[digits - 1]), total[digits - 1]
+    return is_set & flipped(total[len(digits) - 1]), total[len(digits) - 1]
 
 
 @inlined_kernel
 def _moved(
-    total: Plane, digits: int, left: Plane, lacking: Plane, doubt: int, down: Plane
+    total: Plane, digits: Digits, left: Plane, lacking: Plane, doubt: int, down: Plane
 ) -> tuple[Plane, Plane]:
     """Return the signs of the sums if the lacking votes and ``doubt`` more all went one way."""
     moved, carry = new_counter(), lacking
-    for place in range(digits):
-        before, addend = total[place], left[place] & lacking if place < digits - 2 else spread(0)
+    for place in range(len(digits)):
+        before, addend = total[place], left[place] & lacking if place < len(digits) - 2 else spread(0)
         moved[place] = before ^ addend ^ carry
         carry = (addend & carry) | ((before ^ down) & (addend | carry))
     if doubt:
@@ -110,7 +111,7 @@ def _doubt(heads: Field, lane: int) -> int:
 @kernel
 def bound_deficits(heads: Field, is_cut_short: Flags, weighted: bool, bounds: Bounds) -> None:
     """Play every lane against the rivals, by its first voters alone, with their votes counted alike."""
-    tiles, digits, none = bounds.winnable.shape[1] // WORDS, len(heads.sum_digits), spread(0)
+    tiles, digits, none = bounds.winnable.shape[1] // WORDS, heads.sum_digits, spread(0)
     others, rivals, scratch = (
         np.zeros(tiles * WORDS, np.uint64),
         np.zeros(WORDS, np.uint64),
@@ -151,8 +152,8 @@ def bound_deficits(heads: Field, is_cut_short: Flags, weighted: bool, bounds: Bo
         step(tally, TALLY_DIGITS, won, none)
         # A lane cannot win against itself, and that is no tie.
         deficit = 2 * count(lost) + count(tied) - (bounds.slot[lane] < 0)
-        for tile in range(tiles):
-            deficit += count(plane_at(others, tile) & flipped(plane_at(bounds.winnable[lane], tile)))
+        for word in range(len(others)):
+            deficit += count_bits(others[word] & ~bounds.winnable[lane, word])
         bounds.deficits[lane] = deficit
     add_lanes(tally, TALLY_DIGITS, scratch, bounds.settled_deficits)
 
