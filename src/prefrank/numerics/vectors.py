@@ -68,6 +68,12 @@ class VectorType(types.Type):  # type: ignore[misc]
 
         return instruction(self)(emit)
 
+    def blender(self, lanes: Sequence[int]) -> Callable[..., Vector]:
+        """Return ``blend(x, y)``, which is x with these lanes of y."""
+        sources = [lane + self.lanes * (lane in lanes) for lane in range(self.lanes)]
+        mask = ir.VectorType(_INT, self.lanes)(sources)
+        return instruction(self)(lambda builder, x, y: builder.shuffle_vector(x, y, mask))
+
     def allocator(self, count: int) -> Callable[..., Any]:
         """Return a function that makes room for so many vectors, which LLVM keeps in registers if it can."""
         return instruction(types.CPointer(self))(

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prefrank.core.arrays import Codes, Offsets, Singles
-from prefrank.numerics.kernel import inner_kernel
+from prefrank.numerics.kernel import inlined_kernel, inner_kernel
 from prefrank.numerics.vectors import HAS_WIDE_REGISTERS, VectorType, cursor, plus_product, prefetch, store
 
 GROUP = 16
@@ -17,13 +17,17 @@ TILE_ROWS = 8
 REGISTER_SIZES = range(16, 24) if HAS_WIDE_REGISTERS else range(0)
 """With so many predictors, the default's among them, a row's whole matrix fits in the registers."""
 REGISTERS = 28
+PASS_SIZE = None if HAS_WIDE_REGISTERS else 23
+"""Narrow registers hold the default's matrix a few columns at a time."""
 
 _CELLS_AHEAD = 16
 _CELLS_IN_A_SUM = 512
+_CELLS_IN_A_PASS = 128
 _VECTOR = VectorType("f32", LANES)
 _load, _load_one, _spread = _VECTOR.loader(), _VECTOR.spreading_loader(), _VECTOR.spreader()
 _load_pair = _VECTOR.arranging_loader([lane % 2 for lane in range(LANES)])
 _load_doubled = _VECTOR.arranging_loader([lane // 2 for lane in range(LANES)])
+_with_last = _VECTOR.blender([LANES - 1])
 _new_sums = _VECTOR.allocator(REGISTERS)
 
 
@@ -133,5 +137,67 @@ def fill_grams_in_registers(
                     sums[24 + k] = plus_product(sums[24 + k], doubled, _load_pair(at, 2 * k))
             for k in range(REGISTERS):
                 store(gram, k * LANES, sums[k] + _load(gram, k * LANES))
+        for entry in range(len(triangle)):
+            grams[row // GROUP, entry, row % GROUP] = gram[triangle[entry]]
+
+
+@inlined_kernel
+def _add_rows(
+    cells: range,
+    other: Codes,
+    value: Singles,
+    design: Singles,
+    top: int,
+    rows: int,
+    vectors: int,
+    gram: Singles,
+) -> None:
+    """Add the cells' products to a few rows of ``gram``, as far as the first ``vectors`` reach."""
+    sums, x, last_cell = _new_sums(), _new_sums(), len(other) - 1
+    for k in range(rows * vectors):
+        sums[k] = _spread(np.float32(0))
+    for cell in cells:
+        if top == 16:
+            ahead = other[np.uint64(min(cell + _CELLS_AHEAD, last_cell))] * 24
+            prefetch(design, ahead)
+            prefetch(design, ahead + 23)
+        at = cursor(design, other[np.uint64(cell)] * 24)
+        for v in range(vectors):
+            x[v] = _load(at, v * LANES)
+        for r in range(rows):
+            entry = _load_one(at, top + r)
+            if top + r == 23:
+                entry = entry + _load_one(value, cell)
+                x[2] = _with_last(x[2], entry)
+            for v in range(vectors):
+                sums[r * vectors + v] = plus_product(sums[r * vectors + v], x[v], entry)
+    for k in range(rows * vectors):
+        place = (top + k // vectors) * 24 + k % vectors * LANES
+        store(gram, place, sums[k] + _load(gram, place))
+
+
+@inner_kernel
+def fill_grams_in_passes(
+    starts: Offsets,
+    other: Codes,
+    value: Singles,
+    design: Singles,
+    size: int,
+    triangle: NDArray[np.uint32],
+    chunk: Singles,
+    gram: Singles,
+    grams: Singles,
+) -> None:
+    """Do as ``fill_grams`` for ``PASS_SIZE``, without copying the cells."""
+    for row in range(len(starts) - 1):
+        for at in range(0, len(gram), LANES):
+            store(gram, at, _spread(np.float32(0)))
+        for first in range(starts[row], starts[row + 1], _CELLS_IN_A_PASS):
+            cells = range(first, min(first + _CELLS_IN_A_PASS, starts[row + 1]))
+            _add_rows(cells, other, value, design, 16, 4, 3, gram)
+            _add_rows(cells, other, value, design, 20, 4, 3, gram)
+            _add_rows(cells, other, value, design, 12, 4, 2, gram)
+            _add_rows(cells, other, value, design, 8, 4, 2, gram)
+            _add_rows(cells, other, value, design, 0, 8, 1, gram)
         for entry in range(len(triangle)):
             grams[row // GROUP, entry, row % GROUP] = gram[triangle[entry]]

@@ -19,9 +19,11 @@ from prefrank.numerics.vectors import aligned_zeros
 from prefrank.personal.methods.ordinal_factors.gram_kernels import (
     GROUP,
     LANES,
+    PASS_SIZE,
     REGISTER_SIZES,
     TILE_ROWS,
     fill_grams,
+    fill_grams_in_passes,
     fill_grams_in_registers,
     places_in_registers,
 )
@@ -88,6 +90,8 @@ class Rows:
         grams = aligned_zeros(-(-most_rows // GROUP), _entries(size + 1), GROUP)
         if size in REGISTER_SIZES:
             fill, triangle = fill_grams_in_registers, places_in_registers(size)
+        elif size == PASS_SIZE:
+            fill, triangle = fill_grams_in_passes, _triangle(size + 1, width)
         else:
             fill, triangle = fill_grams, _triangle(size + 1, width)
 
