@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.special import expit
 
 from prefrank.core.arrays import Floats
 from prefrank.core.messages import PrefrankError, quoted
@@ -65,6 +64,9 @@ class Effects(Stored, tag="effects"):
     def chances(self, log_odds: Floats) -> tuple[Floats, Floats]:
         """Return side a's chance, with a tie as half a win, and the chance of a tie."""
         if self.has_draw_band:
+            # Importing this would add a tenth to the time of a small leaderboard.
+            from scipy.special import expit
+
             band = self.value(DRAW) or 0.0
             win, not_lost = expit(log_odds - band), expit(log_odds + band)
             return (win + not_lost) / 2, not_lost - win

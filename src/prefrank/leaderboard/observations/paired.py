@@ -26,9 +26,12 @@ def half_wins(log_odds: Floats, outcome: Floats) -> Derivatives:
     distance = np.abs(log_odds)
     odds = np.exp(-distance)
     upset = np.abs((log_odds >= 0) - outcome)
-    chance = odds / (1 + odds)
+    total = 1 + odds
+    chance = odds / total
     first = (upset - chance) * np.copysign(1.0, log_odds + 0.0)
-    return Derivatives(np.log1p(odds) + upset * distance, first, chance * (1 - chance))
+    # This is log1p(odds), with what the sum rounded away put back. NumPy's takes twice as long on AVX2.
+    least_loss = np.log(total) + (odds - (total - 1))
+    return Derivatives(least_loss + upset * distance, first, chance * (1 - chance))
 
 
 def davidson(log_odds: Floats, outcome: Floats, log_tie: float) -> Derivatives:
