@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 BENCHMARKS ?= personal leaderboards releases through_time servers waits scaling cluster_fit hundred_million
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-avx2 lint bench
 
 demo: $(VENV)/has-core
 	@echo "The ratings in examples/ are simulated."
@@ -13,6 +13,9 @@ demo: $(VENV)/has-core
 test: $(VENV)/has-test
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
+test-avx2: $(VENV)/has-test
+	NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES= $(BIN)/pytest -q tests/personal/test_multirank.py tests/personal/test_*_kernels.py
+
 lint: $(VENV)/has-test $(VENV)/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -20,6 +23,7 @@ lint: $(VENV)/has-test $(VENV)/has-lint
 	$(BIN)/lint-imports
 
 bench: $(VENV)/has-bench
+	$(BIN)/python -m compileall -q src
 	set -e; for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py; done
 
 $(BIN)/python:

@@ -21,7 +21,7 @@ from typing import Any
 
 _CHILD_FLAG = "--measure-one"
 _RESULT_MARK = "measured: "
-_LONG_SECONDS = 8
+_LONG_SECONDS = 25
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -80,15 +80,17 @@ def measure(
     threads: int | None = None,
     limit: float | None = None,
     source: Path | None = None,
+    avx2: bool = False,
 ) -> Measurement:
     """Run one function of the calling script in a child, for at most ``limit`` seconds.
 
-    ``source`` is a folder from which the child imports prefrank.
+    ``source`` is a folder from which the child imports prefrank, and ``avx2`` limits its kernels to AVX2.
     """
     script = function.__code__.co_filename
     command = [python, script, _CHILD_FLAG, function.__name__, json.dumps(arguments)]
     environment = os.environ | dict.fromkeys(_THREAD_VARIABLES if threads else (), str(threads))
     environment |= {} if source is None else {"PYTHONPATH": str(source)}
+    environment |= {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""} if avx2 else {}
     try:
         child = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=limit)
     except subprocess.TimeoutExpired:

@@ -3,6 +3,7 @@
 Usage: python benchmarks/personal.py [multirank] [default] [next]
 """
 
+import platform
 import sys
 import tempfile
 from functools import partial
@@ -11,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import personal_contenders as run
 import polars as pl
-from harness import command, data_folder, measure, print_table, python_with
+from harness import command, data_folder, measure, print_table, python_with, typical
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from experiments.completion_protocol import metrics_of_scores, paper_split, read_movielens, rescaled
@@ -30,15 +31,21 @@ def costs(result):
     return [f"{result.cpu:.1f}", f"{result.wall:.1f}", f"{result.megabytes:,.0f}"]
 
 
-def ours(path, scratch, *options, threads=1):
+def ours(path, scratch, *options, avx2=False):
     """Time the whole command. A first run on a few users compiles the kernels, and is left out."""
     sample, rest = (
         scratch / f"sample{Path(path).suffix}",
-        (f"--threads={threads}", "-o", str(scratch / "out.csv")),
+        ("--threads=1", "-o", str(scratch / "out.csv")),
     )
     sample.write_text("".join(Path(path).read_text().splitlines(keepends=True)[:20_000]))
-    measure(command, "recommend", str(sample), *options, *rest)
-    return measure(command, "recommend", path, *options, *rest, threads=threads)
+    measure(command, "recommend", str(sample), *options, *rest, avx2=avx2)
+    return typical(command, "recommend", path, *options, *rest, threads=1, avx2=avx2)
+
+
+def on_avx2(path, scratch, label, *options):
+    if platform.machine() not in {"x86_64", "AMD64"}:
+        return {}
+    return {f"{label}, limited to AVX2": ours(path, scratch, *options, avx2=True)}
 
 
 def z_scored(path):
@@ -55,7 +62,7 @@ def multirank(movielens, scratch):
         "LensKit UserKNN, k = 40": peer,
         "multirank": ours(movielens, scratch, "--method=multirank"),
         "multirank, weighted": ours(movielens, scratch, "--method=multirank", "--set=weighted=true"),
-    }
+    } | on_avx2(movielens, scratch, "multirank", "--method=multirank")
     rows = [[label, *costs(result), f"{peer.cpu / result.cpu:.2f}"] for label, result in results.items()]
     print_table("Multi-Rank on MovieLens-1M", ["", *COSTS, "LensKit's CPU ÷ this"], rows)
 
@@ -74,11 +81,11 @@ def default(movielens, scratch):
 
     peers = {"python": peer_python(), "threads": 1}
     times = {
-        "LensKit BiasedMF": measure(run.lenskit, movielens, "BiasedMF", **peers),
-        "Surprise SVD": measure(run.surprise, movielens, **peers),
-        "implicit ALS": measure(run.implicit_als, movielens, str(scratch / "lists.npy"), **peers),
+        "LensKit BiasedMF": typical(run.lenskit, movielens, "BiasedMF", **peers),
+        "Surprise SVD": typical(run.surprise, movielens, **peers),
+        "implicit ALS": typical(run.implicit_als, movielens, str(scratch / "lists.npy"), **peers),
         "ordinal-factors": ours(movielens, scratch),
-    }
+    } | on_avx2(movielens, scratch, "ordinal-factors")
     rows = [[name, *costs(it), f"{times['LensKit BiasedMF'].cpu / it.cpu:.2f}"] for name, it in times.items()]
     print_table("The default method on MovieLens-1M", ["", *COSTS, "LensKit's CPU ÷ this"], rows)
 
@@ -109,7 +116,7 @@ def next_goal(movielens, scratch):
             items = np.zeros((user.max() + 1, run.TOP), dtype=int)
             items[user, rank - 1] = item
         else:
-            result, items = measure(function, train, lists, python=peer_python(), threads=1), np.load(lists)
+            result, items = typical(function, train, lists, python=peer_python(), threads=1), np.load(lists)
         user, place = np.indices(items.shape).reshape(2, -1)
         ndcg = list_metrics(hits, user, place, items.ravel(), run.TOP)["top10_ndcg"].mean()
         rows.append([label, *costs(result), f"{ndcg:.4f}"])

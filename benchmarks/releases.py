@@ -3,6 +3,7 @@
 Usage: python benchmarks/releases.py [COMMIT]
 """
 
+import compileall
 import subprocess
 import sys
 import tempfile
@@ -22,6 +23,7 @@ def source_of(commit):
         folder.mkdir(parents=True, exist_ok=True)
         archive = subprocess.check_output(["git", "-C", ROOT, "archive", commit, "src"])
         subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    compileall.compile_dir(folder / "src", quiet=1)
     return folder / "src"
 
 
