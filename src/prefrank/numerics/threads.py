@@ -1,15 +1,17 @@
 """Threads over fixed blocks of work, so that a result never depends on how many there are."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
+from functools import lru_cache
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from prefrank.core.fork import check_polars_runs
 from prefrank.core.messages import PrefrankError, quoted
@@ -34,6 +36,12 @@ def thread_count(threads: int | None = None) -> int:
     return threads
 
 
+@lru_cache(maxsize=1)
+def _libraries(module_count: int) -> Any:
+    """The search for them takes milliseconds, and only an import can have loaded another."""
+    return ThreadpoolController()
+
+
 class _SerialBlas:
     """Holds BLAS to one thread while any caller computes, since its rounding changes with its threads."""
 
@@ -45,7 +53,7 @@ class _SerialBlas:
     def __enter__(self) -> None:
         with self._lock:
             if self._callers == 0:
-                self._limits = threadpool_limits(1, user_api="blas")
+                self._limits = _libraries(len(sys.modules)).limit(limits=1, user_api="blas")
             self._callers += 1
 
     def __exit__(self, *error: object) -> None:
