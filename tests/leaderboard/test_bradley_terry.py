@@ -6,6 +6,7 @@ import pytest
 
 import prefrank as pr
 from prefrank.leaderboard.inference import intervals
+from prefrank.leaderboard.methods import problems
 from prefrank.simulate.games import simulate_games
 from prefrank.simulate.jury import simulate_jury
 
@@ -136,3 +137,13 @@ def test_a_long_chain_is_solved_exactly():
     assert board.converged
     assert table["item"].to_list() == names.tolist()
     assert -np.diff(table["score"]) == pytest.approx(np.log(2), abs=1e-6)
+
+
+@pytest.mark.parametrize("factor", [1, 1e20])
+def test_starting_from_the_records_changes_no_score(factor, monkeypatch):
+    games = GAMES.reweighted(GAMES.weight * factor)
+    from_zero = pr.BradleyTerry().fit(games).table()
+    monkeypatch.setattr(problems, "_MOST_ROWS_FITTED_FROM_ZERO", 0)
+    assert pr.BradleyTerry().fit(games).table()["score"].to_numpy() == pytest.approx(
+        from_zero["score"], abs=1e-8
+    )

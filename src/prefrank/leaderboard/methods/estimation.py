@@ -91,7 +91,7 @@ class Estimation:
     def _without_diverging_effects(self) -> Optimum:
         while True:
             model = self.problem.model(self._effects)
-            fit = minimise(model, self._prior)
+            fit = minimise(model, self._prior, self._prior.centred(self.problem.first_guess(model)))
             if (diverging := diverging_effect(fit)) is None:
                 self._start = fit.parameters
                 return fit

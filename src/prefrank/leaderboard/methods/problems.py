@@ -23,6 +23,7 @@ from prefrank.numerics.groups import ring_pairs
 _MOST_JUDGED_PAIRS = 400_000
 _LEAST_LIST_WEIGHT = 0.02
 _CACHED_ITEMS = 32_768
+_MOST_ROWS_FITTED_FROM_ZERO = 30_000
 
 
 class Problem(ABC):
@@ -50,6 +51,10 @@ class Problem(ABC):
     @abstractmethod
     def votes(self, optimum: Optimum) -> tuple[Votes, Floats]:
         """Set each vote against the other judges' scores. Also return how much each judge judged."""
+
+    def first_guess(self, model: Likelihood) -> Floats:
+        """Return where to begin a fit."""
+        return np.zeros(model.size)
 
     def _with_categories(self, players: csr_array, category: Codes | None, weight: Floats) -> csr_array:
         if category is None:
@@ -102,6 +107,16 @@ class GameProblem(Problem):
         model = GameLikelihood(design, count, games.outcome, games.weight, self._clusterings, scales, effects)
         model.has_collinear_columns = self._latent is not None
         return model
+
+    def first_guess(self, model: Likelihood) -> Floats:
+        """With many games, the log-odds of each item's record save two passes over the games."""
+        guess, games = super().first_guess(model), self._games
+        if len(games) > _MOST_ROWS_FITTED_FROM_ZERO and self._latent is None:
+            pairs = PairDesign(games.a, games.b, len(games.items), np.empty((0, len(games))))
+            lead = pairs.gather(games.weight * (games.outcome - 0.5))
+            # A record understates a score by about a sixth, since the opponents vary.
+            guess[: len(lead)] = 2.4 * np.arctanh(np.clip(2 * lead / (self.graph.games + 2), -0.99, 0.99))
+        return guess
 
     def votes(self, optimum: Optimum) -> tuple[Votes, Floats]:
         games, model, expansion, plain = (
