@@ -119,3 +119,18 @@ if not os.fork():
     os._exit(0)
 os.wait()"""
     assert outcome in subprocess.check_output([sys.executable, "-c", script], text=True, timeout=120)
+
+
+@pytest.mark.may_warn("Skipped 1 bad row")
+@pytest.mark.parametrize("storage", ["string[python]", "string[pyarrow]", "large_string[pyarrow]", object])
+def test_every_way_that_pandas_holds_text_gives_the_same_games(storage):
+    pytest.importorskip("pyarrow")
+    pairs = [("ash", "élan"), ("élan", "cy"), (None, "ash"), ("cy", "ash"), ("ash", "élan")]
+    frame = pd.DataFrame(pairs, columns=["winner", "loser"]).astype(storage)
+    in_pieces = pd.concat([frame[:1], frame[1:3], frame[3:]], ignore_index=True)
+    assert pr.read(in_pieces, skip_bad_rows=True).table().equals(pr.read(pairs[:2] + pairs[3:]).table())
+    with pytest.raises(pr.PrefrankError, match=r"row index 2: .* is empty"):
+        pr.read(in_pieces)
+    for empty in (frame[:0], frame[2:3]):
+        with pytest.raises(pr.PrefrankError):
+            pr.read(empty)

@@ -202,16 +202,21 @@ class Comparisons(Stored, tag="comparisons"):
 
 def _count_plain_games(columns: dict[str, Any], item_count: int) -> tuple[dict[str, Any], Floats]:
     """Merge rows that are only two sides and a win, tie or loss: these pack into one sortable integer."""
-    kinds = 3 * item_count**2
+    bits = item_count.bit_length()
     # In place and in the narrowest type, since fresh memory costs more than the arithmetic does.
-    packed = columns["a"].astype(np.int32 if kinds < 2**31 else np.int64)
-    packed *= item_count
-    packed += columns["b"]
-    packed *= 3
-    packed += columns["outcome"] > 0
-    packed += columns["outcome"] == 1
+    packed = columns["a"].astype(np.int32 if 2 * bits + 2 < 32 else np.int64)
+    packed <<= bits
+    packed |= columns["b"]
+    packed <<= 2
+    packed += (columns["outcome"] > 0).view(np.int8) + (columns["outcome"] == 1)
     packed.sort()
     firsts = run_starts([packed])
-    pair, halves = np.divmod(packed[firsts], 3)
-    a, b = (side.astype(np.int32, copy=False) for side in np.divmod(pair, item_count))
-    return {"a": a, "b": b, "outcome": halves / 2}, np.diff(firsts, append=len(packed)).astype(np.float64)
+    packed = packed.take(firsts)
+    outcome = (packed.astype(np.int8) & 3) / 2
+    packed >>= 2
+    b = packed.astype(np.int32) & ((1 << bits) - 1)
+    packed >>= bits
+    counts = np.empty(len(firsts))
+    np.subtract(firsts[1:], firsts[:-1], out=counts[:-1])
+    counts[-1:] = len(columns["a"]) - firsts[-1:]
+    return {"a": packed.astype(np.int32), "b": b, "outcome": outcome}, counts

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from prefrank.core.arrays import Codes
+from prefrank.numerics.lookups import looked_up
 
 SAMPLE_ROWS = 20_000
 _LEAST_SORTED_ROWS = 500_000
@@ -42,17 +43,18 @@ def factorised(column: pl.Series) -> tuple[pl.Series, Codes]:
 
 
 def _by_sorted_hashes(column: pl.Series) -> tuple[pl.Series, Codes]:
-    """Sort each row's number packed below the top of its hash, and split any run whose full hashes differ."""
-    hashes, bits = column.hash().to_numpy(), np.uint64(len(column).bit_length())
-    packed = hashes >> bits << bits | np.arange(len(column), dtype=np.uint64)
+    """Sort each row's number packed below the top of its hash, then part the few whose full hashes differ."""
+    hashes, bits = column.hash().to_numpy(), len(column).bit_length()
+    low = np.uint64((1 << bits) - 1)
+    packed = hashes & ~low
+    packed |= np.arange(len(column), dtype=np.uint32)
     packed.sort()
-    order = (packed & ((np.uint64(1) << bits) - np.uint64(1))).view(np.int64)
-    in_order = hashes.take(order)
-    clashes = np.flatnonzero(in_order[1:] < in_order[:-1])
-    for top in np.unique(in_order[clashes] >> bits):
-        run = slice(*np.searchsorted(packed, np.array([top, top + np.uint64(1)]) << bits))
-        within = np.argsort(in_order[run])
-        order[run], in_order[run] = order[run][within], in_order[run][within]
-    is_first, code = np.append(True, in_order[1:] != in_order[:-1]), np.empty(len(column), dtype=np.int32)
+    order = (packed & low).view(np.int64)
+    packed >>= np.uint64(bits)
+    is_first, code = np.append(True, packed[1:] != packed[:-1]), np.empty(len(column), dtype=np.int32)
     code[order] = np.cumsum(is_first, dtype=np.int32) - 1
-    return column.gather(order[is_first]), code
+    firsts, rest = order[is_first], hashes.astype(np.uint32)
+    clashes = np.flatnonzero(looked_up(rest[firsts], code) != rest)
+    _, more, which = np.unique(hashes[clashes], return_index=True, return_inverse=True)
+    code[clashes] = len(firsts) + which
+    return column.gather(np.append(firsts, clashes[more])), code

@@ -13,6 +13,7 @@ from prefrank.core.arrays import Codes, Flags, Floats, Offsets
 from prefrank.core.messages import PrefrankError, counted
 from prefrank.evidence import Comparisons, Ids
 from prefrank.evidence.roster import Roster
+from prefrank.numerics.lookups import looked_up
 
 _GROUPS_NAMED = 3
 
@@ -66,9 +67,11 @@ class Graph:
     @classmethod
     def of_games(cls, games: Comparisons) -> Self:
         """Check comparisons, in which a tie or a fractional outcome is a win for both sides."""
-        won, lost = games.outcome > 0, games.outcome < 1
-        winner = np.concatenate((games.a[won], games.b[lost]))
-        loser = np.concatenate((games.b[won], games.a[lost]))
+        shared = np.flatnonzero((games.outcome > 0) & (games.outcome < 1))
+        # Arithmetic swaps the sides far faster than a mask that the processor cannot predict.
+        swap = (games.b - games.a) * (games.outcome == 0)
+        winner = np.concatenate((games.a + swap, games.b[shared]))
+        loser = np.concatenate((games.b - swap, games.a[shared]))
         return cls.of_wins(games.items, games_played(games), winner, loser, len(games.items))
 
     @classmethod
@@ -77,13 +80,16 @@ class Graph:
         count, played = len(items), games > 0
         if not played.any():
             raise PrefrankError("No comparisons: the evidence never sets one item against another.")
-        wins = csr_array((np.ones(len(winner)), (winner, loser)), shape=(nodes, nodes))
+        wins = _adjacency(winner, loser, nodes)
         part_count, part = connected_components(wins, connection="strong")
         remarks = np.where(played, Remark.NONE, Remark.UNRANKED).astype(np.int8)
         if np.ptp(part[:count][played]) == 0:
             return cls(items, games, played.astype(np.int32) - 1, remarks, True)
 
-        crosses = part[winner] != part[loser]
+        # Nearly every win lies inside the largest part, and flags for that fit the cache.
+        is_outside = part != np.bincount(part).argmax()
+        crosses = np.flatnonzero(looked_up(is_outside, winner) | looked_up(is_outside, loser))
+        crosses = crosses[part[winner[crosses]] != part[loser[crosses]]]
         upper, lower = part[winner[crosses]], part[loser[crosses]]
         links = csr_array((np.ones(len(upper), dtype=np.bool_), (upper, lower)), shape=(part_count,) * 2)
         part = part[:count]
@@ -167,6 +173,18 @@ class Graph:
             for number in range(min(count, _GROUPS_NAMED))
         ]
         return f"{counted(count, 'group')} ({'; '.join(shown)}{'; …' if count > _GROUPS_NAMED else ''})"
+
+
+def _adjacency(winner: Codes, loser: Codes, nodes: int) -> csr_array:
+    """One vectorised sort is quicker than SciPy's way, which scatters the wins and then sorts each row."""
+    packed = winner.astype(np.int64)
+    packed <<= 32
+    packed |= loser
+    packed.sort()
+    starts = np.searchsorted(packed, np.arange(nodes + 1) << 32).astype(np.int32)
+    wins = csr_array((np.ones(len(packed)), packed.astype(np.int32), starts), shape=(nodes, nodes))
+    wins.sum_duplicates()
+    return wins
 
 
 def games_played(games: Comparisons) -> Floats:

@@ -13,11 +13,13 @@ from prefrank.core.arrays import Codes, Floats, Offsets
 from prefrank.core.messages import PrefrankError, quoted
 from prefrank.core.stored import Stored, require, seal
 from prefrank.leaderboard.inference.design import quadratic_forms
+from prefrank.numerics.lookups import SortedValues
 from prefrank.numerics.threads import spans
 
 _SCORES_IN_A_DRAW = 2_000_000
 _MOST_BANDS = 40
 _BAND_RATIO = 1.2
+_BLOCK_ITEMS = 16_384
 _LEAST_SCALE_ERROR = 0.2
 
 
@@ -156,7 +158,7 @@ def _count_in_bands(scores: Floats, spread: Floats, group: Codes) -> tuple[Offse
     """Count the gaps beyond √(spread + spread), in O(n log n).
 
     Rivals are put in bands of similar spread and given the largest of their band, so that each band is one
-    binary search and the ranks can only come out too wide.
+    search and the ranks can only come out too wide.
     """
     width = np.ptp(scores) + 1
     position = scores + 3 * width * group
@@ -167,11 +169,13 @@ def _count_in_bands(scores: Floats, spread: Floats, group: Codes) -> tuple[Offse
     above, below = np.zeros((2, len(scores)), dtype=np.int64)
     for number in np.flatnonzero(np.bincount(band)):
         members = np.flatnonzero(band == number)
-        rivals = position[members]
+        rivals, widest = SortedValues(position[members], len(scores)), spread[members].max()
         sizes = np.bincount(group[members], minlength=group[-1] + 1)
         ends = np.cumsum(sizes)
-        gap = np.minimum(np.sqrt(spread + spread[members].max()), width)
-        above += ends[group] - np.searchsorted(rivals, position + gap, side="right")
-        below += np.searchsorted(rivals, position - gap) - (ends - sizes)[group]
+        starts = ends - sizes
+        for rows in spans(len(scores), _BLOCK_ITEMS):
+            gap = np.minimum(np.sqrt(spread[rows] + widest), width)
+            above[rows] += ends.take(group[rows]) - rivals.search(position[rows] + gap, "right")
+            below[rows] += rivals.search(position[rows] - gap) - starts.take(group[rows])
     above[order], below[order] = above.copy(), below.copy()
     return above, below

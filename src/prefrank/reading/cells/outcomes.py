@@ -9,6 +9,7 @@ from prefrank.core.arrays import Codes, Flags, Floats
 from prefrank.core.messages import quoted, warn
 from prefrank.core.spelling import columns
 from prefrank.evidence import Ids
+from prefrank.numerics.lookups import looked_up
 from prefrank.reading.cells.labels import Labels
 from prefrank.reading.schema.results import meanings
 
@@ -40,7 +41,7 @@ def outcomes_of(outcomes: Labels, items: Ids, a: Codes, b: Codes, headers: tuple
             f"The outcome 1 is read as a win for side a, {quoted(name_a)}. If it names the winner's column, "
             f"swap the sides with {columns(a='NAME', b='NAME')}."
         )
-    by_word = found.share[code]
+    by_word = looked_up(found.share, code)
     if (item < 0).all():
         return Outcomes(by_word, None, unplayed, scores)
 

@@ -147,14 +147,7 @@ def _converted(column: Any) -> pl.Series:
         sample = native.iloc[:: len(native) // SAMPLE_ROWS + 1]
         if not is_varied(len(sample), sample.nunique(), len(native)):
             # Converting each distinct text once is far quicker than converting every cell.
-            codes, distinct = native.factorize()
-            texts = typed_column(distinct.tolist()).cast(pl.String).extend_constant(None, 1)
-            coded = texts.cast(pl.Categorical(pl.Categories.random()))
-            physical = coded.to_physical()
-            rows = pl.Series(physical.fill_null(0).to_numpy().take(codes)).scatter(
-                np.flatnonzero(codes < 0), None
-            )
-            return rows.cat.to(coded.dtype).alias(str(column.name))
+            return _coded(native).alias(str(column.name))
     if getattr(column.dtype, "time_zone", None):
         # Polars knows no zone such as +05:30.
         column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
@@ -165,6 +158,19 @@ def _converted(column: Any) -> pl.Series:
         cells = zip(column.to_list(), column.is_null().to_list(), strict=True)
         return typed_column([None if gap else cell for cell, gap in cells]).alias(str(column.name))
     return converted
+
+
+def _coded(native: Any) -> pl.Series:
+    """Return a pandas column of text as categories."""
+    if getattr(native.dtype, "storage", "").startswith("pyarrow"):
+        # pandas would do the same, and then copy the codes twice.
+        encoded = native.array.__arrow_array__().dictionary_encode().combine_chunks()
+        codes, texts = pl.Series(encoded.indices), pl.Series(encoded.dictionary, dtype=pl.String)
+    else:
+        found, distinct = native.factorize()
+        codes = pl.Series(found.astype(np.int32)).scatter(np.flatnonzero(found < 0), None)
+        texts = typed_column(distinct.tolist()).cast(pl.String)
+    return texts.cast(pl.Categorical(pl.Categories.random())).gather(codes.reinterpret(signed=False))
 
 
 def _block(columns: list[pl.Series], first_row: int = 0) -> Block:
