@@ -89,7 +89,10 @@ def test_ctrl_c_ends_quietly(run):
     assert process.returncode == 130
 
 
-@pytest.mark.parametrize(("line", "heavy"), [("--help", "numpy"), ("leaderboard league.csv", "numba")])
+@pytest.mark.parametrize(
+    ("line", "heavy"),
+    [("--help", "numpy"), ("leaderboard league.csv", "numba"), ("leaderboard league.csv", "scipy.linalg")],
+)
 def test_heavy_modules_are_not_imported_without_need(run, line, heavy):
     command = [sys.executable, "-X", "importtime", *PREFRANK[1:], *line.split()]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()

@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from prefrank.core.arrays import Codes, Flags, Floats, Offsets
 from prefrank.core.messages import PrefrankError, counted
 from prefrank.evidence import Comparisons, Ids
 from prefrank.evidence.roster import Roster
+from prefrank.numerics.components import components
 from prefrank.numerics.lookups import looked_up
 
 _GROUPS_NAMED = 3
@@ -81,7 +81,7 @@ class Graph:
         if not played.any():
             raise PrefrankError("No comparisons: the evidence never sets one item against another.")
         wins = _adjacency(winner, loser, nodes)
-        part_count, part = connected_components(wins, connection="strong")
+        part_count, part = components(wins, "strong")
         remarks = np.where(played, Remark.NONE, Remark.UNRANKED).astype(np.int8)
         if np.ptp(part[:count][played]) == 0:
             return cls(items, games, played.astype(np.int32) - 1, remarks, True)
@@ -93,7 +93,7 @@ class Graph:
         upper, lower = part[winner[crosses]], part[loser[crosses]]
         links = csr_array((np.ones(len(upper), dtype=np.bool_), (upper, lower)), shape=(part_count,) * 2)
         part = part[:count]
-        group = largest_first(connected_components(links, connection="weak")[1][part], played)
+        group = largest_first(components(links, "weak")[1][part], played)
         size = np.bincount(part, minlength=part_count)[part]
         lost = (np.bincount(lower, minlength=part_count) > 0)[part]
         won = (np.bincount(upper, minlength=part_count) > 0)[part]
@@ -111,7 +111,7 @@ class Graph:
         team, player = teams[played].nonzero()
         nodes = count + self.group.max() + 1
         links = csr_array((np.ones(len(team)), (player, count + self.group[played][team])), (nodes, nodes))
-        group = largest_first(connected_components(links, directed=False)[1][:count], games > 0)
+        group = largest_first(components(links, "weak")[1][:count], games > 0)
         remarks = np.where(games > 0, Remark.NONE, Remark.UNRANKED).astype(np.int8)
         for remark in (Remark.NEVER_LOST, Remark.NEVER_WON):
             remarks[(games > 0) & ((played & (self.remarks != remark)) @ teams == 0)] = remark

@@ -1,15 +1,17 @@
 """Damped Newton steps on a likelihood plus a prior."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, cg
 
 from prefrank.core.arrays import Floats
 from prefrank.leaderboard.inference.likelihood import Expansion, Likelihood
 from prefrank.leaderboard.inference.priors import Prior
-from prefrank.leaderboard.inference.thin_graphs import sparse_inverse
+
+# SciPy's solvers take longer to import than a small board takes to fit, so only large boards import them.
+if TYPE_CHECKING:
+    from scipy.sparse.linalg import LinearOperator
 
 _MOST_FACTORISED = 400
 _MOST_RESCUED = 3_000
@@ -35,6 +37,8 @@ class Hessian:
         """Apply the inverse, and say whether that worked."""
         size, cheap, root = len(target), self.model.has_cheap_matrix, np.sqrt(self.diagonal)
         if size > _MOST_FACTORISED or not cheap:
+            from scipy.sparse.linalg import LinearOperator, cg
+
             solution, balanced = np.zeros(size), self._balanced(target) / root
             # Scaled to a unit diagonal, the tolerance means the same for light items as for heavy ones.
             scaled = LinearOperator((size, size), lambda x: self._times(x / root) / root, dtype=np.float64)
@@ -52,7 +56,11 @@ class Hessian:
         return self.prior.centred(np.linalg.solve(self._scaled_matrix, target / root) / root), True
 
     @cached_property
-    def _preconditioner(self) -> LinearOperator | None:
+    def _preconditioner(self) -> "LinearOperator | None":
+        from scipy.sparse.linalg import LinearOperator
+
+        from prefrank.leaderboard.inference.thin_graphs import sparse_inverse
+
         count, size, links = len(self.prior.group), len(self.diagonal), self.expansion.links()
         inverse = None if links is None else sparse_inverse(links[:count, :count], self.diagonal[:count])
         self.model.is_thin = inverse is not None

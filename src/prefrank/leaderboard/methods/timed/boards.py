@@ -6,7 +6,6 @@ from typing import ClassVar
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from prefrank.core.arrays import Codes, Floats
 from prefrank.core.messages import counted, note
@@ -25,6 +24,7 @@ from prefrank.leaderboard.observations.levels import Levels
 from prefrank.leaderboard.result.board import Leaderboard
 from prefrank.leaderboard.result.categories import Categories
 from prefrank.leaderboard.result.pair_totals import PairTotals, totals_of_forecasts
+from prefrank.numerics.components import components
 
 _IDLE_SHARE, _IDLE_DAYS = 0.25, 730
 """An item has no recent games after this share of the whole period, or these days if that is less."""
@@ -131,9 +131,7 @@ def _graph(
         linked = board._group >= 0
         first, second = np.append(first, count + board._group[linked]), np.append(second, old[linked])
     links = csr_array((np.ones(len(first)), (first, second)), (2 * count, 2 * count))
-    group = largest_first(
-        connected_components(links, directed=False)[1][:count], after.columns[:count, MOMENTS] > 0
-    )
+    group = largest_first(components(links, "weak")[1][:count], after.columns[:count, MOMENTS] > 0)
     remarks = np.where(group >= 0, Remark.NONE, Remark.UNRANKED).astype(np.int8)
     moments = np.unique(after.trail_time)
     idle = min(_IDLE_SHARE * np.ptp(moments), _IDLE_DAYS)
