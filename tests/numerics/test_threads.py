@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import time
 
 import numba
@@ -34,6 +37,34 @@ def test_blas_is_serial_while_computing_and_restored_after():
     with computing(2):
         assert blas_threads() <= {1}
     assert blas_threads() == before
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        "pr.BradleyTerry().fit([(n + step, n + 1 - step) for n in range(2100) for step in (0, 0, 1)])",
+        "pr.LowRank().fit([(n % 5, (n + 1) % 5) for n in range(100)])",
+    ],
+)
+def test_a_blas_that_a_fit_imports_is_serial_too_and_restored_after(fit):
+    program = f"""
+import prefrank as pr
+from prefrank.numerics.threads import computing
+from threadpoolctl import threadpool_info
+
+def blas_threads():
+    return {{pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}}
+
+import numpy
+before = blas_threads()
+with computing():
+    {fit}
+    assert blas_threads() <= {{1}}
+assert blas_threads() == before
+"""
+    subprocess.run(
+        [sys.executable, "-c", program], check=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+    )
 
 
 def test_a_kernel_compiles_where_no_cache_can_be_written():

@@ -13,6 +13,7 @@ from prefrank.core.arrays import Codes, Floats, Offsets
 from prefrank.numerics.groups import group_starts
 from prefrank.numerics.links import Link, derivatives_of, losses_of
 from prefrank.numerics.pair_counts import PairCounts
+from prefrank.numerics.threads import computing
 
 PRIOR_PRECISION = 0.25
 """A prior with SD 2 on x."""
@@ -84,13 +85,14 @@ class SkewProblem:
             value, gradient = self.objective(flat.reshape(start.shape) * unit, penalty)
             return value, (gradient * unit).ravel()
 
-        found = minimize(
-            scaled,
-            (start / unit).ravel(),
-            jac=True,
-            method="L-BFGS-B",
-            options={"gtol": tolerance, "ftol": 0.0, "maxiter": _MOST_STEPS},
-        )
+        with computing():
+            found = minimize(
+                scaled,
+                (start / unit).ravel(),
+                jac=True,
+                method="L-BFGS-B",
+                options={"gtol": tolerance, "ftol": 0.0, "maxiter": _MOST_STEPS},
+            )
         # With millions of games, rounding in the value ends the line search just short of the tolerance.
         converged = bool(np.abs(found.jac).max() <= max(tolerance, 1e-2))
         return SkewFit(found.x.reshape(start.shape) * unit, converged)

@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -43,24 +43,30 @@ def _libraries(module_count: int) -> Any:
 
 
 class _SerialBlas:
-    """Holds BLAS to one thread while any caller computes, since its rounding changes with its threads."""
+    """Holds BLAS to one thread while any caller computes, since its rounding changes with its threads.
+
+    SciPy brings a BLAS of its own, so work that imports SciPy late enters again, which holds that one too.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._callers = 0
-        self._limits: Any = None
+        self._held: Any = None
+        self._limits = ExitStack()
 
     def __enter__(self) -> None:
         with self._lock:
-            if self._callers == 0:
-                self._limits = _libraries(len(sys.modules)).limit(limits=1, user_api="blas")
+            libraries = _libraries(len(sys.modules))
+            if self._callers == 0 or libraries is not self._held:
+                self._limits.enter_context(libraries.limit(limits=1, user_api="blas"))
+                self._held = libraries
             self._callers += 1
 
     def __exit__(self, *error: object) -> None:
         with self._lock:
             self._callers -= 1
             if self._callers == 0:
-                self._limits.restore_original_limits()
+                self._limits.close()
 
 
 _SERIAL_BLAS = _SerialBlas()

@@ -8,8 +8,9 @@ import numpy as np
 from prefrank.core.arrays import Floats
 from prefrank.leaderboard.inference.likelihood import Expansion, Likelihood
 from prefrank.leaderboard.inference.priors import Prior
+from prefrank.numerics.threads import computing
 
-# SciPy's solvers take longer to import than a small board takes to fit, so only large boards import them.
+# SciPy's solvers take longer to import than a small board takes to fit, so they are imported where used.
 if TYPE_CHECKING:
     from scipy.sparse.linalg import LinearOperator
 
@@ -43,7 +44,7 @@ class Hessian:
             # Scaled to a unit diagonal, the tolerance means the same for light items as for heavy ones.
             scaled = LinearOperator((size, size), lambda x: self._times(x / root) / root, dtype=np.float64)
             rescued, failed = cheap and size <= _MOST_RESCUED, 1
-            with np.errstate(all="ignore"):
+            with computing(), np.errstate(all="ignore"):
                 if not self.model.is_thin:
                     solution, failed = cg(scaled, balanced, rtol=tolerance, maxiter=_FIRST_INNER_STEPS)
                 if failed:
