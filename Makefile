@@ -24,7 +24,7 @@ lint: $(VENV)/has-test $(VENV)/has-lint
 
 bench: $(VENV)/has-bench
 	$(BIN)/python -m compileall -q src
-	set -e; for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py; done
+	set -e; for name in $(BENCHMARKS); do PYTHONPATH=. $(BIN)/python benchmarks/$$name.py; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 from harness import command, measure, print_table
 
-from prefrank.simulate.events import simulate_events
-from prefrank.simulate.games import simulate_rankings
-from prefrank.simulate.shop import simulate_shop
+from experiments.simulated.events import simulate_events
+from experiments.simulated.games import simulate_rankings
+from experiments.simulated.shop import simulate_shop
 
 
 def write_ratings(times):

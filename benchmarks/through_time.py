@@ -35,7 +35,7 @@ def run_kickscore(path, rows=None):
 def write_games(path, players, days, games_a_day):
     import polars as pl
 
-    from prefrank.simulate.games import simulate_seasons
+    from experiments.simulated.games import simulate_seasons
 
     games = simulate_seasons(players, days, games_a_day, drift=0.02)[0].table()
     games.select("a", "b", "outcome", date=pl.col("time").cast(pl.Date)).write_csv(path)

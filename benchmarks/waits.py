@@ -13,7 +13,7 @@ import polars as pl
 from harness import data_folder, print_table
 
 import prefrank as pr
-from prefrank.simulate.matchups import gaps_of, random_matchups
+from experiments.simulated.matchups import gaps_of, random_matchups
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 import prefrank as pr
+from experiments.simulated.disagreement import clear_pairs, disagreements
+from experiments.simulated.latent import simulate_latent
 from prefrank.core.messages import import_extra, silenced
-from prefrank.simulate.disagreement import clear_pairs, disagreements
-from prefrank.simulate.latent import simulate_latent
 
 ALPHA, ALPHA_PRIME, EPSILON = 0.4, 0.35, 0.05
 USERS_JUDGED = 20

@@ -10,11 +10,7 @@ from itertools import product
 
 import numpy as np
 
-from prefrank import BradleyTerry, Comparisons, PlackettLuce
-from prefrank.core.messages import silenced
-from prefrank.evaluation.kendall import kendall_distance
-from prefrank.evidence import Ids
-from prefrank.simulate.games import (
+from experiments.simulated.games import (
     play,
     random_pairs,
     simulate_games,
@@ -22,7 +18,11 @@ from prefrank.simulate.games import (
     simulate_rankings,
     simulate_votes,
 )
-from prefrank.simulate.jury import simulate_jury
+from experiments.simulated.jury import simulate_jury
+from experiments.simulated.kendall import kendall_distance
+from prefrank import BradleyTerry, Comparisons, PlackettLuce
+from prefrank.core.messages import silenced
+from prefrank.evidence import Ids
 
 SPREADS = (0, 0.5, 1.5, 3)
 RUNS = {(8, "learn"): (100, 100), (8, "auto"): (50, 20), (60, "auto"): (50, 10), (500, "auto"): (3, 2)}

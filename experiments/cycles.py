@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit, log_expit, logit
 
+from experiments.simulated.matchups import gaps_of, random_matchups, with_cycle
 from prefrank import BradleyTerry, LowRank, read
-from prefrank.simulate.matchups import gaps_of, random_matchups, with_cycle
 
 STRENGTH = 1.5
 

@@ -17,8 +17,8 @@ import polars as pl
 from scipy.special import ndtr
 
 import prefrank as pr
+from experiments.simulated.games import simulate_seasons
 from prefrank.core.messages import silenced
-from prefrank.simulate.games import simulate_seasons
 
 
 class Sport(NamedTuple):

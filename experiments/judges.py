@@ -12,8 +12,8 @@ import polars as pl
 from scipy.stats import spearmanr
 
 import prefrank as pr
+from experiments.simulated.games import simulate_panel
 from prefrank.core.messages import silenced
-from prefrank.simulate.games import simulate_panel
 
 PANEL = [0, -1, *[1] * 10]
 FOLDS = 5

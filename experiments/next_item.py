@@ -23,6 +23,7 @@ import polars as pl
 import prefrank as pr
 from benchmarks.harness import data_folder, print_table
 from experiments.completion_protocol import metrics_of_scores
+from experiments.simulated.events import simulate_events
 from prefrank.core.messages import silenced
 from prefrank.evaluation.metrics import list_metrics
 from prefrank.evaluation.scoring import top_lists
@@ -31,7 +32,6 @@ from prefrank.numerics.threads import computing
 from prefrank.personal.methods.sequence.constants import CURRENT
 from prefrank.personal.methods.sequence.scorer import ChoiceScorer
 from prefrank.personal.ranking.history import History
-from prefrank.simulate.events import simulate_events
 
 TOP = 10
 LIKED = 4.0

@@ -7,11 +7,11 @@ import argparse
 
 import numpy as np
 
+from experiments.simulated.games import play, random_pairs
+from experiments.simulated.kendall import kendall_distance
 from prefrank import BradleyTerry, Comparisons
 from prefrank.core.messages import silenced
-from prefrank.evaluation.kendall import kendall_distance
 from prefrank.evidence import Ids
-from prefrank.simulate.games import play, random_pairs
 
 ITEMS, SPREAD, BATCH, TOTAL = 50, 2.0, 25, 1_000
 

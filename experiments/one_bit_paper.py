@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from experiments.simulated.kendall import kendall_distance
+from experiments.simulated.matchups import distinct_matchups, evenly_spaced, gaps_of, random_matchups
 from prefrank import Constrained, OneBit
-from prefrank.evaluation.kendall import kendall_distance
-from prefrank.simulate.matchups import distinct_matchups, evenly_spaced, gaps_of, random_matchups
 
 ITEMS = 40
 BUDGETS = (20, 40, 100, 200, 400, 1000)

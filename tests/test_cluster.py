@@ -11,11 +11,11 @@ from distributed import Client, LocalCluster
 from polars.testing import assert_frame_equal
 
 import prefrank as pr
+from experiments.simulated.shop import simulate_shop
 from prefrank.cli import main
 from prefrank.cluster import ranking, splitting, users
 from prefrank.cluster.tasks import Tasks
 from prefrank.reading import Reader
-from prefrank.simulate.shop import simulate_shop
 
 
 @pytest.fixture(scope="module")

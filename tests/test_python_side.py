@@ -15,7 +15,7 @@ import polars as pl
 import pytest
 
 import prefrank as pr
-from prefrank.simulate.games import simulate_games
+from experiments.simulated.games import simulate_games
 
 PAIRS = [("oak", "elm"), ("oak", "elm"), ("elm", "oak"), ("elm", "ash"), ("ash", "oak")]
 TEXT = "winner,loser\n" + "".join(f"{a},{b}\n" for a, b in PAIRS)

@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 
 import prefrank as pr
+from experiments.simulated.games import simulate_games
+from experiments.simulated.jury import simulate_jury
 from prefrank.leaderboard.inference import intervals
 from prefrank.leaderboard.methods import problems
-from prefrank.simulate.games import simulate_games
-from prefrank.simulate.jury import simulate_jury
 
 GAMES = simulate_games(np.linspace(-1, 1, 30), 4000)
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import prefrank as pr
+from experiments.simulated.games import play, random_pairs
 from prefrank.core.methods import METHODS, method_class
 from prefrank.evidence import Ids
-from prefrank.simulate.games import play, random_pairs
 
 RANDOM = np.random.default_rng(0)
 A, B = random_pairs(5, 1500, RANDOM)

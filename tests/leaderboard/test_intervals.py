@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import prefrank as pr
-from prefrank.simulate.games import simulate_games, simulate_votes
-from prefrank.simulate.jury import simulate_jury
+from experiments.simulated.games import simulate_games, simulate_votes
+from experiments.simulated.jury import simulate_jury
 
 TRUTH = np.linspace(-1.5, 1.5, 20)
 

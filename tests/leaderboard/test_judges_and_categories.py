@@ -7,9 +7,9 @@ from scipy.optimize import minimize
 from scipy.special import log_expit, ndtr
 
 import prefrank as pr
+from experiments.simulated.games import play, random_pairs, simulate_games, simulate_panel
+from experiments.simulated.jury import simulate_jury
 from prefrank.evidence import Ids
-from prefrank.simulate.games import play, random_pairs, simulate_games, simulate_panel
-from prefrank.simulate.jury import simulate_jury
 
 pytestmark = pytest.mark.may_warn("no finite maximum", "Among the judges", "errors rest on only")
 

@@ -9,9 +9,9 @@ from scipy.special import log_expit
 
 import prefrank as pr
 from experiments.coverage import collected, covered
+from experiments.simulated.games import simulate_games, simulate_prompts, simulate_rankings
+from experiments.simulated.jury import simulate_jury
 from prefrank.leaderboard.inference import learning
-from prefrank.simulate.games import simulate_games, simulate_prompts, simulate_rankings
-from prefrank.simulate.jury import simulate_jury
 
 pytestmark = pytest.mark.may_warn("no finite maximum", "never meet", "Unranked")
 

@@ -5,13 +5,13 @@ import pytest
 from scipy.optimize import minimize
 
 import prefrank as pr
+from experiments.simulated.games import simulate_games
+from experiments.simulated.jury import simulate_jury
 from prefrank.leaderboard.inference.design import ItemDesign
 from prefrank.leaderboard.observations.games import GameLikelihood
 from prefrank.leaderboard.observations.levels import Levels
 from prefrank.leaderboard.observations.lists import ListLikelihood
 from prefrank.leaderboard.observations.raters import RaterLikelihood
-from prefrank.simulate.games import simulate_games
-from prefrank.simulate.jury import simulate_jury
 
 TRUTH = np.linspace(-1, 1, 6)
 GAMES = simulate_games(TRUTH, 200, ties=0.3)

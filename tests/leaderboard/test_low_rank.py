@@ -7,9 +7,9 @@ from scipy.special import expit
 
 import prefrank as pr
 from experiments import cycles as experiment
+from experiments.simulated.matchups import gaps_of, random_matchups, with_cycle
 from prefrank.evidence import Comparisons, Ids
 from prefrank.numerics import skew_factors
-from prefrank.simulate.matchups import gaps_of, random_matchups, with_cycle
 
 
 @pytest.fixture(scope="module")

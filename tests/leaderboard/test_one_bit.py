@@ -3,10 +3,10 @@ import pytest
 from scipy.special import expit, log_expit, log_ndtr, ndtri
 
 import prefrank as pr
-from prefrank.evaluation.kendall import kendall_distance
+from experiments.simulated.kendall import kendall_distance
+from experiments.simulated.matchups import distinct_matchups, evenly_spaced, gaps_of, random_matchups
 from prefrank.evidence import Comparisons, Ids
 from prefrank.leaderboard.methods.one_bit import method as one_bit
-from prefrank.simulate.matchups import distinct_matchups, evenly_spaced, gaps_of, random_matchups
 
 
 def by_name(board):

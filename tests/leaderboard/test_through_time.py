@@ -12,10 +12,10 @@ from polars.testing import assert_frame_equal
 from scipy.special import expit
 
 import prefrank as pr
+from experiments.simulated.games import simulate_rankings, simulate_seasons
 from prefrank.leaderboard.methods.timed.dynamic import Dynamic, DynamicFilter
 from prefrank.leaderboard.methods.timed.elo import Elo
 from prefrank.leaderboard.methods.timed.strength_kernels import Dynamics, smooth_tracks
-from prefrank.simulate.games import simulate_rankings, simulate_seasons
 
 LEAGUE = pl.read_csv(Path(__file__).parents[2] / "examples/league.csv")
 SETTINGS = (

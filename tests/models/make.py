@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 import prefrank as pr
-from prefrank.simulate.shop import simulate_shop
+from experiments.simulated.shop import simulate_shop
 
 RATINGS = simulate_shop(users=24, items=10, ratings=115).table()
 NEWCOMER = pl.DataFrame({"user": "new", "item": ["i01", "i02", "i03", "i04"], "rating": [1, 5, 3, 2]})

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.special import expit, ndtr
 
+from experiments.simulated.matchups import random_matchups
 from prefrank.numerics.links import derivatives_of, losses_of
 from prefrank.numerics.pair_counts import PairCounts
 from prefrank.numerics.skew_factors import SkewProblem
-from prefrank.simulate.matchups import random_matchups
 
 CURVES = {"logistic": expit, "probit": ndtr}
 

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 import prefrank as pr
-from prefrank.simulate.events import simulate_events
+from experiments.simulated.events import simulate_events
 from tests.models.make import write
 
 NEW_ITEM = pl.DataFrame({"item": ["new"], "genre": "genre 1", "year": 2030})

@@ -10,8 +10,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import prefrank as pr
+from experiments.simulated.shop import simulate_shop
 from prefrank.core.methods import METHODS, method_class
-from prefrank.simulate.shop import simulate_shop
 
 NAMES = [name for name, entry in METHODS.items() if entry.family == "personal"]
 USE_THE_SCALE = {"blind-regression", "eigenrank", "item-mean"}

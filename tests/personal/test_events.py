@@ -6,8 +6,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import prefrank as pr
+from experiments.simulated.events import simulate_events
 from prefrank.personal.timeline import has_clock
-from prefrank.simulate.events import simulate_events
 
 LOG = simulate_events(users=500, items=96, length=8)
 FRAME = LOG.events.table().drop("weight")

@@ -6,12 +6,12 @@ import pytest
 from scipy.stats import ttest_rel
 
 import prefrank as pr
+from experiments.simulated.events import simulate_events
+from experiments.simulated.shop import simulate_shop
 from prefrank.evaluation.lineup import lineup
 from prefrank.evaluation.paired import Sample, paired_lead
 from prefrank.evaluation.protocol import Protocol
 from prefrank.evaluation.splits import hold_out
-from prefrank.simulate.events import simulate_events
-from prefrank.simulate.shop import simulate_shop
 
 EVENTS = simulate_events(users=300, items=96, length=8).events
 

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import prefrank as pr
+from experiments.simulated.shop import simulate_shop
 from prefrank.evidence import Ids
 from prefrank.personal.methods.multirank import agreement, ballot, tournament
 from prefrank.personal.methods.multirank.chance_kernels import scramble, wins_toss
-from prefrank.simulate.shop import simulate_shop
 from tests.oracles import multirank as oracle
 
 

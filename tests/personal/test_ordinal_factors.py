@@ -5,11 +5,11 @@ from scipy.optimize import minimize
 from scipy.special import log_expit
 
 import prefrank as pr
+from experiments.simulated.shop import simulate_shop
 from prefrank.evidence import ratings
 from prefrank.personal.methods.ordinal_factors import item_model
 from prefrank.personal.methods.ordinal_factors.cells import cells_of
 from prefrank.personal.methods.ordinal_factors.constants import CURRENT
-from prefrank.simulate.shop import simulate_shop
 
 
 @pytest.fixture(scope="module")

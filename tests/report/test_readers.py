@@ -10,9 +10,9 @@ import polars as pl
 import pytest
 
 import prefrank as pr
+from experiments.simulated.games import simulate_games
 from prefrank.leaderboard.result import pair_totals
 from prefrank.report import leaderboard_page, pairs
-from prefrank.simulate.games import simulate_games
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 NAMES, PAIRS = "#ranking tbody th", "#pairs [data-page] tbody th"

@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 import prefrank as pr
+from experiments.simulated.shop import simulate_shop
 from prefrank.report import recommendations_page
-from prefrank.simulate.shop import simulate_shop
 
 RATINGS = simulate_shop(users=80, items=70, ratings=1200).table()
 HOSTILE = '<img src=x onerror="alert(1)"></li>{{ 7 * 7 }}'

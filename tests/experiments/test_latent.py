@@ -3,8 +3,8 @@ from itertools import combinations, permutations
 import numpy as np
 import pytest
 
-from prefrank.simulate.disagreement import clear_pairs, disagreements, is_consistent, seen_disagreements
-from prefrank.simulate.latent import LatentWorld, simulate_latent
+from experiments.simulated.disagreement import clear_pairs, disagreements, is_consistent, seen_disagreements
+from experiments.simulated.latent import LatentWorld, simulate_latent
 
 
 @pytest.mark.parametrize("liking", ["distance", "product"])

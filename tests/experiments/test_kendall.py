@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from experiments.simulated.kendall import kendall_distance
 from prefrank import PrefrankError
-from prefrank.evaluation.kendall import kendall_distance
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), min_size=2, max_size=30))

@@ -6,8 +6,8 @@ measure looks at each pair of items, so the cost is users times items squared.
 
 import numpy as np
 
+from experiments.simulated.latent import LatentWorld
 from prefrank.core.arrays import Flags, Floats
-from prefrank.simulate.latent import LatentWorld
 
 
 def clear_pairs(world: LatentWorld, user: int, slack: float) -> Flags:

@@ -1,6 +1,6 @@
 import numpy as np
 
-from prefrank.simulate.shop import simulate_shop
+from experiments.simulated.shop import simulate_shop
 
 
 def test_the_shop_has_the_size_asked_for_and_a_long_tail():
