@@ -1,7 +1,6 @@
 import datetime
 import json
 import re
-import shutil
 import subprocess
 import sys
 import zipfile
@@ -83,26 +82,6 @@ def test_no_constant_of_the_fit_changes_the_answers_of_a_saved_model(factor, mon
     assert len(changed) > 15
     for path in paths:
         assert_recorded(path)
-
-
-def test_a_stored_class_and_its_fields_can_be_renamed_and_old_files_still_open(tmp_path):
-    shutil.copytree(Path(pr.__file__).parent, tmp_path / "prefrank", ignore=shutil.ignore_patterns("*.nb?"))
-    for source in (tmp_path / "prefrank").rglob("*.py"):
-        if source.name != "migrations.py":
-            text = re.sub(r"\bPairTotals\b", "Meetings", source.read_text("utf-8"))
-            text = re.sub(r"\bbetween_groups\b", "level_variance", text)
-            kept = '    stored_as = {"level_variance": "between_groups"}\n    own: Floats\n'
-            source.write_text(text.replace("    own: Floats\n", kept), "utf-8")
-    old = FOLDER / "v1/bradley-terry.prefrank"
-    pr.save(pr.load(old), tmp_path / "current")
-    script = (
-        "import sys, prefrank as pr\n"
-        "for board in map(pr.load, sys.argv[1:]):\n"
-        "    print(type(board._pairs).__name__, board._covariance.level_variance, board.table()['se'][0])"
-    )
-    command = [sys.executable, "-c", script, old, "current"]
-    lines = subprocess.check_output(command, cwd=tmp_path, text=True).splitlines()
-    assert lines == [f"Meetings 0.0 {pr.load(old).table()['se'][0]}"] * 2
 
 
 def test_a_file_that_numpy_2_0_wrote_with_a_stray_member_opens(cases):

@@ -1,6 +1,5 @@
 """The base of everything that a model file holds, and the checks that make it safe to give to a kernel."""
 
-from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any, ClassVar
 
@@ -18,13 +17,11 @@ class Stored:
     of those. Loading calls the constructor, so ``__post_init__`` must check every shape and index range
     that later code relies on.
 
-    A file knows the class only by its ``tag``, and a field only by its stored name, so both can be renamed
-    in the code. Whatever number an answer depends on must be a field, not a constant of the module.
+    A file knows the class only by its ``tag``, so the class can be renamed or moved. A field is stored under
+    its name, less any leading underscore; renaming one takes a migration.
     """
 
     tag: ClassVar[str] = ""
-    stored_as: ClassVar[Mapping[str, str]] = {}
-    """The stored names that are not simply the attribute's name, less any leading underscore."""
     by_tag: ClassVar[dict[str, type["Stored"]]] = {}
 
     def __init_subclass__(cls, tag: str = "") -> None:
@@ -35,7 +32,7 @@ class Stored:
     @classmethod
     def stored_fields(cls) -> dict[str, str]:
         """Return the attribute behind each stored name."""
-        return {cls.stored_as.get(item.name, item.name.lstrip("_")): item.name for item in fields(cls)}  # type: ignore[arg-type]
+        return {item.name.lstrip("_"): item.name for item in fields(cls)}  # type: ignore[arg-type]
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A copy sent to a worker leaves cached layouts behind, and is sealed again by its constructor.

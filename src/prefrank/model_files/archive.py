@@ -16,7 +16,7 @@ from prefrank.core.methods import METHODS, method_class
 from prefrank.core.spelling import spelled
 from prefrank.core.stored import Stored, require
 from prefrank.model_files.codec import Encoder, UnknownPartError, decode
-from prefrank.model_files.migrations import FORMAT_VERSION, migrated
+from prefrank.model_files.migrations import FORMAT_VERSION, current_parts
 from prefrank.writing.files import whole_file
 
 if TYPE_CHECKING:
@@ -116,12 +116,11 @@ def load(path: str | PathLike[str]) -> "Ranker | Leaderboard":
 def _model(header: dict[str, Any], archive: Any) -> "Ranker | Leaderboard":
     if header["version"] > FORMAT_VERSION:
         raise UnknownPartError(f"format {header['version']}")
-    header = migrated(header)
     if header["method"] not in METHODS:
         raise UnknownPartError(f"the method {header['method']}")
     # Importing the method also imports every class that its models hold.
     method = method_class(header["method"])
-    model: Ranker | Leaderboard = decode(header["objects"], archive)
+    model: Ranker | Leaderboard = decode(current_parts(header, archive))
     require(_is_a_model(model) and type(model.method) is method, "it holds no model")
     return model
 

@@ -3,7 +3,6 @@
 Objects are listed each after its parts, so the root is the last.
 """
 
-import io
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
@@ -11,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from prefrank.core.stored import Stored, require
+from prefrank.model_files.parts import Part, transformed
 
 
 class UnknownPartError(Exception):
@@ -52,27 +52,9 @@ class Encoder:
         return {"array": name}
 
 
-def decode(entries: list[Any], arrays: Any) -> Any:
-    """Build the listed objects, and return the last."""
-    objects: list[Stored] = []
-
-    def value_of(node: Any) -> Any:
-        match node:
-            case {"object": int(position)}:
-                return objects[position]
-            case {"tag": str(tag), "fields": dict(parts)}:
-                return _build(tag, {name: value_of(part) for name, part in parts.items()})
-            case {"array": str(name)}:
-                return arrays[name]
-            case {"series": str(name)}:
-                return pl.read_ipc(io.BytesIO(arrays[name].tobytes())).to_series()
-            case list():
-                return tuple(map(value_of, node))
-        return node
-
-    for entry in entries:
-        objects.append(value_of(entry))
-    return objects[-1]
+def decode(root: Part) -> Any:
+    """Build the object that a part stands for."""
+    return transformed(root, lambda part: _build(part.tag, part.fields))
 
 
 def _build(tag: str, parts: dict[str, Any]) -> Stored:

@@ -1,19 +1,8 @@
-"""How the header of each older format becomes that of the next.
+"""Format 1 named classes and attributes as the code did, and left some constants in the code."""
 
-A migration spells out its names and numbers, and never imports them: it has to go on describing the files
-of its day after the code has changed.
-"""
-
-from collections.abc import Callable
 from typing import Any
 
-from prefrank.core.stored import require
-
-FORMAT_VERSION = 2
-
-Header = dict[str, Any]
-
-_TAGS_OF_FORMAT_1 = {
+_TAGS = {
     "Ids": "ids",
     "Ratings": "ratings",
     "Ranker": "ranker",
@@ -47,13 +36,13 @@ _TAGS_OF_FORMAT_1 = {
     "OneBit": "one-bit",
     "LowRank": "low-rank",
 }
-_FIELDS_OF_FORMAT_1 = {
+_FIELDS = {
     "taste": "item_model",
     "doubt": "item_variance",
     "lenders": "fitted",
     "pasts": "histories",
 }
-_CONSTANTS_OF_FORMAT_1: dict[str, Header] = {
+_CONSTANTS: dict[str, dict[str, Any]] = {
     "margins/scorer": {"new_user_steps": 60},
     "ordinal-factors/pattern": {"degree_damping": 5.0, "largest_feature": 5.0},
     "ordinal-factors/items": {
@@ -79,23 +68,11 @@ _CONSTANTS_OF_FORMAT_1: dict[str, Header] = {
 }
 
 
-def _from_format_1(header: Header) -> Header:
-    """Format 1 named classes and attributes as the code did, and left some constants in the code."""
+def migrated(entries: list[Any]) -> list[Any]:
+    """Return the header's objects as format 2 lists them."""
     objects = []
-    for entry in header["objects"]:
-        tag = _TAGS_OF_FORMAT_1[entry["class"]]
-        parts = {_FIELDS_OF_FORMAT_1.get(name, name.lstrip("_")): v for name, v in entry["fields"].items()}
-        objects.append({"tag": tag, "fields": parts | _CONSTANTS_OF_FORMAT_1.get(tag, {})})
-    return header | {"objects": objects}
-
-
-MIGRATIONS: dict[int, Callable[[Header], Header]] = {1: _from_format_1}
-"""For each older format, the step to the next."""
-
-
-def migrated(header: Header) -> Header:
-    """Return the header as the current format would have it."""
-    require(header["version"] in (*MIGRATIONS, FORMAT_VERSION), "the format version is unknown")
-    for version in range(header["version"], FORMAT_VERSION):
-        header = MIGRATIONS[version](header)
-    return header
+    for entry in entries:
+        tag = _TAGS[entry["class"]]
+        parts = {_FIELDS.get(name, name.lstrip("_")): v for name, v in entry["fields"].items()}
+        objects.append({"tag": tag, "fields": parts | _CONSTANTS.get(tag, {})})
+    return objects
