@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from prefrank.cluster.fitting import fit_on_cluster
     from prefrank.core.messages import PrefrankError, PrefrankWarning
     from prefrank.evaluation import Evaluation, evaluate
-    from prefrank.evidence import Comparisons, Events, Rankings, Ratings
+    from prefrank.evidence import Choices, Comparisons, Events, Rankings, Ratings
     from prefrank.leaderboard.asking import next_pairs
     from prefrank.leaderboard.methods.borda import Borda
     from prefrank.leaderboard.methods.bradley_terry import BradleyTerry
@@ -46,6 +46,7 @@ __version__ = "0.2.0"
 
 _IMPORTED_BY = os.getpid()
 _HOMES = {
+    "Choices": "evidence",
     "Comparisons": "evidence",
     "Events": "evidence",
     "Rankings": "evidence",
@@ -74,6 +75,7 @@ __all__ = [
     "BlindRegression",
     "Borda",
     "BradleyTerry",
+    "Choices",
     "Comparisons",
     "Constrained",
     "Dynamic",

@@ -69,7 +69,7 @@ def fitted_to(
     if method is None:
         is_personal = evidence.kind in ("ratings", "events") or describing.files
         method = configured(
-            default_method(family or ("personal" if is_personal else "leaderboard"), evidence.kind), fitting
+            default_method(family or ("personal" if is_personal else "leaderboard"), evidence), fitting
         )
     features = features_in(describing, reading, evidence.items, evidence.users) if describing.files else {}
     return method.fit(evidence, threads=fitting.threads, **features)

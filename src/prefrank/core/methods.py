@@ -59,11 +59,11 @@ def method_option(name: str) -> str:
     return spelled(f"--method {name}", METHODS[name].class_name)
 
 
-def default_method(family: Family, evidence_kind: str) -> str:
+def default_method(family: Family, evidence: "Evidence") -> str:
     """Name the method that is used when none is given."""
     if family == "personal":
-        return "sequence" if evidence_kind == "events" else "ordinal-factors"
-    return "plackett-luce" if evidence_kind == "rankings" else "bradley-terry"
+        return "sequence" if evidence.kind == "events" else "ordinal-factors"
+    return "plackett-luce" if evidence.kind == "rankings" else "bradley-terry"
 
 
 def check_evidence(method: "Method", evidence: "Evidence") -> None:

@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Literal, Self, TypeVar, Union, cast, get_args,
 
 import numpy as np
 
+from prefrank.core.aspects import Aspect
 from prefrank.core.messages import PrefrankError, quoted
 from prefrank.core.methods import Family
 from prefrank.core.stored import Stored
@@ -131,6 +132,8 @@ class Method(Stored):
     family: ClassVar[Family]
     takes: ClassVar[tuple[type, ...]]
     """The kinds of evidence that it can use."""
+    honours: ClassVar[frozenset[Aspect]] = frozenset()
+    """What it makes use of. ``account_for`` refuses or names whatever else the evidence has."""
     grid: ClassVar[Mapping[str, tuple[object, ...]]] = {}
     """The values that tuning tries for each setting."""
 

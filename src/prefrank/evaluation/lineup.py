@@ -72,7 +72,7 @@ def lineup(evidence: Evidence, given: list[Method], family: Family, protocol: Pr
         not isinstance(evidence, Events)
     )
     if isinstance(evidence, Comparisons | Rankings):
-        names.append(default_method("leaderboard", evidence.kind))
+        names.append(default_method("leaderboard", evidence))
     missing = [name for name in names if all(method.name != name for method in methods)]
     return Lineup(methods, [_baseline(name, evidence, protocol, remarks) for name in missing], remarks)
 
@@ -117,11 +117,11 @@ def _static_forecaster(evidence: Evidence, seed: int) -> Method:
 
     is_sided = isinstance(evidence, Comparisons) and first_side_matters(evidence)
     settings: dict[str, Any] = {"advantage": True} if is_sided else {}
-    return method_class(default_method("leaderboard", evidence.kind))(seed=seed, **settings)
+    return method_class(default_method("leaderboard", evidence))(seed=seed, **settings)
 
 
 def _leaderboard_names(evidence: Evidence) -> list[str]:
-    names = [default_method("leaderboard", evidence.kind), "bradley-terry", "borda"]
+    names = [default_method("leaderboard", evidence), "bradley-terry", "borda"]
     if isinstance(evidence, Comparisons) and len(evidence.items) <= _MOST_LOW_RANK_ITEMS:
         names.append("low-rank")
     return [name for name in names if isinstance(evidence, method_class(name).takes)]
@@ -152,7 +152,7 @@ def _personal_names(evidence: Evidence, protocol: Protocol, remarks: list[str]) 
             f"These would be slow on this much evidence, and are left out: {', '.join(slow)}. To include "
             f"one, name it with {spelled('--method', 'methods')}."
         )
-    return [default_method("personal", evidence.kind), *(name for name in rivals if name not in slow)]
+    return [default_method("personal", evidence), *(name for name in rivals if name not in slow)]
 
 
 def _fits(method: Method, protocol: Protocol) -> int:

@@ -12,7 +12,7 @@ from prefrank.core.messages import counted
 from prefrank.core.stored import Stored, require, seal
 from prefrank.evidence.ids import Ids
 from prefrank.evidence.roster import Roster
-from prefrank.evidence.rows import as_datetimes, merge_identical_rows, run_starts
+from prefrank.evidence.rows import as_datetimes, clusterings_of, merge_identical_rows, run_starts
 
 _ROW_TYPES = {
     "user": np.int32,
@@ -37,9 +37,10 @@ class Comparisons(Stored, tag="comparisons"):
 
     A row stands for ``weight`` identical games, and rows are sorted by user, side a and side b. ``outcome``
     is side a's share of the win, and exactly ½ is a tie. ``sided`` is false when the source named a winner
-    and a loser, so that side a means nothing. ``time`` is in days since 1970. ``covariates`` has a column
-    for each name, which counts in favour of side a. ``score_a`` and ``score_b`` are NaN where they are not
-    known. With a ``roster``, the items are teams. ``independent`` says not to cluster by user and prompt.
+    and a loser, so that side a means nothing, and ``at_home`` is true when its headers call side a the home
+    side. ``time`` is in days since 1970. ``covariates`` has a column for each name, which counts in favour of
+    side a. ``score_a`` and ``score_b`` are NaN where they are not known. With a ``roster``, the items are
+    teams. ``independent`` says not to cluster by user and prompt.
     """
 
     kind: ClassVar[str] = "comparisons"
@@ -52,6 +53,7 @@ class Comparisons(Stored, tag="comparisons"):
     covariates: Floats
     covariate_names: tuple[str, ...] = ()
     sided: bool = True
+    at_home: bool = False
     users: Ids | None = None
     user: Codes | None = None
     neutral: Flags | None = None
@@ -98,6 +100,7 @@ class Comparisons(Stored, tag="comparisons"):
         *,
         weight: ArrayLike | None = None,
         sided: bool = True,
+        at_home: bool = False,
         users: Ids | None = None,
         categories: Ids | None = None,
         roster: Roster | None = None,
@@ -128,6 +131,7 @@ class Comparisons(Stored, tag="comparisons"):
             covariates=matrix,
             covariate_names=tuple(covariates),
             sided=sided,
+            at_home=at_home,
             users=users,
             categories=categories,
             roster=roster,
@@ -188,13 +192,7 @@ class Comparisons(Stored, tag="comparisons"):
 
     def clusterings(self) -> dict[str, Codes]:
         """Return the ways in which games share their errors: as the user said, or by voter and by prompt."""
-        if self.cluster is not None or self.independent:
-            named = {"cluster": self.cluster, "second cluster": self.second_cluster}
-            return {name: codes for name, codes in named.items() if codes is not None}
-        found = {"voter": self.user, "prompt": self.prompt}
-        return {
-            name: codes for name, codes in found.items() if codes is not None and len(codes) and np.ptp(codes)
-        }
+        return clusterings_of(self.user, self.prompt, self.cluster, self.second_cluster, self.independent)
 
     def _columns(self) -> dict[str, NDArray[Any]]:
         return {name: column for name in _ROW_TYPES if (column := getattr(self, name)) is not None}

@@ -20,9 +20,10 @@ from prefrank.numerics.groups import group_of_rows, group_starts
 class Events(Stored, tag="events"):
     """Events, as ``read`` returns them. Only ``table`` and ``kind`` are public.
 
-    Rows are sorted by user, time and item; those of user ``u`` are ``starts[u]:starts[u + 1]``. A row stands
-    for ``weight`` events, and an item may return at another time. ``time`` is in days since 1970, or is a
-    position in the user's history. Events at one time, or without times, have no order among themselves.
+    Rows are sorted by user, time, basket and item; those of user ``u`` are ``starts[u]:starts[u + 1]``. A row
+    stands for ``weight`` events, and an item may return at another time. ``time`` is in days since 1970, or
+    is a position in the user's history. Events at one time, or without times, have no order among themselves.
+    ``type`` says what happened, such as a view or a purchase, and ``basket`` numbers the orders or sessions.
     """
 
     kind: ClassVar[str] = "events"
@@ -33,6 +34,9 @@ class Events(Stored, tag="events"):
     item: Codes
     weight: Floats
     time: Floats | None = None
+    types: Ids | None = None
+    type: Codes | None = None
+    basket: Codes | None = None
 
     def __post_init__(self) -> None:
         seal(self.item, "item", np.int32, (None,), below=len(self.items))
@@ -41,6 +45,11 @@ class Events(Stored, tag="events"):
         require((self.weight > 0).all(), "a weight is not positive")
         if self.time is not None:
             seal(self.time, "time", np.float64, (len(self),))
+        require((self.types is None) == (self.type is None), "types without rows, or rows without types")
+        if self.type is not None:
+            seal(self.type, "type", np.int32, (len(self),), below=len(self.types or ()))
+        if self.basket is not None:
+            seal(self.basket, "basket", np.int32, (len(self),), below=2**31)
 
     @classmethod
     def from_codes(
@@ -51,16 +60,23 @@ class Events(Stored, tag="events"):
         item: ArrayLike,
         time: ArrayLike | None = None,
         weight: ArrayLike | None = None,
+        *,
+        types: Ids | None = None,
+        type: ArrayLike | None = None,
+        basket: ArrayLike | None = None,
     ) -> Self:
         """Build from rows in any order, merging identical rows and dropping those of weight 0."""
         given: dict[str, Any] = {"user": np.asarray(user, dtype=np.int32)}
         if time is not None:
             given["time"] = np.asarray(time, dtype=np.float64)
-        given["item"] = np.asarray(item, dtype=np.int32)
+        codes = {"basket": basket, "item": item, "type": type}
+        given |= {
+            name: np.asarray(column, dtype=np.int32) for name, column in codes.items() if column is not None
+        }
         counts = np.ones(len(given["item"])) if weight is None else np.asarray(weight, dtype=np.float64)
         rows, total = merge_identical_rows(given, counts)
         return cls(
-            users, items, group_starts(rows["user"], len(users)), rows["item"], total, rows.get("time")
+            users, items, group_starts(rows.pop("user"), len(users)), weight=total, types=types, **rows
         )
 
     def __len__(self) -> int:
@@ -75,10 +91,14 @@ class Events(Stored, tag="events"):
         return "<{} on {} by {}>".format(*sizes)
 
     def table(self) -> pl.DataFrame:
-        """Return the columns ``user, item, weight``, and ``time`` if the events have one."""
+        """Return the columns ``user, item, weight``, and any ``time``, ``event`` and ``basket``."""
         columns = {"user": self.users.take(self.user), "item": self.items.take(self.item)}
         table = pl.DataFrame(columns | {"weight": pl.Series(self.weight)})
-        return table if self.time is None else table.with_columns(time=pl.Series(as_datetimes(self.time)))
+        if self.time is not None:
+            table = table.with_columns(time=pl.Series(as_datetimes(self.time)))
+        if self.types is not None and self.type is not None:
+            table = table.with_columns(event=self.types.take(self.type))
+        return table if self.basket is None else table.with_columns(basket=pl.Series(self.basket))
 
     @cached_property
     def user(self) -> Codes:
@@ -95,6 +115,8 @@ class Events(Stored, tag="events"):
             item=self.item[keep],
             weight=self.weight[keep],
             time=None if self.time is None else self.time[keep],
+            type=None if self.type is None else self.type[keep],
+            basket=None if self.basket is None else self.basket[keep],
         )
 
     def over_items(self, items: Ids) -> Self:

@@ -6,9 +6,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from prefrank.core.stored import Stored, require
-from prefrank.evidence import Comparisons, Evidence, Rankings
+from prefrank.evidence import Choices, Comparisons, Evidence, Rankings
 
-UNITS = ("game", "vote", "mark", "ranking", "race", "event")
+UNITS = ("game", "vote", "mark", "ranking", "race", "event", "choice")
 
 
 @dataclass(frozen=True)
@@ -59,4 +59,6 @@ def origin_of(evidence: Evidence) -> Origin:
         is_raced = evidence.users is None and evidence.orders.time is not None
         lists = len(evidence.lists) if evidence.counts is None else np.sum(evidence.counts)
         return Origin("race" if is_raced else "ranking", float(lists))
+    if isinstance(evidence, Choices):
+        return Origin("choice", float(evidence.weight.sum()))
     return Origin("mark" if evidence.kind == "ratings" else "event", float(len(evidence)))

@@ -1,7 +1,7 @@
 """Rankings: lists that put some of the items in order."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,7 @@ from prefrank.evidence.comparisons import Comparisons
 from prefrank.evidence.ids import Ids
 from prefrank.evidence.ratings import Ratings
 from prefrank.evidence.roster import Roster
+from prefrank.evidence.rows import clusterings_of
 from prefrank.numerics.groups import pairs_within_groups
 
 MOST_PAIRS = 30_000_000
@@ -23,10 +24,14 @@ MOST_PAIRS = 30_000_000
 class Rankings(Stored, tag="rankings"):
     """Rankings, as ``read`` returns them, perhaps partial or tied. Only ``table`` and ``kind`` are public.
 
-    ``orders`` holds each list as one rater, whose rating of an item is minus its place. An item that a
-    list leaves out is unknown to it, not last. When the source also names who made each list, ``user``
-    has the code of that user for each list. A list stands for ``counts`` identical ones, and may have a
-    ``category``. With a ``roster``, the items are teams.
+    ``orders`` holds each list as one rater, whose rating of an item is minus its place. When the source also
+    names who made each list, ``user`` has the code of that user for each list. A list stands for ``counts``
+    identical ones, and may have a ``category``, a ``prompt`` and clusters, as a comparison may. With a
+    ``roster``, the items are teams.
+
+    ``unlisted`` says whether the items that a list leaves out are unknown to it or tie for last, or that
+    the file could mean either. ``better_marks`` is set when the lists are marks, such as one rater's on one
+    question, and not places. A rating is then the mark, with its sign reversed if lower is better.
     """
 
     kind: ClassVar[str] = "rankings"
@@ -38,6 +43,12 @@ class Rankings(Stored, tag="rankings"):
     roster: Roster | None = None
     categories: Ids | None = None
     category: Codes | None = None
+    prompt: Codes | None = None
+    cluster: Codes | None = None
+    second_cluster: Codes | None = None
+    independent: bool = False
+    unlisted: Literal["absent", "last", "unsure"] = "absent"
+    better_marks: Literal["higher", "lower"] | None = None
 
     def __post_init__(self) -> None:
         require((self.users is None) == (self.user is None), "users without lists, or lists without users")
@@ -47,6 +58,9 @@ class Rankings(Stored, tag="rankings"):
             seal(self.counts, "counts", np.float64, (len(self.lists),))
         if self.category is not None:
             seal(self.category, "category", np.int32, (len(self.lists),), below=len(self.categories or ()))
+        for name in ("prompt", "cluster", "second_cluster"):
+            if (codes := getattr(self, name)) is not None:
+                seal(codes, name, np.int32, (len(self.lists),), below=2**31)
 
     @classmethod
     def from_codes(
@@ -93,6 +107,10 @@ class Rankings(Stored, tag="rankings"):
     def subset(self, keep: Flags) -> Self:
         """Return the flagged rows, with the same tables of lists and items."""
         return replace(self, orders=self.orders.subset(keep))
+
+    def clusterings(self) -> dict[str, Codes]:
+        """Return the ways in which lists share their errors, with a code for each list."""
+        return clusterings_of(self.user, self.prompt, self.cluster, self.second_cluster, self.independent)
 
     def by_user(self) -> Ratings | Comparisons:
         """Return each user's list as their levels or, if someone made several lists, as their pairs."""

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from prefrank.core.arrays import Floats, Offsets
+from prefrank.core.arrays import Codes, Floats, Offsets
 
 
 def as_datetimes(days: Floats) -> NDArray[np.datetime64]:
@@ -22,6 +22,19 @@ def merge_identical_rows(columns: dict[str, Any], weight: Floats) -> tuple[dict[
     firsts = run_starts(list(ordered.values()))
     merged = {name: column[firsts] for name, column in ordered.items()}
     return merged, np.add.reduceat(rows["weight"].to_numpy(), firsts)
+
+
+def clusterings_of(
+    user: Codes | None, prompt: Codes | None, cluster: Codes | None, second: Codes | None, independent: bool
+) -> dict[str, Codes]:
+    """Return the ways in which rows share their errors: as the user said, or else by voter and by prompt."""
+    if cluster is not None or independent:
+        named = {"cluster": cluster, "second cluster": second}
+        return {name: codes for name, codes in named.items() if codes is not None}
+    found = {"voter": user, "prompt": prompt}
+    return {
+        name: codes for name, codes in found.items() if codes is not None and len(codes) and np.ptp(codes)
+    }
 
 
 def run_starts(columns: list[NDArray[Any]]) -> Offsets:

@@ -46,7 +46,7 @@ def next_pairs(
         votes, pending = Reader().with_pending(source)
     board = votes
     if isinstance(votes, Evidence):
-        board = method_class(default_method("leaderboard", votes.kind))().fit(votes)  # type: ignore[attr-defined]
+        board = method_class(default_method("leaderboard", votes))().fit(votes)  # type: ignore[attr-defined]
     evidence = votes if isinstance(votes, Evidence) else None
     return pairs_after(
         board, evidence, pending, count, items=items, judges=judges, top=top, new_items=new_items, seed=seed

@@ -10,7 +10,7 @@ from prefrank.core.messages import PrefrankError, warn
 from prefrank.core.methods import check_evidence, method_option
 from prefrank.core.settings import Method
 from prefrank.core.spelling import columns, option
-from prefrank.evidence import Comparisons, Rankings, Ratings
+from prefrank.evidence import Choices, Comparisons, Rankings, Ratings
 from prefrank.numerics.threads import computing
 from prefrank.personal.features.encoding import Encoded
 from prefrank.personal.ranking.growth import with_features
@@ -128,5 +128,5 @@ class PersonalMethod(Method, ABC):
             )
         if isinstance(evidence, Comparisons) and evidence.covariate_names:
             warn(f"{self.name} does not use covariates; only a bradley-terry leaderboard does.")
-        assert not isinstance(evidence, Rankings)
+        assert not isinstance(evidence, Rankings | Choices)
         return evidence
