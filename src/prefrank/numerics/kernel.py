@@ -1,29 +1,29 @@
 """The one way that a function is compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 from numpy.typing import NDArray
 
+from prefrank.numerics.kernel_cache import KernelCache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _compile(function: Function, **options: object) -> Function:
-    options |= {"nogil": True, "error_model": "numpy"}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:
-        # Numba refuses to cache when neither the install nor the home folder can be written to.
-        return cast(Function, numba.njit(**options)(function))
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    # Numba raises RuntimeError when neither the install nor the home folder can be written to.
+    with suppress(RuntimeError, OSError):
+        setattr(compiled, "_cache", KernelCache(function))  # noqa: B010 (Numba has no public hook.)
+    return cast(Function, compiled)
 
 
 def kernel(function: Function) -> Function:
     """Compile a serial function that releases the GIL, and cache it on disk where that is possible.
 
-    Threads come from ``numerics.threads``, because Numba's own break under fork and change the order of
-    sums. Numba notices a change only in a kernel's own file, so clear its cache after editing a helper
-    elsewhere.
+    Threads come from ``numerics.threads``, because Numba's own break under fork and change the order of sums.
     """
     return _compile(function)
 
