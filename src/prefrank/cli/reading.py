@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Option
 
 from prefrank.core.messages import PrefrankError, quoted
+from prefrank.core.methods import Family
 
 if TYPE_CHECKING:
     from prefrank.evidence import Evidence
@@ -47,6 +48,9 @@ class Reading:
     matrix: Annotated[bool, Option("--matrix", help="A square table of the row's wins over the column.")] = (
         False
     )
+    unlisted: Annotated[
+        Literal["absent", "last"] | None, Option(help="Whether names left off a ranking tie for last.")
+    ] = None
     where: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="Keep only these rows; also NAME!=VALUE.")
     ] = None
@@ -71,25 +75,27 @@ def assignments(texts: list[str] | None, option: str) -> list[tuple[str, str]]:
     return [(text.partition("=")[0], text.partition("=")[2]) for text in texts or ()]
 
 
-def reader_for(reading: Reading) -> "Reader":
-    """Return the reader that the options describe."""
+def reader_for(reading: Reading, family: Family | None = None) -> "Reader":
+    """Return the reader that the options describe, for a family of methods if that is known."""
     from prefrank.reading import Reader
 
     columns: dict[str, list[str]] = {}
     for role, name in assignments(reading.column, "-c"):
         columns.setdefault(role, []).append(name)
     passed = {key: value for key, value in vars(reading).items() if key not in ("column", "covariate")}
-    return Reader(columns, reading.covariate or (), found_columns=_found_columns.get(), **passed)
+    return Reader(
+        columns, reading.covariate or (), family=family, found_columns=_found_columns.get(), **passed
+    )
 
 
-def evidence_in(source: str, reading: Reading) -> "Evidence":
+def evidence_in(source: str, reading: Reading, family: Family | None = None) -> "Evidence":
     """Read a file as the options say."""
-    return reader_for(reading).evidence(source)
+    return reader_for(reading, family).evidence(source)
 
 
 def newcomers_in(source: str, reading: Reading) -> "Evidence":
     """Read the file of ``--new``, which may be one person's own export."""
-    return reader_for(reading).evidence(source, of_one_person=True)
+    return reader_for(reading, "personal").evidence(source, of_one_person=True)
 
 
 @contextmanager

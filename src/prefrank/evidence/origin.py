@@ -57,6 +57,8 @@ def origin_of(evidence: Evidence) -> Origin:
         return Origin("vote" if is_voted else "game", float(evidence.weight.sum()))
     if isinstance(evidence, Rankings):
         is_raced = evidence.users is None and evidence.orders.time is not None
+        if evidence.better_marks:
+            return Origin("mark", float(len(evidence)))
         lists = len(evidence.lists) if evidence.counts is None else np.sum(evidence.counts)
         return Origin("race" if is_raced else "ranking", float(lists))
     if isinstance(evidence, Choices):

@@ -1,7 +1,7 @@
 """Rankings: lists that put some of the items in order."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -93,6 +93,8 @@ class Rankings(Stored, tag="rankings"):
         ranked = (
             counted(len(self.roster.players), "player") if self.roster else counted(len(self.items), "item")
         )
+        if self.better_marks:
+            return f"<{counted(len(self), 'mark')} of {ranked} in {counted(count, 'list')}>"
         return f"<{counted(count, 'ranking')} of {ranked}>"
 
     def table(self) -> pl.DataFrame:
@@ -123,7 +125,7 @@ class Rankings(Stored, tag="rankings"):
         return Ratings.from_codes(self.users, self.items, user, orders.item, orders.value, orders.time)
 
     def as_comparisons(self, *, per_list: bool = False) -> Comparisons:
-        """Return every pair within a list as one game, with the list as its cluster.
+        """Return every pair within a list as one game, clustered as its list is, or else by that list.
 
         With ``per_list``, the pairs of m items weigh m − 1 games in all, and are clustered by their user.
         """
@@ -139,6 +141,13 @@ class Rankings(Stored, tag="rankings"):
         weight = (1.0 if self.counts is None else self.counts[list_code]) * (
             2 / lengths[list_code] if per_list else np.ones(len(first))
         )
+        of_lists: dict[str, Any] = {
+            name: codes[list_code]
+            for name in ("category", "prompt", "cluster", "second_cluster")
+            if (codes := getattr(self, name)) is not None
+        }
+        if self.counts is None and not per_list and self.prompt is None:
+            of_lists.setdefault("cluster", list_code)
         return Comparisons.from_codes(
             self.items,
             orders.item[first],
@@ -149,10 +158,9 @@ class Rankings(Stored, tag="rankings"):
             user=list_code if self.user is None else self.user[list_code],
             time=None if orders.time is None else orders.time[first],
             # The many people behind one counted list are not one cluster.
-            cluster=list_code if self.counts is None and not per_list else None,
-            independent=self.counts is not None,
+            independent=self.independent or (self.counts is not None and self.prompt is None),
             weight=weight,
             roster=self.roster,
             categories=self.categories,
-            category=None if self.category is None else self.category[list_code],
+            **of_lists,
         )

@@ -5,14 +5,16 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from prefrank.core.methods import Family
-from prefrank.evidence import Evidence
+from prefrank.evidence import Evidence, Ids
+from prefrank.evidence.choices import Attribute
+from prefrank.reading.builders.options import OptionTable, options_from
 from prefrank.reading.cells.dates import DateOrder
 from prefrank.reading.formats.objects import frame_of_rows
 from prefrank.reading.reader import Reader
-from prefrank.reading.schema.forms import Columns
+from prefrank.reading.schema.forms import Columns, Form
 from prefrank.reading.schema.where import Where
 
-__all__ = ["Reader", "as_evidence", "read"]
+__all__ = ["Reader", "as_evidence", "read", "read_options"]
 
 
 def read(
@@ -31,6 +33,7 @@ def read(
     dates: DateOrder | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    unlisted: Literal["absent", "last"] | None = None,
 ) -> Evidence:
     """Return the ratings, comparisons or rankings in a file or a table.
 
@@ -54,6 +57,7 @@ def read(
         dates: How to read 01/02/2024.
         sheet: The sheet of a workbook.
         encoding: For text that is not UTF-8, UTF-16 or Windows-1252.
+        unlisted: Whether the items that a ranking leaves out tie for last, or play no part in it.
 
     Returns:
         ``Ratings``, ``Comparisons``, ``Rankings`` or ``Events``.
@@ -72,7 +76,7 @@ def read(
         sheet,
         encoding,
     )
-    return replace(reader, at=at).evidence(source)
+    return replace(reader, at=at, unlisted=unlisted).evidence(source)
 
 
 def as_evidence(source: Any, family: Family | None = None, *, of_one_person: bool = False) -> Evidence:
@@ -81,4 +85,16 @@ def as_evidence(source: Any, family: Family | None = None, *, of_one_person: boo
         return source
     if family == "personal" and isinstance(source, list | tuple):
         source = frame_of_rows(source, ("user", "item"))
-    return Reader().evidence(source, of_one_person=of_one_person)
+    return Reader(family=family).evidence(source, of_one_person=of_one_person)
+
+
+def read_options(
+    source: Any, attributes: tuple[Attribute, ...], items: Ids | None, reader: Reader
+) -> OptionTable:
+    """Read a table of options with no pick, under the attributes and any items of a model of choices."""
+    form = Form("options", ("item",) * (items is not None), ("task", "user"))
+    request = reader.request()
+    given = {role: names for role, names in request.given.items() if role in form.roles}
+    names = [attribute.name for attribute in attributes]
+    request = replace(request, given=given, forms=[form], covariates=names, keeps_every_column=True)
+    return options_from(reader.rows(source, request)[0], attributes, items)

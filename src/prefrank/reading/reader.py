@@ -1,7 +1,7 @@
 """Takes a source through the four stages of reading, with the user's options."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -10,9 +10,11 @@ import polars as pl
 
 from prefrank.core.fork import check_polars_runs
 from prefrank.core.messages import PrefrankError, counted, note, quoted, recorded_warnings, some_of
+from prefrank.core.methods import Family
 from prefrank.core.spelling import option
 from prefrank.evidence import Comparisons, Evidence
 from prefrank.evidence.origin import remember_origin
+from prefrank.reading.builders.choices import choices_from
 from prefrank.reading.builders.events import events_from
 from prefrank.reading.builders.games import GameRows
 from prefrank.reading.builders.lists import rankings_from
@@ -28,6 +30,13 @@ from prefrank.reading.schema.recognise import Request, Shape, recognise
 from prefrank.reading.schema.remarks import remark_on
 from prefrank.reading.schema.vocabulary import VOTING_WORDS
 from prefrank.reading.schema.where import Where, conditions_of
+
+_BUILDERS: dict[str, Callable[[Rows], Evidence]] = {
+    "ratings": ratings_from,
+    "events": events_from,
+    "rankings": rankings_from,
+    "choices": choices_from,
+}
 
 
 @dataclass(frozen=True)
@@ -47,6 +56,9 @@ class Reader:
     sheet: str | None = None
     encoding: str | None = None
     at: object = None
+    unlisted: Literal["absent", "last"] | None = None
+    family: Family | None = None
+    """The family of methods that the evidence is for, if that is known."""
     optional: Collection[str] = ()
     """Covariates and categories that are read only if the table has them."""
     found_columns: set[str] | None = None
@@ -100,6 +112,7 @@ class Reader:
         given = given_roles(self.columns) | ({} if self.by is None else {"category": [str(self.by)]})
         _check_choice("duplicates", self.duplicates, ("last", "first", "mean"))
         _check_choice("dates", self.dates, get_args(DateOrder))
+        _check_choice("unlisted", self.unlisted, ("absent", "last"))
         if self.matrix and (self.wide or self.places):
             raise PrefrankError(
                 f"A table is either a matrix or a sheet. Give {option('matrix', True)} alone, or leave it "
@@ -138,7 +151,16 @@ class Reader:
             ]
             name = f"{counted(len(parts), 'file')} in {name_of(source)}" if is_folder else ""
             rows = Rows(
-                parts, Options(self.duplicates, self.skip_bad_rows, self.dates, self._last_moment()), name
+                parts,
+                Options(
+                    self.duplicates,
+                    self.skip_bad_rows,
+                    self.dates,
+                    self._last_moment(),
+                    self.unlisted,
+                    self.family,
+                ),
+                name,
             )
         for condition in request.conditions:
             seen = request.seen_values.get(condition.column)
@@ -168,15 +190,9 @@ class Reader:
         kind = rows.roles.form.kind
         if kind == "comparisons":
             games = games or GameRows(rows)
-            evidence: Evidence = games.comparisons(independent=request.given.get("cluster") == [])
+            evidence: Evidence = games.comparisons()
         else:
-            evidence = (
-                ratings_from(rows)
-                if kind == "ratings"
-                else events_from(rows)
-                if kind == "events"
-                else rankings_from(rows)
-            )
+            evidence = _BUILDERS[kind](rows)
         note(f"Read {repr(evidence).strip('<>')} from {rows.name} ({understood}).")
         return evidence
 

@@ -1,26 +1,64 @@
-"""Events: a user and an item, perhaps with a time and a count."""
+"""Events: a user and an item, perhaps with a time, a count, a type and a basket."""
 
 import numpy as np
+import polars as pl
 
-from prefrank.evidence import Events
-from prefrank.reading.builders.marks import owners
-from prefrank.reading.cells.labels import only_used
+from prefrank.core.arrays import Flags
+from prefrank.core.messages import counted, note
+from prefrank.evidence import Events, Ids
+from prefrank.reading.builders.groups import Coded, combined, kept_ids, owners
+from prefrank.reading.cells.labels import encode
 from prefrank.reading.cells.rows import Rows
 
 
 def events_from(rows: Rows) -> Events:
-    """Build events. A shop's log also has guests and returns, which say nothing of what a user takes next."""
-    if rows.has("user"):
-        rows.leave_out(rows.blanks("user"), "no user")
-    users, user = owners(rows, "user")
-    items, (item,) = rows.ids("item")
+    """Build events. A shop's log also has guests, who are left out, and returns, which get a type."""
+    owner = "basket" if rows.has("basket") and not rows.has("user") else "user"
+    if rows.has(owner):
+        rows.leave_out(rows.blanks(owner), f"no {owner}")
+    users, items = owners(rows, owner), owners(rows, "item")
+    types, baskets = rows.optional_ids("event"), _baskets(rows, users)
     weight = None
     if rows.has("weight"):
         weight = rows.numbers(rows.cells("weight"), "weight")
-        rows.leave_out(np.nan_to_num(weight) <= 0, f"a {rows.roles.name('weight')} of 0 or less")
+        rows.leave_out(weight == 0, f"a {rows.roles.name('weight')} of 0")
+        if (returned := (weight < 0) & rows.standing()).any():
+            types, weight = _with_returns(rows, types, returned), np.abs(weight)
     time = rows.time()
     rows.settle()
-    users, (user,) = only_used(users, rows.kept(user))
-    items, (item,) = only_used(items, rows.kept(item))
-    time, weight = (None if column is None else rows.kept(column) for column in (time, weight))
-    return Events.from_codes(users, items, user, item, time, weight)
+    (user_ids, user), (item_ids, item) = kept_ids(rows, users), kept_ids(rows, items)
+    type_ids, type_code = kept_ids(rows, types) if types else (None, None)
+    return Events.from_codes(
+        user_ids,
+        item_ids,
+        user,
+        item,
+        *(None if column is None else rows.kept(column) for column in (time, weight)),
+        types=type_ids,
+        type=type_code,
+        basket=kept_ids(rows, baskets)[1] if baskets else None,
+    )
+
+
+def _baskets(rows: Rows, users: Coded) -> Coded | None:
+    """A basket is keyed within its user, since some logs number each user's orders from 1."""
+    if not rows.has("basket"):
+        return None
+    if not rows.has("user"):
+        return users
+    ids, (code,) = encode(rows.labels("basket"))
+    if (blank := (code < 0) & rows.standing()).any():
+        # A log of views and purchases has an order only beside a purchase, so each other row stands alone.
+        code = np.where(blank, len(ids) + np.cumsum(blank) - 1, code).astype(np.int32)
+        ids = Ids.numbered(len(ids) + int(blank.sum()), "")
+    return combined([users, (ids, code)])
+
+
+def _with_returns(rows: Rows, types: Coded | None, returned: Flags) -> Coded:
+    note(
+        f"A negative {rows.roles.name('weight')} is read as a return: {counted(int(returned.sum()), 'row')}, "
+        f"the first at {rows.where(int(returned.argmax()))}."
+    )
+    names = pl.Series(["purchase"]) if types is None else types[0].text
+    ids, (code, (of_return,)) = Ids.encode(names, pl.Series(["return"]))
+    return ids, np.where(returned, of_return, code[0] if types is None else code[types[1]]).astype(np.int32)

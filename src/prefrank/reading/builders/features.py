@@ -2,6 +2,7 @@
 
 import io
 import os
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -82,9 +83,18 @@ def _id_column(table: Table, layout: Layout, role: str, known: Ids) -> int:
 
 
 def _as_text(values: pl.Series) -> pl.Series:
-    """Make the words that programs write for a missing value null."""
+    """Make the words that programs write for a missing value null. Lists, also those in JSON, stay lists."""
+    if values.dtype.is_nested():
+        return values.arr.to_list() if isinstance(values.dtype, pl.Array) else values
     text = values.cast(pl.String).str.strip_chars()
-    return pl.select(pl.when(~text.str.to_lowercase().is_in(_BLANKS)).then(text)).to_series()
+    text = pl.select(pl.when(~text.str.to_lowercase().is_in(_BLANKS)).then(text)).to_series()
+    if text.null_count() < len(text) and (text.str.starts_with("[") & text.str.ends_with("]")).all():
+        with suppress(pl.exceptions.PolarsError):
+            lists = text.str.json_decode(pl.List(pl.String))
+            with suppress(pl.exceptions.PolarsError):
+                return lists.cast(pl.List(pl.Float64))
+            return lists
+    return text
 
 
 def _one_row_each(cells: pl.DataFrame, code: Codes, ids: Ids, where: str) -> pl.DataFrame:
@@ -92,11 +102,15 @@ def _one_row_each(cells: pl.DataFrame, code: Codes, ids: Ids, where: str) -> pl.
     if len(ids) == len(cells):
         return cells[np.argsort(code)]
     values = cells.group_by(pl.Series("\0", code)).agg(pl.all().drop_nulls().unique().sort()).sort("\0")
+    lists = [column.name for column in cells if column.dtype.is_nested()]
     for column in values.drop("\0"):
-        differs = column.list.len() > 1
-        if differs.any() and cells[column.name].drop_nulls().cast(pl.Float64, strict=False).null_count() == 0:
+        differs, own = column.list.len() > 1, cells[column.name].drop_nulls()
+        if differs.any() and (own.name in lists or not own.cast(pl.Float64, strict=False).has_nulls()):
             raise PrefrankError(
                 f"{where} gives {ids.name_some(np.flatnonzero(differs.to_numpy()))} two different numbers "
                 f"for {quoted(column.name)}. Keep one row for each."
             )
-    return values.drop("\0").select(pl.all().list.join("|").replace("", None))
+    return values.drop("\0").select(
+        pl.col(name).list.first() if name in lists else pl.col(name).list.join("|").replace("", None)
+        for name in cells.columns
+    )

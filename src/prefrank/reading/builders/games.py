@@ -10,7 +10,7 @@ from prefrank.core.messages import PrefrankError, counted, note, quoted
 from prefrank.evidence import Comparisons
 from prefrank.evidence.roster import Roster
 from prefrank.reading.builders.counts import counts_in, weight_of
-from prefrank.reading.builders.marks import named_after_its_column
+from prefrank.reading.builders.groups import as_fields, describing_ids
 from prefrank.reading.cells.labels import only_used
 from prefrank.reading.cells.outcomes import outcomes_of
 from prefrank.reading.cells.rows import Rows
@@ -38,8 +38,8 @@ class GameRows:
         fault = "plays itself" if len(self._players) == 2 else "is in the game twice"
         self.rows.flag(repeated, lambda row: f"{self.items.name_some(code[[row]])} {fault}")
 
-    def comparisons(self, *, independent: bool) -> Comparisons:
-        """Build the comparisons. ``independent`` says that the user switched clustering off."""
+    def comparisons(self) -> Comparisons:
+        """Build the comparisons."""
         rows = self.rows
         counts = _wins_and_ties(rows) if rows.has("wins_a") else None
         results = {} if counts is not None else self._results()
@@ -55,14 +55,11 @@ class GameRows:
             # Only a method that follows time uses the scores, and they would keep identical games apart.
             columns = {role: column for role, column in columns.items() if not role.startswith("score_")}
         effects = {name: columns.pop(f"covariate {name}") for name in self._covariates}
-        return Comparisons.from_codes(
-            sided=self.sided, independent=independent, covariates=effects, **tables, **columns
-        )
+        return Comparisons.from_codes(sided=self.sided, covariates=effects, **tables, **columns)
 
     def fixtures(self) -> tuple[Comparisons, pl.DataFrame]:
         """Return the games as ties, unsorted, beside the table's own columns."""
-        rows, layout = self.rows, self.rows.roles.layout
-        own = {layout.shown(at): rows.labels("own", at) for at in range(len(layout.names))}
+        own = self.rows.own_columns()
         columns, tables = self.settled({})
         count = len(columns["a"])
         effects = np.array([columns.pop(f"covariate {name}") for name in self._covariates]).reshape(-1, count)
@@ -75,9 +72,7 @@ class GameRows:
             **tables,
             **columns,
         )
-        return games, pl.DataFrame(
-            {name: cells.values.gather(rows.kept(cells.code)) for name, cells in own.items()}
-        )
+        return games, own[self.rows.kept(np.arange(len(own)))]
 
     def settled(self, more: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         """Settle the rows, and return their columns, with ``more``, and the tables of their ids."""
@@ -87,20 +82,14 @@ class GameRows:
             columns[f"covariate {name}"] = rows.numbers(
                 rows.cells("covariate", nth), f"covariate {quoted(name)}"
             )
-        named = {role: rows.optional_ids(role) for role in ("user", "cluster", "prompt", "category")}
-        named["second_cluster"] = rows.optional_ids("cluster", 1)
+        described = describing_ids(rows)
         columns["time"] = rows.time()
         rows.settle()
 
         columns = {role: rows.kept(column) for role, column in columns.items() if column is not None}
         tables = self._sides(columns)
-        for role, found in named.items():
-            if found is not None:
-                ids, (columns[role],) = only_used(found[0], rows.kept(found[1]))
-                if role == "user":
-                    tables["users"] = ids
-                elif role == "category":
-                    tables["categories"] = named_after_its_column(ids, rows)
+        tables |= as_fields(rows, described) | {"at_home": self.sided and rows.roles.says_home()}
+        columns |= {role: tables.pop(role) for role in described}
         return columns, tables
 
     def pending(self) -> pl.DataFrame:

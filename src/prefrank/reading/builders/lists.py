@@ -1,16 +1,28 @@
 """Rankings: a place for each item of a list."""
 
+from dataclasses import replace
+from typing import Literal
+
 import numpy as np
 import polars as pl
 
 from prefrank.core.arrays import Codes, Floats, Offsets
 from prefrank.core.messages import PrefrankError, counted, note, quoted, warn
-from prefrank.core.spelling import columns
-from prefrank.evidence import Ids, Rankings, Ratings
+from prefrank.core.spelling import columns, option
+from prefrank.evidence import Rankings, Ratings
 from prefrank.evidence.roster import Roster
 from prefrank.reading.builders.counts import weight_of
-from prefrank.reading.builders.marks import named_after_its_column, one_mark_each, owners
-from prefrank.reading.cells.labels import only_used
+from prefrank.reading.builders.groups import (
+    Coded,
+    as_fields,
+    combined,
+    describing_ids,
+    kept_ids,
+    owners,
+    shared,
+    varies_within,
+)
+from prefrank.reading.builders.marks import one_mark_each
 from prefrank.reading.cells.rows import Rows
 from prefrank.reading.schema.results import DID_NOT_FINISH, DID_NOT_START, place_of
 from prefrank.reading.schema.vocabulary import squashed
@@ -21,41 +33,58 @@ _NOT_FINISHED, _NOT_STARTED = 1e300, 2e300
 
 def rankings_from(rows: Rows) -> Rankings:
     """Build rankings. A blank place means "not ranked", and those who did not finish tie for last."""
-    lists, owner = owners(rows, "list" if rows.has("list") else "user")
-    items, (item,) = rows.ids("item")
-    place = _places(rows, owner)
-    makers = rows.optional_ids("user") if rows.has("list") else None
-    weight, teams, categories = _weight(rows, owner), rows.optional_ids("team"), rows.optional_ids("category")
-    time = rows.time()
+    described = describing_ids(rows)
+    lists = _lists(rows, described)
+    entrants = owners(rows, "item")
+    place, is_raced = _places(rows, lists[1])
+    weight, teams, time = _weight(rows, lists[1]), rows.optional_ids("team"), rows.time()
     rows.settle()
-    lists, (owner,) = only_used(lists, rows.kept(owner))
-    items, (item,) = only_used(items, rows.kept(item))
+    (list_ids, owner), (items, item) = kept_ids(rows, lists), kept_ids(rows, entrants)
     place, time = rows.kept(place), None if time is None else rows.kept(time)
-    users = user = roster = names = category = None
-    if makers is not None:
-        users, (maker,) = only_used(makers[0], rows.kept(makers[1]))
-        lists, owner, user = _lists_of_one_user(rows, lists, owner, users, maker)
-    if categories is not None:
-        names, (code,) = only_used(categories[0], rows.kept(categories[1]))
-        category = _of_each_list(rows, "category", owner, code).astype(np.int32)
-    counts = None if weight is None else _of_each_list(rows, "weight", owner, rows.kept(weight))
+    fields = as_fields(rows, described)
+    fields |= {role: shared(rows, role, owner, fields[role], "list") for role in described}
+    if weight is not None:
+        fields["counts"] = shared(rows, "weight", owner, rows.kept(weight), "list")
     if teams is not None and (entry := _entries(rows, owner, rows.kept(teams[1]), place)) is not None:
-        one_mark_each(rows, lists, items, owner, item, place, None)
-        roster, items, team = Roster.of_sides(items, *np.unique(np.stack((entry, item)), axis=1))
+        one_mark_each(rows, list_ids, items, owner, item, place, None)
+        fields["roster"], items, team = Roster.of_sides(items, *np.unique(np.stack((entry, item)), axis=1))
         first = np.unique(entry, return_index=True)[1]
         owner, item, place, time = owner[first], team, place[first], None if time is None else time[first]
-    places = one_mark_each(rows, lists, items, owner, item, place, time)
-    orders = Ratings(lists, items, places.starts, places.item, -places.value, places.time)
-    return Rankings(
-        orders, users, user, counts, roster, names and named_after_its_column(names, rows), category
-    )
+    places = one_mark_each(rows, list_ids, items, owner, item, place, time)
+    rankings = Rankings(replace(places, value=-places.value), **fields)
+    if not (is_raced or rows.roles.says_places() or _are_ranks(places)):
+        rankings = replace(rankings, better_marks="lower")
+    return replace(rankings, unlisted=rows.options.unlisted or _unlisted(rows, rankings, is_raced))
 
 
-def _places(rows: Rows, owner: Codes) -> Floats:
+def _lists(rows: Rows, described: dict[str, Coded]) -> Coded:
+    """Return the list of each row. One list has one user and one prompt, so a shared id is split by them."""
+    if not rows.has("list"):
+        maker = owners(rows, "user") if len(described) > 1 else described.pop("user", None)
+        keys = [maker or owners(rows, "user")]
+    else:
+        keys = [owners(rows, "list")]
+    standing = rows.standing()
+    for role in ("user", "prompt"):
+        if role in described and varies_within(combined(keys)[1], described[role][1], standing).any():
+            keys.append(described[role])
+    lists = combined(keys)
+    if len(keys) > 1 and len(np.unique(lists[1][standing])) == standing.sum():
+        role = "user" if keys[1] is described.get("user") else "prompt"
+        raise PrefrankError(
+            f"{rows.name}: each row of a list has another {role} in {quoted(rows.roles.name(role))}, so "
+            f"nobody put two items in order. If that column is no {role}, pass {columns(**{role: None})}."
+        )
+    return lists
+
+
+def _places(rows: Rows, owner: Codes) -> tuple[Floats, bool]:
+    """Also say whether anybody failed to start or finish, as happens only in a race."""
     place = rows.numbers(rows.cells("place").respelled(_spelled_place), "place", blanks=True)
+    is_raced = bool((place >= _NOT_FINISHED).any())
     rows.leave_out(np.isnan(place), "no place")
     rows.leave_out(place == _NOT_STARTED, "an entrant who did not start")
-    if (place < 1).any():
+    if (place < 1).any() and rows.roles.says_places():
         warn(
             f"{rows.where(int((place < 1).argmax()))}: a place below 1 counts as better than first. If it "
             'means "did not finish", write DNF.'
@@ -68,29 +97,54 @@ def _places(rows: Rows, owner: Codes) -> Floats:
             f"Entrants who did not finish tie for last: {counted(int(unfinished.sum()), 'row')}, the first "
             f"at {rows.where(int(unfinished.argmax()))}."
         )
-    return place
+    return place, is_raced
 
 
 def _spelled_place(text: str) -> float | None:
     word = squashed(text)
-    return (
-        _NOT_FINISHED
-        if word in DID_NOT_FINISH and text.strip() != "\\N"
-        else _NOT_STARTED
-        if word in DID_NOT_START
-        else place_of(text)
-    )
+    if word in DID_NOT_FINISH and text.strip() != "\\N":
+        return _NOT_FINISHED
+    return _NOT_STARTED if word in DID_NOT_START else place_of(text)
+
+
+def _are_ranks(places: Ratings) -> bool:
+    """Whether most values count the items ahead in their list, as places do and marks do not."""
+    table, place = pl.DataFrame({"list": places.user, "place": places.value}), pl.col("place")
+    agrees = (place == place.rank("min").over("list")) | (place == place.rank("average").over("list"))
+    return bool(table.select(agrees.mean()).item() > 0.5)
+
+
+def _unlisted(rows: Rows, lists: Rankings, is_raced: bool) -> Literal["absent", "last", "unsure"]:
+    """Tell ballots, whose voters saw every name, from races and from subsets that were dealt out."""
+    orders, lengths = lists.orders, np.diff(lists.orders.starts)
+    is_ballot = rows.roles.says_ballots()
+    if (lengths == len(lists.items)).all() or lists.better_marks or lists.roster or lists.prompt is not None:
+        return "absent"
+    if not is_ballot and (
+        is_raced or rows.roles.says_races() or (orders.time is not None and not lists.users)
+    ):
+        return "absent"
+    counts = np.ones(len(lengths)) if lists.counts is None else lists.counts
+    shown = np.bincount(orders.item, counts[orders.user], len(lists.items))
+    # Subsets dealt at random would give this variance. A few ballots are too few to show that they differ.
+    by_chance = shown.mean() * (1 - lengths[0] / len(lists.items))
+    if np.ptp(lengths) == 0 and shown.var() <= 2 * by_chance and (not is_ballot or shown.mean() >= 30):
+        return "absent"
+    # Nobody ranks one item alone, unless they mean that it beats all the rest.
+    if is_ballot or counts[lengths == 1].sum() >= 0.05 * counts.sum():
+        note(f"Names left off a ballot tie for last. {option('unlisted', 'absent')} leaves them out of it.")
+        return "last"
+    return "unsure"
 
 
 def _weight(rows: Rows, owner: Codes) -> Floats | None:
     """A guessed column that changes within a list describes the entrants, as a horse's weight does."""
-    if "weight" in rows.roles.guessed:
-        values = rows.cells("weight").parsed()[0]
-        first = np.zeros(owner.max(initial=0) + 1)
-        first[owner] = values
-        if (differs := (values != first[owner]) & rows.standing()).any():
-            rows.give_up("weight", int(differs.argmax()), "is not one number for its whole list")
-            return None
+    if (
+        "weight" in rows.roles.guessed
+        and (differs := varies_within(owner, rows.cells("weight").parsed()[0], rows.standing())).any()
+    ):
+        rows.give_up("weight", int(differs.argmax()), "is not one number for its whole list")
+        return None
     weight = weight_of(rows)
     if weight is None or (weight == 1).all():
         return None
@@ -105,41 +159,5 @@ def _entries(rows: Rows, owner: Codes, team: Codes, place: Floats) -> Offsets | 
     if "team" in rows.roles.guessed and (len(first) == len(entry) or (place[first][entry] != place).any()):
         note("The members of a team do not share a place, so each is ranked alone.")
         return None
-    _of_each_list(rows, "place", entry, place, "team")
+    shared(rows, "place", entry, place, "team")
     return entry
-
-
-def _of_each_list(
-    rows: Rows, role: str, owner: Codes | Offsets, values: Codes | Floats, unit: str = "list"
-) -> Floats:
-    """Return the one value that the rows of each list, or team, must share."""
-    shared = np.zeros(owner.max() + 1)
-    shared[owner] = values
-    if (differs := shared[owner] != values).any():
-        raise PrefrankError(
-            f"{rows.where(int(differs.argmax()))}: the {role} is not the same in every row of its {unit}. "
-            f"Make it so."
-        )
-    return shared
-
-
-def _lists_of_one_user(
-    rows: Rows, lists: Ids, owner: Codes, users: Ids, maker: Codes
-) -> tuple[Ids, Codes, Codes]:
-    """Return the lists, each row's list and each list's user. A shared list id is split by user."""
-    both, split = np.unique(owner.astype(np.int64) * len(users) + maker, return_inverse=True)
-    list_code, user = np.divmod(both, len(users))
-    if len(both) == len(lists):
-        return lists, owner, user.astype(np.int32)
-    if len(both) == len(owner):
-        raise PrefrankError(
-            f"{rows.name}: each row of a list has another user in {quoted(rows.roles.name('user'))}, so "
-            f"nobody put two items in order. If that column is not who made the list, pass "
-            f"{columns(user=None)}."
-        )
-    note("Several users share a list id, so each user's rows under it are a list of their own.")
-    names = lists.text.gather(list_code) + " by " + users.text.gather(user)
-    if names.n_unique() < len(names):
-        names = names + " #" + pl.int_range(len(names), eager=True).cast(pl.String)
-    lists, (code,) = Ids.encode(names)
-    return lists, code[split], user[np.argsort(code)].astype(np.int32)

@@ -6,51 +6,57 @@ import polars as pl
 from prefrank.core.arrays import Codes, Floats
 from prefrank.core.messages import PrefrankError, counted, note
 from prefrank.core.spelling import option
-from prefrank.evidence import Comparisons, Ids, Rankings, Ratings, RepeatedItemError
-from prefrank.reading.cells.labels import only_used
+from prefrank.evidence import Ids, Rankings, Ratings, RepeatedItemError
+from prefrank.reading.builders.groups import (
+    Coded,
+    as_fields,
+    combined,
+    describing_ids,
+    kept_ids,
+    owners,
+    shared,
+    varies_within,
+)
 from prefrank.reading.cells.rows import Rows
 from prefrank.reading.schema.vocabulary import squashed
-
-SOLE_USER = "new"
 
 _CONFLICTS_SHOWN = 10
 
 
-def ratings_from(rows: Rows) -> Ratings | Comparisons:
-    """Build ratings, in which a blank means "not rated". With categories, build the pairs within each."""
-    users, user = owners(rows, "user")
-    items, (item,) = rows.ids("item")
+def ratings_from(rows: Rows) -> Ratings | Rankings:
+    """Build ratings, in which a blank means "not rated". Marks for several questions make a list for each."""
+    users, items = owners(rows, "user"), owners(rows, "item")
     value = rows.numbers(rows.cells("rating"), "rating", blanks=True)
     rows.leave_out(np.isnan(value), "no rating")
     if squashed(rows.roles.name("rating")) == "myrating":
         rows.leave_out(value == 0, 'a "My Rating" of 0, which reading lists write for "not rated"')
-    time, category = rows.time(), rows.optional_ids("category")
+    described = describing_ids(rows)
+    keys = {role: coded for role, coded in described.items() if role != "user"}
+    keys |= {"list": owners(rows, "list")} if rows.has("list") else {}
+    if rows.has("user") and keys.keys() <= rows.roles.guessed and not _needs_keys(rows, users, items, keys):
+        keys = {}
+    time = rows.time()
     rows.settle()
-    users, (user,) = only_used(users, rows.kept(user))
-    items, (item,) = only_used(items, rows.kept(item))
-    value, time = rows.kept(value), None if time is None else rows.kept(time)
-    if category is None:
-        return one_mark_each(rows, users, items, user, item, value, time)
-    names, (code,) = only_used(category[0], rows.kept(category[1]))
-    lists, (owner,) = Ids.encode(users.text.gather(user) + "\x1f" + names.text.gather(code))
-    first = np.unique(owner, return_index=True)[1]
-    marks = one_mark_each(rows, lists, items, owner, item, value, time)
-    return Rankings(
-        marks, users, user[first], None, None, named_after_its_column(names, rows), code[first]
-    ).as_comparisons(per_list=True)
+    list_ids, owner = kept_ids(rows, combined([users] * (rows.has("user") or not keys) + [*keys.values()]))
+    item_ids, item = kept_ids(rows, items)
+    marks = one_mark_each(
+        rows, list_ids, item_ids, owner, item, rows.kept(value), None if time is None else rows.kept(time)
+    )
+    if not keys:
+        return marks
+    fields = as_fields(rows, described)
+    fields |= {role: shared(rows, role, owner, fields[role], "list") for role in described}
+    return Rankings(marks, better_marks="higher", **fields)
 
 
-def named_after_its_column(categories: Ids, rows: Rows) -> Ids:
-    """A model remembers the column of its categories, to find it again in fixtures and newer games."""
-    return Ids(categories.values.alias(rows.roles.name("category")))
-
-
-def owners(rows: Rows, role: str) -> tuple[Ids, Codes]:
-    """Return who each row belongs to. A person's own export has no such column, and is all one user's."""
-    if not rows.has(role):
-        return Ids(pl.Series("id", [SOLE_USER])), np.zeros(len(rows.standing()), dtype=np.int32)
-    ids, (code,) = rows.ids(role)
-    return ids, code
+def _needs_keys(rows: Rows, users: Coded, items: Coded, keys: dict[str, Coded]) -> bool:
+    """Whether guessed columns split the marks. Personal methods are better served by whole ratings."""
+    standing, family = rows.standing(), rows.options.family
+    if not any(varies_within(items[1], code, standing).any() for _, code in keys.values()):
+        return False
+    cell = users[1][standing].astype(np.int64) * len(items[0]) + items[1][standing]
+    splits_a_user = any(varies_within(users[1], code, standing).any() for _, code in keys.values())
+    return family == "leaderboard" or len(np.unique(cell)) < len(cell) or not (family or splits_a_user)
 
 
 def one_mark_each(

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from prefrank.core.messages import PrefrankError, some_of, warn
+from prefrank.core.messages import PrefrankError, quoted, some_of, warn
 from prefrank.reading.cells.labels import LabelCollector, Labels
 from prefrank.reading.cells.numbers import NumberCollector, Numbers
 from prefrank.reading.formats.table import Block, Layout
@@ -20,6 +20,7 @@ ENTRANTS = {"user", "item", "list", *SIDES}
 FAULTS_SHOWN = 10
 
 _NAMING_ROLES = ENTRANTS | {"outcome", "neutral", "cluster", "prompt", "category", "team", "label", "own"}
+_NAMING_ROLES |= {"event", "basket", "task", "chosen", "attribute"}
 
 
 class Columns:
@@ -49,6 +50,8 @@ class Columns:
                 for (role, _), collector, column in zip(
                     keys, collectors.values(), block.columns, strict=True
                 ):
+                    if column.dtype.is_nested() and role != "own":
+                        raise PrefrankError(f"The column {quoted(column.name)} holds lists. Give one value.")
                     is_numbered = len(parts) > 1 and table.numbers_its_rows and role in ("user", "list")
                     collector.add(f"{table.name} " + column.cast(pl.String) if is_numbered else column)
             self.part_ends.append(sum(map(len, places)))
@@ -62,7 +65,8 @@ def _positions(part: Part) -> dict[Key, int]:
     twins = {role: roles.id_column(role) for role in roles.columns if role in ENTRANTS}
     found |= {(f"id of {role}", 0): at for role, at in twins.items() if at is not None}
     found |= {("own", at): at for at in range(len(roles.layout.names) * part.keeps_every_column)}
-    return found | {("covariate", nth): at for nth, at in enumerate(part.covariates.values())}
+    effect = "attribute" if roles.form.kind in ("choices", "options") else "covariate"
+    return found | {(effect, nth): at for nth, at in enumerate(part.covariates.values())}
 
 
 def _common_roles(parts: Sequence[Part]) -> Roles:

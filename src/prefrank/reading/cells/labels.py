@@ -56,6 +56,8 @@ class LabelCollector:
         if isinstance(column.dtype, pl.Categorical | pl.String):
             values, codes = factorised(column)
             values = tidied(values, self._handwritten)
+        elif column.dtype.is_nested():
+            values, codes = column, np.arange(len(column), dtype=np.int32)
         else:
             values = column.drop_nulls().unique()
             every = pl.int_range(len(values), dtype=pl.Int32, eager=True)

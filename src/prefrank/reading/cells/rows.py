@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from prefrank.core.arrays import Codes, Flags, Floats
 from prefrank.core.messages import PrefrankError, counted, note, quoted, some_of, warn
+from prefrank.core.methods import Family
 from prefrank.core.spelling import columns, option
 from prefrank.evidence import Ids
 from prefrank.reading.cells.columns import ENTRANTS, FAULTS_SHOWN, Columns
@@ -31,6 +32,8 @@ class Options:
     skip_bad_rows: bool = False
     dates: DateOrder | None = None
     last_moment: float | None = None
+    unlisted: Literal["absent", "last"] | None = None
+    family: Family | None = None
 
 
 class Rows:
@@ -75,6 +78,20 @@ class Rows:
         column = self._columns[role, nth]
         assert isinstance(column, Labels)
         return column
+
+    def own_columns(self) -> pl.DataFrame:
+        """Return every column of the table as it stands."""
+        layout = self.roles.layout
+        own = {layout.shown(at): self.labels("own", at) for at in range(len(layout.names))}
+        return pl.DataFrame({name: cells.values.gather(cells.code) for name, cells in own.items()})
+
+    def faulty(self) -> Flags:
+        """Flag the rows that have a fault so far."""
+        return self._bad
+
+    def spoil(self, spoilt: Flags) -> None:
+        """Drop rows for the fault of another, which is reported for them all."""
+        self._left_out |= spoilt
 
     def blanks(self, role: str) -> Flags:
         """Flag the rows in which a column of names is empty."""

@@ -175,7 +175,7 @@ def _coded(native: Any) -> pl.Series:
 
 def _block(columns: list[pl.Series], first_row: int = 0) -> Block:
     for column in columns:
-        if column.dtype.is_nested() or isinstance(column.dtype, pl.Binary | pl.Object | pl.BaseExtension):
+        if isinstance(column.dtype, pl.Struct | pl.Binary | pl.Object | pl.BaseExtension):
             raise PrefrankError(
                 f"The column {quoted(column.name)} has the type {column.dtype}. Use text, numbers or dates."
             )

@@ -50,6 +50,7 @@ def frame_of_rows(rows: Iterable[Any], pair_names: Sequence[str]) -> pl.DataFram
 
 def typed_column(cells: list[Any]) -> pl.Series:
     """Return Python values in their common type. None and NaN are missing, and a mixture is text."""
+    cells = [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]
     present = [at for at, cell in enumerate(cells) if cell is not None and cell == cell]
     values = [json.dumps(x, default=str) if isinstance(x := cells[at], list | tuple) else x for at in present]
     numbers = all(isinstance(value, int | float | np.number) for value in values)

@@ -37,7 +37,7 @@ def claims_of(form: Form, sample: Sample, fixed: Claims) -> tuple[Claims, set[st
 
     if "winner" in form.needed and not {"winner", "loser"} & found.keys():
         teams |= _winner_and_loser(sample, found)
-    if "list" in form.needed and not {"list", "item"} & found.keys():
+    if "list" in form.needed and form.kind == "rankings" and not {"list", "item"} & found.keys():
         _list_and_item(sample, found)
     paired = {role for two in _PAIRED for role in two}
     for role in form.needed:

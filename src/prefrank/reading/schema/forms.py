@@ -7,7 +7,7 @@ from prefrank.core.messages import PrefrankError, quoted, some_of
 from prefrank.core.spelling import columns as spell_columns
 from prefrank.reading.formats.table import Layout
 from prefrank.reading.schema.id_columns import id_beside
-from prefrank.reading.schema.vocabulary import squashed
+from prefrank.reading.schema.vocabulary import columns_for, squashed
 
 Columns = Mapping[str, str | int | Sequence[str | int] | None]
 """A name or a number from 1 for each role; several for a team, ties or clusters; None to switch one off."""
@@ -30,22 +30,27 @@ class Form:
 
 
 _OF_A_GAME = ("user", "weight", "neutral", "time", "cluster", "prompt", "category")
-_OF_A_LIST = ("time", "weight", "team", "category")
+_OF_A_LIST = ("time", "weight", "team", "category", "prompt", "cluster")
+_OF_A_MARK = ("time", "category", "cluster")
 _SCORES = ("score_a", "score_b")
 FORMS = (
     Form("comparisons", ("a", "b", "outcome"), (*_SCORES, *_OF_A_GAME)),
     Form("comparisons", ("a", "b", *_SCORES), _OF_A_GAME),
     Form("comparisons", ("a", "b", "wins_a", "wins_b"), ("ties", *_OF_A_GAME)),
     Form("comparisons", ("winner", "loser"), ("ties", *_SCORES, *_OF_A_GAME)),
-    Form("ratings", ("user", "item", "rating"), ("time", "category")),
+    Form("ratings", ("user", "item", "rating"), ("prompt", "list", *_OF_A_MARK)),
+    Form("ratings", ("prompt", "item", "rating"), ("list", *_OF_A_MARK)),
+    Form("ratings", ("list", "item", "rating"), _OF_A_MARK),
     Form("rankings", ("list", "item", "place"), ("user", *_OF_A_LIST)),
     Form("rankings", ("user", "item", "place"), _OF_A_LIST),
-    Form("events", ("user", "item"), ("time", "weight")),
+    Form("choices", ("task", "chosen"), ("item", "user", "weight", "category", "prompt", "cluster")),
+    Form("events", ("user", "item"), ("time", "weight", "event", "basket")),
+    Form("events", ("basket", "item"), ("time", "weight", "event")),
 )
 OF_ONE_PERSON = (
     Form("ratings", ("item", "rating"), ("time",)),
     Form("rankings", ("item", "place"), ("time",)),
-    Form("events", ("item",), ("time", "weight")),
+    Form("events", ("item",), ("time", "weight", "event")),
 )
 """A person's own export does not say whose it is."""
 FIXTURES = Form("comparisons", ("a", "b"), _OF_A_GAME)
@@ -55,7 +60,7 @@ ROLES = tuple(dict.fromkeys(role for form in FORMS for role in form.roles))
 SIDES = ("a", "b", "winner", "loser")
 SHARED_ROLES = ("cluster", "category")
 """A column that has one of these roles may have another too, as the user's often does."""
-_MOST_COLUMNS = {"ties": 100, "cluster": 2} | dict.fromkeys(SIDES, 100)
+_MOST_COLUMNS = {"ties": 100, "cluster": 2, "list": 9, "task": 9} | dict.fromkeys(SIDES, 100)
 
 
 class UnrecognisedError(PrefrankError):
@@ -72,6 +77,9 @@ class Roles:
     guessed: frozenset[str] = frozenset()
     rivals: Claims = field(default_factory=dict)
     """The optional roles that were left out because several columns claim them."""
+    switched_off: frozenset[str] = frozenset()
+    shape: str = ""
+    """What the table was before it was given a row for each entry: ballots, a sheet or PrefLib's orders."""
 
     def name(self, role: str) -> str:
         """Return the name, or else the number, of a role's first column."""
@@ -88,6 +96,25 @@ class Roles:
         roles = ("a", "winner", "outcome")
         headers = " ".join(self.name(role).lower() for role in roles if self.columns.get(role))
         return any(word in headers for word in words)
+
+    def says_home(self) -> bool:
+        """Whether the headers call side a the home side."""
+        return "home" in self.name("a").lower()
+
+    def says_places(self) -> bool:
+        """Whether the column of places is called so, and is not a mark of which the lowest is best."""
+        return self.shape != "sheet" and bool(columns_for("place", [self.name("place")]))
+
+    def says_ballots(self) -> bool:
+        """Whether the lists are ballots."""
+        return self.shape == "ballots" or self._headers_have("ballot", "vote", "candidate", "choice")
+
+    def says_races(self) -> bool:
+        """Whether the lists are races or games."""
+        return self._headers_have("race", "heat", "game", "match", "round", "driver", "player", "team")
+
+    def _headers_have(self, *words: str) -> bool:
+        return any(word in self.name(role).lower() for role in self.form.needed for word in words)
 
     def describe(self) -> str:
         """List the roles with their columns."""

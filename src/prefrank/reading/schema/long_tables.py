@@ -31,7 +31,7 @@ class _LongTable(Table):
         for block in self._sheet.blocks(self._layout, [*roles.cells, *beside]):
             cells = block.columns[: len(roles.cells)]
             keys = pl.Series(block.places) if roles.key is None else block.columns[len(cells)]
-            filled = [self._filled(column) for column in cells]
+            filled = self._each_once(cells, [self._filled(column) for column in cells])
             row = np.concatenate(filled)
             values = [column.gather(rows) for column, rows in zip(cells, filled, strict=True)]
             columns = [
@@ -42,6 +42,9 @@ class _LongTable(Table):
                 block.columns[-1].gather(row),
             ]
             yield Block([columns[at] for at in positions], block.places[row], block.faults)
+
+    def _each_once(self, cells: list[pl.Series], filled: list[Offsets]) -> list[Offsets]:
+        return filled
 
     @abstractmethod
     def _item_and_value(self, column: Offsets, values: list[pl.Series]) -> tuple[pl.Series, pl.Series]:
@@ -93,6 +96,14 @@ class BallotTable(_LongTable):
     def __init__(self, sheet: Table, layout: Layout, roles: SheetRoles) -> None:
         super().__init__(sheet, layout, roles, ["list", "item", "place"])
         self.description = f"ballots, best first: {', '.join(map(layout.shown, roles.cells))}"
+
+    def _each_once(self, cells: list[pl.Series], filled: list[Offsets]) -> list[Offsets]:
+        """A name that a voter ranks twice counts at its higher place."""
+        names = [column.cast(pl.String).str.strip_chars() for column in cells]
+        for at, mine in enumerate(names):
+            for earlier in names[:at]:
+                filled[at] = filled[at][~(mine == earlier).fill_null(False).to_numpy()[filled[at]]]
+        return filled
 
     def _item_and_value(self, column: Offsets, values: list[pl.Series]) -> tuple[pl.Series, pl.Series]:
         as_text = len({cells.dtype for cells in values if len(cells)}) > 1 or self.handwritten

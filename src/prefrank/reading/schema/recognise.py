@@ -125,13 +125,15 @@ def _reshaped(table: Table, request: Request) -> Part:
     """A long table that we made has the roles for its header."""
     layout = Layout(table.top[0], 1)
     given = {"ties" if name == "tie" else name: [name] for name in layout.names}
-    return _with_covariates(table, assign_roles(Sample(layout, []), given, table.name), request, [])
+    roles = assign_roles(Sample(layout, []), given, table.name)
+    shape = "ballots" if isinstance(table, BallotTable) else "sheet"
+    return _with_covariates(table, replace(roles, shape=shape), request, [])
 
 
 def _with_covariates(table: Table, roles: Roles, request: Request, filters: list[int]) -> Part:
-    if request.covariates and roles.form.kind != "comparisons":
+    if request.covariates and roles.form.kind not in ("comparisons", "choices", "options"):
         raise PrefrankError(
-            f"{table.name} holds {roles.form.kind}, and only comparisons can have covariates."
+            f"{table.name} holds {roles.form.kind}, and only comparisons and choices can have covariates."
         )
     return Part(
         table,

@@ -57,7 +57,14 @@ def assign_roles(sample: Sample, given: Given, where: str, forms: Sequence[Form]
             options = " or ".join(option_for(layout, **{role: at}) for at in rivals[role])
             raise PrefrankError(f"{where}: more than one column could be {role}. Add {options}.")
     settled = {role: claimed[role] for role in claimed if claimed[role] and role not in rivals}
-    return Roles(form, layout, settled, frozenset(settled) - frozenset(given), rivals)
+    return Roles(
+        form,
+        layout,
+        settled,
+        frozenset(settled) - frozenset(given),
+        rivals,
+        frozenset(r for r in given if not given[r]),
+    )
 
 
 def _only_events(sample: Sample, claimed: Claims, given: Given, where: str) -> bool:
@@ -71,7 +78,7 @@ def _only_events(sample: Sample, claimed: Claims, given: Given, where: str) -> b
     ):
         return False
     marks = [at for at in unused if (x := sample.numbers(at)) and min(x) < max(x) and max(x) <= _LARGEST_MARK]
-    if len(marks) == 1 and not claimed["weight"]:
+    if len(marks) == 1 and not (claimed["weight"] or claimed["event"]):
         raise PrefrankError(
             f"{where} could hold ratings or events. Add {option_for(layout, rating=marks[0])} if "
             f"{quoted(layout.shown(marks[0]))} is a mark, with higher as better, or {columns(rating=None)} "

@@ -15,7 +15,7 @@ _ITEMS = (
 NAMES = {
     "user": "user uid rater reviewer judge juror voter worker annotator customer respondent grader assessor "
     "evaluator critic member viewer reader person participant subject performer visitor shopper listener "
-    "voterno examiner marker",
+    "voterno examiner marker household",
     "item": _ITEMS + " iid name stockcode",
     "rating": "rating stars star score grade mark points value rate overall bookrating starrating "
     "userrating myrating yourrating",
@@ -37,6 +37,10 @@ NAMES = {
     "prompt": "prompt question instruction query",
     "team": "team side crew",
     "venue": "track circuit course grandprix gp stage regatta tournament match game",
+    "event": "eventtype event action behavior behaviour behaviortype interaction",
+    "basket": "basket order session invoice invoiceno transaction cart",
+    "task": "task",
+    "chosen": "chosen",
     "category": "",
 }
 """For each role, its squashed names. The first is preferred to all the others."""
@@ -156,6 +160,8 @@ def columns_for(role: str, names: Sequence[str]) -> list[int]:
     """Return the columns that have the best claim to a role."""
     words, stems = _WORDS[role], [bare(name) for name in names]
     claims = [at for at, stem in enumerate(stems) if stem in words]
+    if role == "place":
+        claims = [at for at in claims if not is_id(names[at])]
     if role == "ties":
         return claims
     if role == "outcome":

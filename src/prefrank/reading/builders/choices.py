@@ -1,0 +1,116 @@
+"""Choices: a row for each option of a task, which says whether it was picked."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from prefrank.core.arrays import Codes, Floats
+from prefrank.core.messages import PrefrankError, quoted
+from prefrank.core.spelling import columns, option
+from prefrank.evidence import Choices
+from prefrank.reading.builders.counts import weight_of
+from prefrank.reading.builders.groups import as_fields, combined, describing_ids, kept_ids, owners, shared
+from prefrank.reading.cells.labels import Labels
+from prefrank.reading.cells.numbers import NumberCollector
+from prefrank.reading.cells.rows import Rows
+from prefrank.reading.schema.sample import MISSING_WORDS
+
+MAX_LEVELS = 500
+"""Each level is a dense column. Text with more is a name, and belongs in the role of the item."""
+
+_PICKS = dict.fromkeys(("1", "true", "t", "yes", "y", "x", "best", "most", "chosen", "selected"), 1)
+_PICKS |= dict.fromkeys(("0", "false", "f", "no", "n", "", "na"), 0)
+_PICKS |= dict.fromkeys(("-1", "worst", "least"), -1)
+
+
+def picks_of(cells: pl.Series) -> Floats:
+    """Return 1 for the pick, −1 for the worst, 0 for the others, and NaN for any other cell."""
+    words = cells.cast(pl.String).fill_null("").str.to_lowercase().str.strip_suffix(".0")
+    return words.replace_strict(_PICKS, default=None, return_dtype=pl.Float64).to_numpy()
+
+
+def choices_from(rows: Rows) -> Choices:
+    """Build choices. A fault in one row spoils its whole task, since the rest would be another set."""
+    if not rows.has("item") and not rows.covariates:
+        raise PrefrankError(
+            f"{rows.name} does not say what the options are. Name their column with "
+            f"{columns(item='NAME')}, or each of their attributes with {option('covariate', 'NAME')}."
+        )
+    described = describing_ids(rows)
+    # Surveys often number each respondent's tasks from 1.
+    _, task = combined([*filter(None, [described.get("user")]), owners(rows, "task")])
+    items = owners(rows, "item") if rows.has("item") else None
+    labels = rows.labels("chosen")
+    chosen = picks_of(labels.values)[labels.code]
+    rows.flag(np.isnan(chosen), lambda row: f"chosen {quoted(labels.text(row))} is not 1, 0 or -1")
+    attributes = {name: attribute_of(rows, name, nth) for nth, name in enumerate(rows.covariates)}
+    weight = weight_of(rows)
+    if weight is not None:
+        rows.leave_out(weight == 0, "a weight of 0")
+    _check_tasks(rows, task, chosen, None if items is None or attributes else items[1])
+    keep = rows.standing()
+    rows.settle()
+    task, fields = task[keep], as_fields(rows, described)
+    for role in described:
+        shared(rows, role, task, fields[role], "task")
+    if weight is not None:
+        fields["weight"] = shared(rows, "weight", task, weight[keep], "task")[task]
+    if items is not None:
+        fields["items"], fields["item"] = kept_ids(rows, items)
+    cells = {name: column.filter(keep) for name, column in attributes.items()}
+    return Choices.from_codes(task, chosen[keep], attributes=cells, **fields)
+
+
+def attribute_of(rows: Rows, name: str, nth: int, *, is_text: bool | None = None) -> pl.Series:
+    """Return an attribute as numbers if most of its values are, and otherwise as text. A blank is null."""
+    labels = rows.labels("attribute", nth)
+    text = labels.values.cast(pl.String)
+    # "None" is a level of many an attribute.
+    is_blank = text.str.to_lowercase().is_in(set(MISSING_WORDS) - {"none"}).fill_null(True)
+    collector = NumberCollector()
+    collector.add(labels.values if labels.values.dtype.is_numeric() else text.replace(_TRUTHS))
+    values, unreadable, doubtful = collector.finish().parsed()
+    if is_text is None:
+        # One odd cell among many numbers is a slip, but 1, 2 and "3 or more" are levels.
+        is_text = bool(unreadable[labels.code].mean() > 0.02) if len(labels.code) else False
+    if is_text:
+        if len(text) > MAX_LEVELS:
+            raise PrefrankError(
+                f"The attribute {quoted(name)} has over {MAX_LEVELS} levels. If it names the options, pass "
+                f"{columns(item=name)}."
+            )
+        return text.set(is_blank, None).gather(labels.code)
+    _flag_cells(rows, replace(labels, values=text), unreadable | doubtful | np.isinf(values), name)
+    return pl.Series(values[labels.code], nan_to_null=True)
+
+
+_TRUTHS = {"true": "1", "True": "1", "TRUE": "1", "false": "0", "False": "0", "FALSE": "0"}
+
+
+def _flag_cells(rows: Rows, labels: Labels, wrong: np.ndarray, name: str) -> None:
+    rows.flag(wrong[labels.code], lambda row: f"{name} {quoted(labels.text(row))} is not a plain number")
+
+
+def _check_tasks(rows: Rows, task: Codes, chosen: Floats, item: Codes | None) -> None:
+    if not len(task):
+        return
+
+    def in_its_task(flags: np.ndarray) -> Floats:
+        return np.bincount(task, flags).astype(np.float64)[task]
+
+    rows.spoil(in_its_task(rows.faulty()) > 0)
+    picks, first = in_its_task(chosen == 1), np.zeros(len(task), dtype=np.bool_)
+    first[np.unique(task, return_index=True)[1]] = True
+    faults = {
+        "the task has no pick": picks == 0,
+        "the task has more than one pick": picks > 1,
+        "the task has more than one worst option": in_its_task(chosen == -1) > 1,
+        "the task has only one option": np.bincount(task)[task] == 1,
+    }
+    if item is not None:
+        twice = pl.Series(task.astype(np.int64) * (int(item.max()) + 2) + item).is_duplicated().to_numpy()
+        faults["the task shows one item twice"] = in_its_task(twice) > 0
+    for fault, wrong in faults.items():
+        rows.flag(wrong & first, fault)
+        rows.spoil(wrong)
