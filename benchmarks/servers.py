@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -64,10 +64,10 @@ class Connection:
 
 def large_study(path, truth, random):
     from prefrank.study.entry import Entry
-    from prefrank.study.file import prepared
+    from prefrank.study.file import StudyFile
     from prefrank.study.store import Study
 
-    with prepared(path) as database:
+    with closing(StudyFile(path)) as file, file.prepared() as database:
         study = Study(database)
         study.add_entries([Entry(str(at), text="Some words. " * 200) for at in range(ENTRIES)])
         study.add_judges(f"j{at}" for at in range(JUDGES))
@@ -75,7 +75,6 @@ def large_study(path, truth, random):
         for at, (a, b) in enumerate(random.choice(sides, VOTES, replace=False).tolist()):
             pair = study.pairs.deal(1 + at % JUDGES, 1 + a, 1 + b)
             study.pairs.answer(pair, "a" if random.logistic() < truth[a] - truth[b] else "b")
-    database.close()
 
 
 def voting(pause):

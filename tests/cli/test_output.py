@@ -1,5 +1,6 @@
 import csv
 import errno
+import os
 import signal
 import subprocess
 import sys
@@ -7,10 +8,13 @@ from itertools import pairwise
 from pathlib import Path
 
 import fastexcel
+import numpy as np
 import polars as pl
 import pytest
 
+import prefrank as pr
 from prefrank.writing.files import whole_file
+from prefrank.writing.tables import Output
 
 NAMES = ["=1+1", "@cmd", "-5", "007", "[bold]x[/bold]", "\x1b[31mred", "two\nlines"]
 PREFRANK = [sys.executable, "-m", "prefrank"]
@@ -45,6 +49,22 @@ def test_formulas_are_guarded_with_a_note(run, odd):
     assert "--verbatim" in result.err
 
 
+def test_headers_and_categories_are_guarded_like_any_text(tmp_path):
+    table = pl.DataFrame({"=1+1": pl.Series(["@x"], dtype=pl.Categorical), "\x1b[31m": [1]})
+    for extension in ("csv", "tsv", "xlsx", "table"):
+        Output(tmp_path / f"out.{extension}", extension, verbatim=False).table([table, table])
+    for name, separator in (("out.csv", ","), ("out.tsv", "\t")):
+        lines = (tmp_path / name).read_text().splitlines()
+        assert [line.split(separator)[0] for line in lines] == ["'=1+1", "'@x", "'@x"]
+    assert fastexcel.read_excel(tmp_path / "out.xlsx").load_sheet(0).to_polars().columns[0] == "=1+1"
+    assert "\x1b" not in (tmp_path / "out.table").read_text()
+
+
+def test_text_that_does_not_fit_a_cell_is_named(tmp_path):
+    with pytest.warns(pr.PrefrankWarning, match="32,767"):
+        Output(tmp_path / "out.xlsx", "xlsx", verbatim=False).table([pl.DataFrame({"x": ["a" * 40_000]})])
+
+
 def test_markup_and_control_characters_are_inert(run, odd):
     result = run(f"{odd} --format table")
     assert "\x1b" not in result.out + result.err
@@ -64,6 +84,55 @@ def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(tmp_path):
     with pytest.raises(ValueError, match="No space left"):
         write()
     assert (path.read_text(), list(tmp_path.iterdir())) == ("earlier", [path])
+
+
+FULL_DISK = """
+import resource, sys
+from prefrank.cli import main
+
+resource.setrlimit(resource.RLIMIT_FSIZE, (300, 300))
+for line in sys.argv[1:]:
+    try:
+        main(line.split())
+    except SystemExit as stop:
+        assert stop.code == 2, line
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs /dev/full")
+def test_a_full_disk_is_one_clear_error_for_every_output(run, tmp_path):
+    options = [f"-o out.{extension}" for extension in ("csv", "json", "parquet", "xlsx")]
+    lines = [f"leaderboard league.csv {option}" for option in (*options, "--report out.html")]
+    lines += ["fit league.csv -o out.prefrank", "leaderboard league.csv"]
+    (scratch := tmp_path / "scratch").mkdir()
+    with Path("/dev/full").open("wb") as full:
+        command, environment = [sys.executable, "-Bc", FULL_DISK, *lines], os.environ | {"TMPDIR": scratch}
+        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, env=environment)
+    errors = [line for line in result.stderr.splitlines() if not line.startswith(("note:", "warning:"))]
+    assert (result.returncode, len(errors)) == (0, len(lines)), result.stderr
+    assert all(line.startswith("error: Cannot write") and "Free some space" in line for line in errors)
+    assert [*tmp_path.glob("*out.*"), *scratch.iterdir()] == []
+
+
+@pytest.mark.may_warn("")
+def test_only_its_owner_can_ever_read_a_model_that_holds_people(tmp_path, monkeypatch):
+    path, savez, modes = tmp_path / "model.prefrank", np.savez, []
+
+    def watched(file, **arrays):
+        modes.append(os.fstat(file.fileno()).st_mode & 0o777)
+        savez(file, **arrays)
+
+    monkeypatch.setattr(np, "savez", watched)
+    games = {"winner": list("xyz"), "loser": list("yzx")}
+    for model, mode in (
+        (pr.BradleyTerry().fit(games), 0o644),
+        (pr.BradleyTerry().fit(games | {"judge": list("kkl")}), 0o600),
+        (pr.ItemMean().fit({"user": list("kkl"), "item": list("xyx"), "rating": [1, 2, 3]}), 0o600),
+    ):
+        path.touch()
+        path.chmod(0o644)
+        pr.save(model, path)
+        assert (modes.pop(), path.stat().st_mode & 0o777) == (mode, mode)
 
 
 def long_output():

@@ -17,7 +17,7 @@ _FORKS.set_forkserver_preload(
         "prefrank.cli",
         "prefrank.server.voting.site",
         "prefrank.server.voting.analysis",
-        "prefrank.server.api.service",
+        "prefrank.server.serving",
         __name__,
     ]
 )
@@ -72,7 +72,12 @@ class Server:
 
     def stop(self):
         self.process.terminate()
-        self.process.join()
+        self.wait()
+
+    def wait(self):
+        """Return the exit status, once the command has ended."""
+        until(lambda: not self.process.is_alive())
+        return self.process.exitcode
 
     def kill(self):
         self.process.kill()

@@ -1,12 +1,17 @@
 """An acknowledged vote is never lost, and never counted twice."""
 
+import os
 import random
 import shutil
+import signal
+import sqlite3
+import subprocess
 import sys
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import httpx
@@ -110,11 +115,38 @@ def test_a_copy_of_the_one_file_has_the_votes_and_a_moved_file_takes_no_more(stu
     assert ann.vote(pair).status_code == 503
 
 
+@pytest.mark.parametrize(
+    ("stop", "is_reading"), [(signal.SIGINT, False), (signal.SIGTERM, False), (signal.SIGINT, True)]
+)
+def test_the_one_file_is_whole_after_a_stop_or_the_stop_says_why_not(study, tmp_path, stop, is_reading):
+    site, path = study(), tmp_path / "study.db"
+    ann = site["ann"]
+    ann.judge_all(1)
+    with closing(sqlite3.connect(path, isolation_level=None)) as other:
+        other.execute("BEGIN" if is_reading else "SELECT 1")
+        other.execute("SELECT * FROM pairs").fetchall()
+        ann.judge_all(3)
+        os.kill(site.process.pid, stop)
+        site.wait()
+        # Closing a file in this process would drop the other connection's locks.
+        subprocess.run(["cp", path, tmp_path / "copy.db"], check=True)
+    assert ("keep the two files together" in site.err) == is_reading
+    assert votes_in(path if is_reading else tmp_path / "copy.db").total() == 4
+    assert not list(tmp_path.glob("*.lock"))
+
+
+def test_a_second_site_on_a_running_study_is_refused(study, run, tmp_path):
+    site = study()
+    (tmp_path / "link.db").symlink_to("study.db")
+    for line in ("study.db --items essays --port 0", f"link.db --port {httpx.URL(site.address).port}"):
+        second = run(f"collect {line}")
+        assert (second.status, second.out) == (2, "")
+        assert "already running" in second.err
+    assert len(site["ann"].judge_all()) == 15
+
+
 @on_linux
 def test_voting_outlives_the_analyst_and_the_analyst_does_not_outlive_the_site(study):
-    import os
-    import signal
-
     site = study()
 
     def analyst():

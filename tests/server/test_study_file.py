@@ -4,13 +4,13 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import polars as pl
 import pytest
 
 import prefrank as pr
-from prefrank.study.file import FORMAT_VERSION
+from prefrank.study.file import FORMAT_VERSION, StudyFile, sqlite_uri
 from tests.studies.make import PICTURE
 
 STORED = Path(__file__).parents[1] / "studies"
@@ -94,6 +94,40 @@ def test_a_file_that_cannot_be_used_is_refused_and_left_alone(stored, run, tmp_p
     before, result = path.read_bytes(), run(line)
     assert (result.status, path.read_bytes()) == (2, before)
     assert cause in result.err
+
+
+@pytest.mark.parametrize("line", ["leaderboard study.db", "collect study.db --port 0"])
+def test_a_locked_study_is_called_locked(stored, run, tmp_path, monkeypatch, line):
+    stored()
+    monkeypatch.setattr("prefrank.study.file._BUSY_TIMEOUT_SECONDS", 0)
+    with closing(sqlite3.connect(tmp_path / "study.db", isolation_level=None)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        result = run(line)
+    assert result.status == 2
+    assert "locked by another program" in result.err
+
+
+def test_sqlite_takes_the_uri_of_any_path(stored, tmp_path):
+    assert sqlite_uri(PureWindowsPath(r"C:\My votes\a#1.db")) == "file:///C:/My%20votes/a%231.db"
+    assert sqlite_uri(PureWindowsPath(r"\\office\share\a.db")) == "file:////office/share/a.db"
+    stored()
+    path = (tmp_path / "study.db").rename(tmp_path / "50% é?#.db")
+    # POSIX reads //tmp/x as /tmp/x, so a share's form of path can be opened here too.
+    for form in (path, PureWindowsPath(f"/{path}")):
+        with closing(sqlite3.connect(f"{sqlite_uri(form)}?mode=ro", uri=True)) as database:
+            assert database.execute("SELECT count(*) FROM judges").fetchone() == (7,)
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_only_its_owner_can_read_a_study_or_its_log(tmp_path, exists):
+    path = tmp_path / "study.db"
+    if exists:
+        path.touch(0o644)
+    with closing(StudyFile(path)) as file:
+        with file.prepared():
+            pass
+        file.database.execute("INSERT INTO settings VALUES ('blind', 1)")
+        assert [each.stat().st_mode & 0o777 for each in tmp_path.glob("study*")] == [0o600] * 3
 
 
 def test_entries_may_be_named_like_outcomes(study, run):

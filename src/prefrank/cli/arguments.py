@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def checked_output(writing: Writing, *inputs: str | None, report: Path | None = None) -> "Output":
-    """Return where the result goes, once it is sure that it and the report can be written."""
+    """Return where the result goes, after checking that it and the report can be written."""
     from prefrank.writing.tables import Output
 
     if report is not None:
@@ -47,7 +47,7 @@ def _is_stdin(path: Path) -> bool:
 
 
 def check_level(level: float) -> None:
-    """Refuse a level that is no share, such as 95."""
+    """Refuse a level that is not between 0 and 1, such as 95."""
     if not 0 < level < 1:
         raise PrefrankError(f"--level must be between 0 and 1, such as 0.95, not {level:g}.")
 

@@ -19,7 +19,7 @@ def say(text: str) -> None:
     print("\n".join(lines), file=sys.stderr)
 
 
-class _Once(logging.Handler):
+class _UniqueMessages(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
         self._said: set[str] = set()
@@ -36,7 +36,7 @@ class _Once(logging.Handler):
 @contextmanager
 def talking() -> Iterator[None]:
     """Show each note and warning once, and progress if stderr is a terminal."""
-    handler, level = _Once(), LOGGER.level
+    handler, level = _UniqueMessages(), LOGGER.level
     LOGGER.addHandler(handler)
     LOGGER.setLevel(logging.INFO)
     token = progress_display.set(_bar if sys.stderr.isatty() else None)

@@ -33,6 +33,8 @@ _ZIP_NAME_OFFSET = 30
 def save(model: "Ranker | Leaderboard", path: str | PathLike[str]) -> None:
     """Write a fitted model to one file. If that is cut short, an earlier file at ``path`` stays whole.
 
+    Only its owner can read the file if it holds people's records: a personal model, or a board with judges.
+
     Args:
         model: What a method's ``fit`` returned.
         path: The file to write, by custom ending in ``.prefrank``.
@@ -40,8 +42,17 @@ def save(model: "Ranker | Leaderboard", path: str | PathLike[str]) -> None:
     if not _is_a_model(model):
         raise PrefrankError(f"save takes what a method's fit returned, not a {type(model).__name__}.")
     check_polars_runs()
-    with whole_file(path) as draft, draft.open("wb") as out:
+    with whole_file(path, private=_holds_people(model)) as draft, draft.open("wb") as out:
         np.savez(out, **members_of(model, Encoder()))
+
+
+def _holds_people(model: Any) -> bool:
+    if model.method.family == "personal":
+        return True
+    try:
+        return not model.judges().is_empty()
+    except PrefrankError:
+        return False
 
 
 def members_of(model: "Ranker | Leaderboard", encoder: Encoder) -> dict[str, Any]:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 __all__ = ["collect", "serve"]
 
 HOST, PORT, RATE = "127.0.0.1", 8000, 200
-_MOST_WORKERS = 256
+_MAX_WORKERS = 256
 
 
 def collect(
@@ -54,7 +54,7 @@ def collect(
         url: The address at which judges reach the site, if it is behind a proxy.
         rate: The requests a second that one address may make, after a burst of ten times as many. 0 lifts it.
     """
-    _check("collect", rate)
+    _check_extra_and_rate("collect", rate)
     if target is not None and not (isinstance(target, Integral) and 0 < target < 10**9):
         raise PrefrankError(f"{option('target')} must be a number of votes from 1 up, not {quoted(target)}.")
     if question is not None and not question.strip():
@@ -64,18 +64,17 @@ def collect(
             f"{option('url')} is an address such as https://vote.example.org, not {quoted(url)}."
         )
     from prefrank.server.running import address_of, bound
-    from prefrank.server.voting.setup import opened_study
+    from prefrank.server.voting.setup import set_up
     from prefrank.server.voting.site import open_site
+    from prefrank.study.file import StudyFile
+    from prefrank.writing.files import check_writable
 
     path, names = Path(study), judges.split(",") if isinstance(judges, str) else map(str, judges)
     settings = {"question": question, "blind": blind, "target": target and int(target)}
-    with (
-        bound(host, port) as listener,
-        closing(
-            opened_study(path, items, encoding, list(filter(str.strip, names)), open, **settings)
-        ) as database,
-    ):
-        open_site(path, database, listener, address_of(listener, host), url and url.rstrip("/"), rate)
+    check_writable(path)
+    with closing(StudyFile(path)) as file, bound(host, port) as listener:
+        set_up(file, items, encoding, list(filter(str.strip, names)), open, **settings)
+        open_site(file, listener, address_of(listener, host), url and url.rstrip("/"), rate)
 
 
 def serve(
@@ -88,7 +87,8 @@ def serve(
 ) -> None:
     """Answer requests about a model as JSON, until interrupted.
 
-    If the environment has ``PREFRANK_KEY``, requests must send it as ``Authorization: Bearer KEY``.
+    If the environment has ``PREFRANK_KEY``, requests must send it as ``Authorization: Bearer KEY``. Without
+    a key, the server answers only this machine.
 
     Args:
         model: A saved model, which is picked up again whenever its file is replaced, or a fitted one.
@@ -99,22 +99,20 @@ def serve(
         rate: The requests a second that one address may make of each worker, after a burst of ten times as
             many. 0 lifts it.
     """
-    _check("serve", rate)
+    _check_extra_and_rate("serve", rate)
     source: Any = Path(model) if isinstance(model, str | os.PathLike) else model
     if not isinstance(source, Path) and getattr(source, "tag", "") not in ("ranker", "leaderboard"):
         raise PrefrankError(f"serve takes a model or its path, not a {type(model).__name__}.")
-    if not (isinstance(workers, Integral) and 1 <= workers <= _MOST_WORKERS):
-        raise PrefrankError(f"{option('workers')} must be from 1 to {_MOST_WORKERS}, not {quoted(workers)}.")
+    if not (isinstance(workers, Integral) and 1 <= workers <= _MAX_WORKERS):
+        raise PrefrankError(f"{option('workers')} must be from 1 to {_MAX_WORKERS}, not {quoted(workers)}.")
     if workers > 1 and not isinstance(source, Path):
         raise PrefrankError("Several workers need a file to load. Save the model, and give its path.")
-    from prefrank.server.api.service import open_service
-    from prefrank.server.running import address_of, bound
+    from prefrank.server.serving import serve_model
 
-    with bound(host, port) as listener:
-        open_service(source, listener, address_of(listener, host), workers, rate)
+    serve_model(source, host, port, int(workers), rate)
 
 
-def _check(purpose: str, rate: float) -> None:
+def _check_extra_and_rate(purpose: str, rate: float) -> None:
     for module in ("fastapi", "uvicorn"):
         import_extra(module, "serve", purpose)
     if not (isinstance(rate, Real) and 0 <= rate < math.inf):

@@ -3,16 +3,18 @@
 import asyncio
 import json
 import math
+import re
 import time
 from collections.abc import Callable
+from ipaddress import ip_address
 
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-SECONDS_OF_BURST = 10
-_SECONDS_OF_SILENCE = 10
-_MOST_ADDRESSES = 100_000
+_BURST_SECONDS = 10
+_BODY_TIMEOUT_SECONDS = 10
+_MAX_ADDRESSES = 100_000
 _HEADERS = {
     b"referrer-policy": b"no-referrer",
     b"x-content-type-options": b"nosniff",
@@ -47,12 +49,22 @@ def unauthorised(cause: str) -> HTTPException:
     return HTTPException(401, cause, {"WWW-Authenticate": "Bearer"})
 
 
+def names_this_machine(host_header: str, own_name: str) -> bool:
+    """Say whether a Host header is localhost, a loopback address or the name that the server was given."""
+    name = re.sub(r":\d*$", "", host_header).strip("[]").lower().removesuffix(".")
+    try:
+        return ip_address(name).is_loopback
+    except ValueError:
+        # A browser always sends the header, so a request without one is not from a web page.
+        return name in ("", "localhost", own_name.lower()) or name.endswith(".localhost")
+
+
 class RateLimit:
     """A token bucket for each address, which fills at ``rate`` a second. A rate of 0 is no limit."""
 
     def __init__(self, rate: float, clock: Callable[[], float] = time.monotonic) -> None:
         self._rate, self._clock = rate, clock
-        self._burst = max(rate * SECONDS_OF_BURST, 1)
+        self._burst = max(rate * _BURST_SECONDS, 1)
         self._buckets: dict[str, tuple[float, float]] = {}
 
     def admit(self, address: str) -> None:
@@ -69,7 +81,7 @@ class RateLimit:
                 f"burst of {self._burst:,g}. Wait a moment, or start the server with a higher --rate.",
                 {"Retry-After": str(math.ceil((1 - tokens) / self._rate))},
             )
-        if len(self._buckets) >= _MOST_ADDRESSES:
+        if len(self._buckets) >= _MAX_ADDRESSES:
             self._buckets.clear()
         self._buckets[address] = tokens - 1, now
 
@@ -91,29 +103,31 @@ class Guard:
 
         try:
             self._rate_limit.admit((scope.get("client") or ("",))[0])
-            most_bytes = self._admit(scope)
+            max_bytes = self._admit(scope)
             if scope["method"] not in ("GET", "HEAD"):
-                receive = await _with_body_read(scope, receive, most_bytes)
+                receive = await _with_body_read(scope, receive, max_bytes)
         except HTTPException as error:
             return await refusal(error)(scope, receive, send_with_headers)
         return await self._app(scope, receive, send_with_headers)
 
 
-async def _with_body_read(scope: Scope, receive: Receive, most_bytes: int) -> Receive:
+async def _with_body_read(scope: Scope, receive: Receive, max_bytes: int) -> Receive:
     parts, size, more = [], 0, True
     declared = int(header(scope, b"content-length") or 0)
-    while more and max(size, declared) <= most_bytes:
+    while more and max(size, declared) <= max_bytes:
         try:
-            async with asyncio.timeout(_SECONDS_OF_SILENCE):
+            async with asyncio.timeout(_BODY_TIMEOUT_SECONDS):
                 message = await receive()
         except TimeoutError:
-            raise HTTPException(408, f"No more of the body came for {_SECONDS_OF_SILENCE} seconds.") from None
+            raise HTTPException(
+                408, f"No more of the body came for {_BODY_TIMEOUT_SECONDS} seconds."
+            ) from None
         if message["type"] != "http.request":
             raise HTTPException(400, "The body was cut off.")
         parts.append(message.get("body", b""))
         size, more = size + len(parts[-1]), message.get("more_body", False)
-    if max(size, declared) > most_bytes:
-        raise HTTPException(413, f"The body is too large. The limit is {most_bytes:,} bytes.")
+    if max(size, declared) > max_bytes:
+        raise HTTPException(413, f"The body is too large. The limit is {max_bytes:,} bytes.")
     # Every body here is JSON, even that of a plain "curl -d", which calls it a form.
     others = [pair for pair in scope["headers"] if pair[0] != b"content-type"]
     scope["headers"] = [*others, (b"content-type", b"application/json")]

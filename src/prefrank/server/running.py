@@ -1,6 +1,7 @@
 """Listening on a port, in one process or several."""
 
 import asyncio
+import io
 import logging
 import multiprocessing
 import os
@@ -13,18 +14,22 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
+from functools import partial
 from ipaddress import ip_address
-from multiprocessing.connection import wait
-from multiprocessing.process import BaseProcess
+from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
+from uvicorn.config import STARTUP_FAILURE
+from uvicorn.supervisors.multiprocess import SIGNALS, Multiprocess
 
-from prefrank.core.messages import LOGGER, PrefrankError, warn
+from prefrank.core.messages import LOGGER, PrefrankError, quoted, warn
 from prefrank.core.spelling import option
 
 _BACKLOG = 2048
-_SECONDS_TO_FINISH = 5
+_SHUTDOWN_SECONDS = 5
+_HEALTH_CHECK_SECONDS = 30
+"""Uvicorn kills a worker that is silent for 5 seconds, which a busy machine can need for its imports."""
 
 
 def bound(host: str, port: int) -> socket.socket:
@@ -48,6 +53,16 @@ def is_loopback(listener: socket.socket) -> bool:
     return ip_address(listener.getsockname()[0]).is_loopback
 
 
+def numeric_address(host: str) -> str:
+    """Return the address that ``bound`` would take for a host."""
+    try:
+        return host if ":" in host else socket.gethostbyname(host)
+    except (OSError, TypeError, UnicodeError) as error:
+        raise PrefrankError(
+            f"There is no address {quoted(host)}. Choose another {option('host')}."
+        ) from error
+
+
 def address_of(listener: socket.socket, host: str) -> str:
     """Return the address to give to a browser."""
     number, port = listener.getsockname()[:2]
@@ -61,10 +76,9 @@ def log(say: Callable[[str], None], text: str) -> None:
         say(text)
 
 
-def run(app: ASGIApp, listener: socket.socket) -> None:
-    """Answer requests until interrupted."""
+def _config(app: Any, **more: Any) -> uvicorn.Config:
     # An access log would hold the private links. Of uvicorn's two parsers, h11 limits the size of headers.
-    config = uvicorn.Config(
+    return uvicorn.Config(
         app,
         http="h11",
         ws="none",
@@ -74,9 +88,14 @@ def run(app: ASGIApp, listener: socket.socket) -> None:
         log_level="error",
         server_header=False,
         backlog=_BACKLOG,
-        timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        **more,
     )
-    server = uvicorn.Server(config)
+
+
+def run(app: ASGIApp, listener: socket.socket) -> None:
+    """Answer requests in this process until interrupted."""
+    server = uvicorn.Server(_config(app, workers=1))
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -92,36 +111,50 @@ def run(app: ASGIApp, listener: socket.socket) -> None:
     return None
 
 
-def run_workers(work: Callable[[socket.socket], None], listener: socket.socket, count: int) -> None:
-    """Do the work in several processes until interrupted, and replace any that is killed."""
-    # Polars' thread pool deadlocks in a forked child.
-    context = multiprocessing.get_context("spawn")
-
-    def started() -> BaseProcess:
-        worker = context.Process(target=_work, args=(work, listener, LOGGER.getEffectiveLevel()), daemon=True)
-        worker.start()
-        return worker
-
-    workers = [started() for _ in range(count)]
+def run_workers(make_app: Callable[..., Any], listener: socket.socket, count: int) -> None:
+    """Answer requests in several processes until interrupted. Each calls ``make_app``, which is pickled."""
+    if threading.current_thread() is not threading.main_thread():
+        raise PrefrankError("Several workers can only be started from the main thread. Use one.")
+    config = _config(
+        partial(_start_worker, make_app, LOGGER.getEffectiveLevel()),
+        factory=True,
+        workers=count,
+        timeout_worker_healthcheck=_HEALTH_CHECK_SECONDS,
+    )
+    # The supervisor takes the signals over for good, and a caller in Python needs them back.
+    handlers = {number: signal.getsignal(number) for number in SIGNALS}
+    supervisor = _Supervisor(config, sockets=[listener])
+    # Uvicorn has each worker reopen our stdin by its number, which fails unless that number is 0.
+    stdin, sys.stdin = sys.stdin, io.StringIO()
     try:
-        while workers:
-            ended = wait([worker.sentinel for worker in workers])
-            for worker in [worker for worker in workers if worker.sentinel in ended]:
-                worker.join()
-                workers.remove(worker)
-                if (worker.exitcode or 0) < 0:
-                    log(warn, f"Worker {worker.pid} was killed, and another takes its place.")
-                    workers.append(started())
-                elif worker.exitcode and not workers:
-                    raise OSError("No worker could start. The cause is above.")
+        supervisor.run()
     finally:
-        for worker in workers:
-            worker.terminate()
-        for worker in workers:
-            worker.join()
+        sys.stdin = stdin
+        for number, handler in handlers.items():
+            signal.signal(number, handler or signal.SIG_DFL)
+    if supervisor.was_interrupted:
+        raise KeyboardInterrupt
+    if any(worker.exitcode == STARTUP_FAILURE for worker in supervisor.processes):
+        raise OSError("A worker could not start. The cause is above.")
 
 
-def _work(work: Callable[[socket.socket], None], listener: socket.socket, level: int) -> None:
+class _Supervisor(Multiprocess):
+    """Uvicorn's supervisor, which here also reports what happened."""
+
+    was_interrupted = False
+
+    def handle_int(self) -> None:
+        self.was_interrupted = True
+        super().handle_int()
+
+    def keep_subprocess_alive(self) -> None:
+        before = {worker.pid for worker in self.processes}
+        super().keep_subprocess_alive()
+        for pid in before - {worker.pid for worker in self.processes}:
+            log(warn, f"Worker {pid} has stopped, and another takes its place.")
+
+
+def _start_worker(make_app: Callable[[], ASGIApp], level: int) -> ASGIApp:
     def stop_with_the_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
@@ -134,7 +167,8 @@ def _work(work: Callable[[socket.socket], None], listener: socket.socket, level:
     LOGGER.setLevel(level)
     warnings.formatwarning = lambda message, *place, **more: f"warning: {message}\n"
     try:
-        with suppress(KeyboardInterrupt):
-            work(listener)
-    except PrefrankError as error:
-        sys.exit(f"error: {error}")
+        return make_app()
+    except (PrefrankError, MemoryError) as error:
+        # With any other status, the supervisor would start this worker again and again.
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(STARTUP_FAILURE)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from prefrank.core.messages import PrefrankError, quoted
 
-MOST_FILE_BYTES = 50_000_000
-LONGEST_TEXT = 1_000_000
-LONGEST_NAME = 500
+MAX_FILE_BYTES = 50_000_000
+MAX_TEXT_LENGTH = 1_000_000
+MAX_NAME_LENGTH = 500
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,10 @@ class Entry:
 
     def __post_init__(self) -> None:
         check_name(self.name, "An entry")
-        if max(len(self.text), len(self.prompt)) > LONGEST_TEXT:
+        if max(len(self.text), len(self.prompt)) > MAX_TEXT_LENGTH:
             raise PrefrankError(
-                f"The text of {quoted(self.name)} is over the limit of {LONGEST_TEXT:,} characters. Give it "
-                "as a PDF."
+                f"The text of {quoted(self.name)} is over the limit of {MAX_TEXT_LENGTH:,} characters. "
+                "Give it as a PDF."
             )
         if self.link and not is_web_address(self.link):
             raise PrefrankError(f"The link {quoted(self.link)} must start with https:// or http://.")
@@ -64,5 +64,5 @@ def check_name(name: str, whose: str) -> None:
     """Refuse a name that is blank or very long."""
     if not name.strip():
         raise PrefrankError(f"{whose} has no name. Give each one a name.")
-    if len(name) > LONGEST_NAME:
-        raise PrefrankError(f"The name {quoted(name)} is over the limit of {LONGEST_NAME} characters.")
+    if len(name) > MAX_NAME_LENGTH:
+        raise PrefrankError(f"The name {quoted(name)} is over the limit of {MAX_NAME_LENGTH} characters.")

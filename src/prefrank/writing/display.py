@@ -18,7 +18,7 @@ def aligned(table: pl.DataFrame) -> list[str]:
     """
     columns = []
     for column in table:
-        cells = [column.name, *_cells(column)]
+        cells = [inert(column.name), *_cells(column)]
         width = max(map(cell_len, cells))
         gaps = [" " * (width - cell_len(cell)) for cell in cells]
         right = column.dtype.is_numeric()

@@ -1,23 +1,30 @@
 """Tables in each output format, written block by block."""
 
+import io
 import json
+import os
 import sys
 import tempfile
+import traceback
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import polars as pl
 
-from prefrank.core.messages import PrefrankError, import_extra, note
+from prefrank.core.messages import PrefrankError, import_extra, note, warn
 from prefrank.writing.display import aligned
-from prefrank.writing.files import check_writable, whole_file
+from prefrank.writing.files import DISK_IS_FULL, check_writable, unwritable, whole_file
 from prefrank.writing.text import inert, wrapped
 
 EXTENSIONS = ("csv", "tsv", "json", "parquet", "xlsx")
-_MOST_SHEET_ROWS = 1_048_575
+# Excel's limits.
+_MAX_SHEET_ROWS = 1_048_575
+_MAX_CELL_CHARACTERS = 32_767
+_MAX_EXACT_INTEGER = 10**15 - 1
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _NUMBER = r"^[+-]?\d+(\.\d+)?$"
 
@@ -78,28 +85,43 @@ class Output:
 
     @contextmanager
     def _opened(self) -> Iterator[BinaryIO]:
-        if self.path is None:
-            yield sys.stdout.buffer
-            sys.stdout.buffer.flush()
-        else:
+        if self.path is not None:
             with whole_file(self.path) as draft, draft.open("wb") as out:
                 yield out
+            return
+        try:
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+        except OSError as error:
+            if error.errno not in DISK_IS_FULL:
+                raise
+            # On exit Python would try to flush the rest, and print a second error.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise unwritable("the output", error) from error
 
     def _delimited(self, blocks: Iterable[pl.DataFrame], out: BinaryIO) -> None:
         guarded, text = False, pl.col(pl.String)
         is_formula = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
-        for at, block in enumerate(blocks):
+        for block in _header_and_rows(blocks):
             if not self.verbatim and any(column.any() for column in block.select(is_formula)):
                 block = block.with_columns(pl.when(is_formula).then("'" + text).otherwise(text).name.keep())
                 guarded = True
             lines = block.with_columns(text.replace("", None)).write_csv(
-                include_header=at == 0, separator="," if self.format == "csv" else "\t"
+                include_header=False, separator="," if self.format == "csv" else "\t"
             )
             out.write(("\n".join(map(inert, lines.split("\n"))) if out.isatty() else lines).encode())
         if guarded:
             note(
                 "Text that a spreadsheet would run as a formula now starts with '. --verbatim turns that off."
             )
+
+
+def _header_and_rows(blocks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Yield the header as a row like any other, because it too can hold a user's text."""
+    for at, block in enumerate(blocks):
+        if at == 0:
+            yield pl.DataFrame([block.columns], orient="row")
+        yield block.cast({pl.Categorical: pl.String, pl.Enum: pl.String})
 
 
 def _aligned(blocks: Iterable[pl.DataFrame], out: BinaryIO) -> None:
@@ -124,19 +146,37 @@ def _parquet(blocks: Iterable[pl.DataFrame], out: BinaryIO) -> None:
 
 
 def _workbook(blocks: Iterable[pl.DataFrame], out: BinaryIO) -> None:
-    kept, rows = [], 0
+    kept, row_count = [], 0
     for block in blocks:
         kept.append(block)
-        if (rows := rows + block.height) > _MOST_SHEET_ROWS:
-            raise PrefrankError(f"A sheet is limited to {_MOST_SHEET_ROWS:,} rows. Write .csv or .parquet.")
-    table = pl.concat(kept)
-    options = {"constant_memory": True, "nan_inf_to_errors": True}
-    with import_extra("xlsxwriter", "excel", "Writing xlsx").Workbook(out, options) as book:
-        sheet = book.add_worksheet()
-        sheet.write_row(0, 0, table.columns)
-        for line, row in enumerate(table.iter_rows(), 1):
-            for at, cell in enumerate(row):
-                if isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < 10**15):
-                    sheet.write_number(line, at, cell)
-                elif cell is not None:
-                    sheet.write_string(line, at, str(cell))
+        row_count += block.height
+        if row_count > _MAX_SHEET_ROWS:
+            raise PrefrankError(f"A sheet is limited to {_MAX_SHEET_ROWS:,} rows. Write .csv or .parquet.")
+    xlsxwriter, packed = import_extra("xlsxwriter", "excel", "Writing xlsx"), io.BytesIO()
+    # XlsxWriter leaves its temporary files behind when it fails, so they get a folder that we remove.
+    with tempfile.TemporaryDirectory() as folder:
+        book = xlsxwriter.Workbook(
+            packed, {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": folder}
+        )
+        _fill_sheet(book.add_worksheet(), pl.concat(kept))
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            # The failed call still holds its archive open, which would complain if it outlived our buffer.
+            traceback.clear_frames(error.args[0].__traceback__)
+            raise error.args[0] from None
+    out.write(packed.getbuffer())
+
+
+def _fill_sheet(sheet: Any, table: pl.DataFrame) -> None:
+    is_cut = False
+    for line, row in enumerate(chain([table.columns], table.iter_rows())):
+        for at, cell in enumerate(row):
+            if isinstance(cell, float) or (isinstance(cell, int) and abs(cell) <= _MAX_EXACT_INTEGER):
+                sheet.write_number(line, at, cell)
+            elif cell is not None:
+                # Unlike write, write_string never makes a formula of text.
+                sheet.write_string(line, at, str(cell))
+                is_cut |= len(str(cell)) > _MAX_CELL_CHARACTERS
+    if is_cut:
+        warn(f"Text was cut to the {_MAX_CELL_CHARACTERS:,} characters that fit a cell. A .csv keeps it all.")

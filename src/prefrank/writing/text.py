@@ -4,13 +4,13 @@ import re
 import shutil
 import textwrap
 
-_LONGEST_NAME = 40
-_ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_MAX_NAME_LENGTH = 40
+_CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
 def inert(text: str) -> str:
     """Spell out the characters that would move the cursor, change colours or reorder a line."""
-    return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return _CONTROL_CHARACTERS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def wrapped(line: str) -> str:
@@ -23,4 +23,4 @@ def wrapped(line: str) -> str:
 
 def shortened(name: str) -> str:
     """Cut a name to a length that suits a row of a summary or the axis of a plot."""
-    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
+    return name if len(name) <= _MAX_NAME_LENGTH else name[: _MAX_NAME_LENGTH - 1] + "…"

@@ -64,5 +64,5 @@ def serve(
     workers: Annotated[int, Option(metavar="N", help="Processes, each with its own copy of the model.")] = 1,
     rate: Rate = server.RATE,
 ) -> None:
-    """Put a saved model behind a JSON API. If PREFRANK_KEY is set, requests must send it."""
+    """Put a saved model behind a JSON API. Other machines need the key in PREFRANK_KEY."""
     server.serve(model, host=host, port=port, workers=workers, rate=rate)

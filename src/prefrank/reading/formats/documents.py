@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from prefrank.core.messages import PrefrankError
 from prefrank.reading.formats.sources import decoding, text_in
-from prefrank.study.entry import MOST_FILE_BYTES, Attachment
+from prefrank.study.entry import MAX_FILE_BYTES, Attachment
 
 _TEXT_SUFFIXES = (".txt", ".text", ".md", ".markdown")
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
@@ -19,9 +19,9 @@ def document_parts(name: str, source: Path | bytes, encoding: str | None) -> tup
     """Return the text to show for a file, and the file itself unless the text is all of it."""
     file = Attachment(Path(name).suffix.lower(), source)
     try:
-        if (len(source) if isinstance(source, bytes) else source.stat().st_size) > MOST_FILE_BYTES:
+        if (len(source) if isinstance(source, bytes) else source.stat().st_size) > MAX_FILE_BYTES:
             raise PrefrankError(
-                f"{name} is over the limit of {MOST_FILE_BYTES // 10**6} MB. Shrink it, or give a link to it."
+                f"{name} is over the limit of {MAX_FILE_BYTES // 10**6} MB. Shrink it, or give a link to it."
             )
         content = file.content()
     except PrefrankError:
@@ -38,7 +38,7 @@ def document_parts(name: str, source: Path | bytes, encoding: str | None) -> tup
 def _word_text(content: bytes, name: str) -> str:
     try:
         with zipfile.ZipFile(io.BytesIO(content)).open("word/document.xml") as part:
-            document = ElementTree.fromstring(part.read(MOST_FILE_BYTES))
+            document = ElementTree.fromstring(part.read(MAX_FILE_BYTES))
     except (zipfile.BadZipFile, zlib.error, KeyError, RuntimeError, ElementTree.ParseError) as error:
         raise PrefrankError(f"{name} is a damaged Word document. Save it again, or as a PDF.") from error
     paragraphs = (

@@ -15,7 +15,7 @@ from prefrank.study.store import Judge, Study
 BAD_LINK = "This link is not valid, or it has been revoked. Ask the organiser for a new one."
 _HOLDER = "prefrank.holder"
 _COOKIE = "prefrank_browser"
-_SECONDS_OF_A_COOKIE = 365 * 24 * 3600
+_COOKIE_SECONDS = 365 * 24 * 3600
 
 
 def holder_of(token: str, study: Study) -> Judge | None:
@@ -61,7 +61,7 @@ def browser_of(request: Request) -> str:
 def remember(browser: str, request: Request, response: Response) -> Response:
     """Have a browser send its secret from now on."""
     is_secure = request.scope["scheme"] == "https"
-    response.set_cookie(_COOKIE, browser, _SECONDS_OF_A_COOKIE, secure=is_secure, httponly=True)
+    response.set_cookie(_COOKIE, browser, _COOKIE_SECONDS, secure=is_secure, httponly=True)
     return response
 
 

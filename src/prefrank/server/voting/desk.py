@@ -1,10 +1,9 @@
-"""The running study: who is asking, and changes that are acknowledged only once they are on disk."""
+"""The running study. A change is acknowledged only once it is on disk."""
 
 import asyncio
 import sqlite3
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from pathlib import Path
 from typing import Any, TypeVar
 
 from starlette.exceptions import HTTPException
@@ -13,6 +12,7 @@ from prefrank.core.messages import PrefrankError, warn
 from prefrank.server.running import log
 from prefrank.server.voting.analyst import Analyst
 from prefrank.server.voting.dealer import Dealer
+from prefrank.study.file import StudyFile, error_code
 from prefrank.study.store import Study
 
 Result = TypeVar("Result")
@@ -28,10 +28,10 @@ class Desk:
     ``findings`` is what the last refit said, and ``is_stale`` whether the study has changed since.
     """
 
-    def __init__(self, path: Path, database: sqlite3.Connection, public_address: str | None) -> None:
-        self.path, self.public_address = path.resolve(), public_address
-        self._database, self._inode = database, path.stat().st_ino
-        self.study = Study(database)
+    def __init__(self, file: StudyFile, public_address: str | None) -> None:
+        self.path, self.public_address = file.path.resolve(), public_address
+        self._file, self._database, self._inode = file, file.database, self.path.stat().st_ino
+        self.study = Study(file.database)
         self.dealer, self.analyst = Dealer(self.study), Analyst(self.path)
         self.findings: dict[str, Any] | None = None
         self._changes, self._changes_fitted = 0, -1
@@ -76,12 +76,19 @@ class Desk:
         for (_, future), (result, failure) in zip(batch, outcomes, strict=True):
             if not future.done():
                 future.set_exception(failure) if failure else future.set_result(result)
+        self._checkpoint_soon()
+
+    def _checkpoint_soon(self) -> None:
+        """In each lull the log goes into the file itself, so that a copy of that one file has every vote."""
+
+        def checkpoint() -> None:
+            with suppress(sqlite3.Error):
+                if not self._file.checkpoint():
+                    self._checkpoint_soon()
+
         if self._checkpoint:
             self._checkpoint.cancel()
-        # In each lull the log goes into the file itself, so that a copy of that one file has every vote.
-        self._checkpoint = asyncio.get_running_loop().call_later(
-            _SECONDS_BEFORE_A_CHECKPOINT, self._try, "PRAGMA wal_checkpoint(PASSIVE)"
-        )
+        self._checkpoint = asyncio.get_running_loop().call_later(_SECONDS_BEFORE_A_CHECKPOINT, checkpoint)
 
     def _attempt(self, change: Callable[[], Result]) -> tuple[Result | None, Exception | None]:
         """A change refuses before it writes anything, so that a refusal need not undo the others."""
@@ -96,13 +103,9 @@ class Desk:
             warn,
             f"Cannot write to {self.path}: {cause}. Judges are told that their votes are not being saved.",
         )
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+        if error_code(error) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
             return HTTPException(507, "Not saved: the study's disk is full or failing. Tell the organiser.")
         return HTTPException(503, f"Not saved: the study cannot be written ({cause}). Tell the organiser.")
-
-    def _try(self, statement: str) -> None:
-        with suppress(sqlite3.Error):
-            self._database.execute(statement).fetchall()
 
     @asynccontextmanager
     async def running(self, app: object) -> AsyncIterator[None]:
@@ -114,8 +117,9 @@ class Desk:
         finally:
             refitting.cancel()
             self.analyst.stop()
-            self._try("PRAGMA journal_mode = DELETE")
-            self._database.close()
+            # After SIGTERM, uvicorn ends the process as soon as this returns, so no caller could close it.
+            with suppress(OSError):
+                self._file.close()
 
     async def _keep_fitting(self) -> None:
         while await self._changed.wait():

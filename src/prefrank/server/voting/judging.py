@@ -13,18 +13,20 @@ from prefrank.server.voting.desk import Desk
 from prefrank.server.voting.files import kind_of
 from prefrank.study.store import Judge, Settings
 
-LARGEST_ID = 2**63 - 1
+MAX_ID = 2**63 - 1
 router = APIRouter(tags=["Judges"])
 
 
-def _no_truth(value: object) -> object:
+def _not_a_boolean(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("a pair's id is a number")
     return value
 
 
 class Skip(BaseModel):
-    pair: Annotated[int, Field(ge=1, le=LARGEST_ID, description="The pair's id."), BeforeValidator(_no_truth)]
+    pair: Annotated[
+        int, Field(ge=1, le=MAX_ID, description="The pair's id."), BeforeValidator(_not_a_boolean)
+    ]
 
 
 class Vote(Skip):
@@ -83,7 +85,7 @@ async def skip(skip: Skip, request: Request) -> Response:
 
 
 @router.delete("/api/votes/{pair}")
-async def undo(pair: Annotated[int, Path(ge=1, le=LARGEST_ID)], request: Request) -> Response:
+async def undo(pair: Annotated[int, Path(ge=1, le=MAX_ID)], request: Request) -> Response:
     """Take back a vote or a skip. The same entries come up again, under a new id."""
     return await _answer(request, pair, "undone")
 

@@ -14,13 +14,13 @@ from prefrank.server.guard import as_json
 from prefrank.server.voting.access import desk_of, only_the_organiser
 from prefrank.server.voting.advice import with_the_judges
 from prefrank.server.voting.desk import Desk
-from prefrank.server.voting.judging import LARGEST_ID
+from prefrank.server.voting.judging import MAX_ID
 from prefrank.server.voting.setup import check_shown
 from prefrank.study.file import snapshot
 from prefrank.study.store import ROLES, Judge, Study
 
-_MOST_VISITORS_LISTED = 200
-JudgeId = Annotated[int, Path(ge=1, le=LARGEST_ID)]
+_MAX_VISITORS_LISTED = 200
+JudgeId = Annotated[int, Path(ge=1, le=MAX_ID)]
 
 router = APIRouter(prefix="/api", tags=["The organiser"], dependencies=[Depends(only_the_organiser)])
 
@@ -70,7 +70,7 @@ async def overview(request: Request) -> Response:
     everybody = desk.study.judges()
     visitors = [judge for judge in everybody if judge.role == "visitor" and any(tallies.get(judge.id, ()))]
     visitors.sort(key=lambda judge: -tallies[judge.id][0])
-    listed = [judge for judge in everybody if judge.role != "visitor"] + visitors[:_MOST_VISITORS_LISTED]
+    listed = [judge for judge in everybody if judge.role != "visitor"] + visitors[:_MAX_VISITORS_LISTED]
     listed.sort(key=lambda judge: ROLES.index(judge.role))
     withdrawn = {entry.name: bool(entry.withdrawn) for entry in desk.dealer.entries.values()}
 

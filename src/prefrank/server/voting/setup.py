@@ -1,6 +1,5 @@
 """Making a study, or bringing one up to date with the command that resumes it."""
 
-import sqlite3
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -9,22 +8,21 @@ from prefrank.core.messages import PrefrankError, counted, note, some_of, warn
 from prefrank.core.spelling import option
 from prefrank.reading.builders.entries import study_entries
 from prefrank.study.entry import Entry
-from prefrank.study.file import prepared
+from prefrank.study.file import StudyFile
 from prefrank.study.store import Settings, Study
-from prefrank.writing.files import check_writable
 
 
-def opened_study(
-    path: Path, items: Any, encoding: str | None, judges: list[str], is_open: bool, **settings: Any
-) -> sqlite3.Connection:
+def set_up(
+    file: StudyFile, items: Any, encoding: str | None, judges: list[str], is_open: bool, **settings: Any
+) -> None:
     """Create or resume a study. After an error, the file is as it was."""
-    check_writable(path)
+    path = file.path
     if items is None and not path.exists():
         raise PrefrankError(
             f"There is no study {path} yet. To start one, give its entries with {option('items')}."
         )
     entries = [] if items is None else study_entries(items, encoding)
-    with prepared(path) as database:
+    with file.prepared() as database:
         study = Study(database)
         earlier = {entry.name for entry in study.entries() if not entry.withdrawn}
         is_resumed = bool(study.judges())
@@ -48,7 +46,6 @@ def opened_study(
                 f"Not among these entries, but still in the study: {some_of(unlisted, len(unlisted))}. The "
                 "organiser's page can withdraw them."
             )
-    return database
 
 
 def check_shown(entries: list[Entry], settings: Settings) -> None:

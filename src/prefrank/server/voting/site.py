@@ -1,8 +1,6 @@
 """The application of ``collect``, and its start."""
 
 import socket
-import sqlite3
-from pathlib import Path
 
 import polars as pl
 from fastapi import FastAPI, Response
@@ -16,12 +14,13 @@ from prefrank.server.running import is_loopback, run
 from prefrank.server.voting import files, judging, organising
 from prefrank.server.voting.access import identify
 from prefrank.server.voting.desk import Desk
-from prefrank.study.entry import MOST_FILE_BYTES
+from prefrank.study.entry import MAX_FILE_BYTES
+from prefrank.study.file import StudyFile
 from prefrank.study.store import ROLES
 from prefrank.writing.tables import Output
 
-MOST_BODY_BYTES = 65_536
-MOST_UPLOAD_BYTES = MOST_FILE_BYTES * 7 // 5
+MAX_BODY_BYTES = 65_536
+MAX_UPLOAD_BYTES = MAX_FILE_BYTES * 7 // 5
 """Base64 makes a file a third larger."""
 
 
@@ -31,7 +30,7 @@ def site(desk: Desk, rate: float) -> FastAPI:
     def admit(scope: Scope) -> int:
         holder = identify(scope, desk.study) if scope["path"].startswith("/api/") else None
         may_upload = holder and holder.role == "organiser" and scope["path"] == "/api/entries"
-        return MOST_UPLOAD_BYTES if may_upload else MOST_BODY_BYTES
+        return MAX_UPLOAD_BYTES if may_upload else MAX_BODY_BYTES
 
     about = (
         "Judges vote on pairs of entries. Send the token at the end of a link as: Authorization: Bearer TOKEN"
@@ -56,21 +55,20 @@ def site(desk: Desk, rate: float) -> FastAPI:
 
 
 def open_site(
-    path: Path,
-    database: sqlite3.Connection,
+    file: StudyFile,
     listener: socket.socket,
     address: str,
     url: str | None,
     rate: float,
 ) -> None:
     """Print the links, and serve until interrupted."""
-    desk = Desk(path, database, url)
+    desk = Desk(file, url)
     if not desk.study.pairs.find(1):
         from prefrank.server.voting.analysis import findings
 
         # The first round needs no fit, and should not wait for the analyst to start.
         with silenced():
-            desk.dealer.follow(findings(path, 0)["plan"], {})
+            desk.dealer.follow(findings(file.path, 0)["plan"], {})
     app = site(desk, rate)
     holders = [judge for judge in desk.study.judges() if judge.role != "visitor" and not judge.revoked]
     holders.sort(key=lambda judge: ROLES.index(judge.role))
