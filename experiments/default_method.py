@@ -96,7 +96,7 @@ def _calibration_gaps(train, test):
     for user in np.flatnonzero(test.level_counts > 1):
         a, b = rng.integers(test.starts[user], test.starts[user + 1], (2, PAIRS_OF_A_USER))
         a, b = a[test.value[a] > test.value[b]], b[test.value[a] > test.value[b]]
-        user_posterior = ranker._scorer.user_posterior(user, ranker._history)
+        user_posterior = ranker.scorer.user_posterior(user, ranker.history)
         chances.append(user_posterior.chances(test.item[a], test.item[b], scores[a] - scores[b]))
     of_the_better = np.concatenate(chances)
     stated = np.maximum(of_the_better, 1 - of_the_better)

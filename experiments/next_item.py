@@ -29,9 +29,9 @@ from prefrank.evaluation.metrics import list_metrics
 from prefrank.evaluation.scoring import top_lists
 from prefrank.evaluation.splits import hold_out
 from prefrank.numerics.threads import computing
+from prefrank.personal.history import History
 from prefrank.personal.methods.sequence.constants import CURRENT
 from prefrank.personal.methods.sequence.scorer import ChoiceScorer
-from prefrank.personal.ranking.history import History
 
 TOP = 10
 LIKED = 4.0
@@ -147,9 +147,9 @@ def validated(name, constants):
     if isinstance(train, pr.Ratings):
         ranker = fitted_for_tuning(name)
         choices = ChoiceScorer.unfitted(train, None, None, 0, constants)
-        return ndcg(replace(ranker, _scorer=replace(ranker._scorer, choices=choices)), name, True)
+        return ndcg(replace(ranker, scorer=replace(ranker.scorer, choices=choices)), name, True)
     if TASKS[name].features:
-        features = fitted_for_tuning(name)._item_features
+        features = fitted_for_tuning(name).item_features
     scorer = ChoiceScorer.unfitted(train, features, None, 0, constants).fitted
     return ndcg(pr.Ranker(pr.Sequence(), scorer, History.of(train)), name, True)
 

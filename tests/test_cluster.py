@@ -141,7 +141,7 @@ def folder(tables, tmp_path_factory):
 @pytest.fixture(scope="module")
 def fit(client, folder):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(splitting, "_FEWEST_IN_A_PART", 15_000)
+        patch.setattr(splitting, "_MIN_IN_A_PART", 15_000)
         yield pr.fit_on_cluster(folder, client, QUICK)
 
 
@@ -164,13 +164,15 @@ def test_a_fit_on_the_cluster_is_saved_as_a_whole_model_like_the_local_one(saved
     # The two are different runs of a very short chain.
     assert accuracy(saved, test) == pytest.approx(accuracy(local, test), abs=0.01)
     assert accuracy(saved, test) > accuracy(pr.ItemMean().fit(train), test) + 0.02
-    assert saved._evidence.table().equals(local._evidence.table())
-    assert np.array_equal(saved._evidence.time, local._evidence.time)
+    assert saved.history.evidence.table().equals(local.history.evidence.table())
+    assert np.array_equal(saved.history.evidence.time, local.history.evidence.time)
     for name in ("starts", "item", "value"):
-        assert np.array_equal(getattr(saved._scorer, name), getattr(local._scorer, name))
-    for name in ("crowd", "liked"):
-        assert getattr(saved._history, name) == pytest.approx(getattr(local._history, name), abs=1e-9)
-    ours, theirs = (each._scorer.histories @ each._scorer.pattern.taken.T for each in (saved, local))
+        assert np.array_equal(getattr(saved.scorer, name), getattr(local.scorer, name))
+    for name in ("merit", "popularity"):
+        assert getattr(saved.history.crowd, name) == pytest.approx(
+            getattr(local.history.crowd, name), abs=1e-9
+        )
+    ours, theirs = (each.scorer.histories @ each.scorer.pattern.taken.T for each in (saved, local))
     assert np.abs(ours - theirs).max() < 1e-3 * theirs.max()
     assert saved.recommend_new(train.filter(user="u1100")).equals(saved.recommend(["u1100"]))
 

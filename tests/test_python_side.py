@@ -70,7 +70,7 @@ def public_callables():
 def test_help_explains_every_parameter_and_the_result(thing):
     text, signature = inspect.getdoc(thing), inspect.signature(thing)
     names = [item.name for item in fields(thing)] if is_dataclass(thing) else signature.parameters
-    assert [name for name in names if name != "self" and not re.search(rf"^ +{name}: ", text, re.M)] == []
+    assert [name for name in names if name != "self" and not re.search(rf"^ +\**{name}: ", text, re.M)] == []
     assert signature.return_annotation is None or "Return" in text
 
 

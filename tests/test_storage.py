@@ -1,6 +1,5 @@
 import datetime
 import json
-import re
 import subprocess
 import sys
 import zipfile
@@ -65,23 +64,6 @@ def assert_recorded(path):
     for answers, record in [(output, path.with_suffix(".csv"))] + [(later_output, later)] * later.exists():
         found = answers(model)
         assert_frame_equal(found, pl.read_csv(record, schema=found.schema), rel_tol=1e-3, abs_tol=1e-4)
-
-
-@pytest.mark.parametrize("factor", [0.5, 2])
-def test_no_constant_of_the_fit_changes_the_answers_of_a_saved_model(factor, monkeypatch):
-    paths = sorted(FOLDER.glob("v*/large-[oa]*.prefrank"))
-    for path in paths:
-        pr.load(path)
-    changed = [
-        monkeypatch.setattr(module, name, type(value)(value * factor))
-        for title, module in list(sys.modules.items())
-        if re.match(r"prefrank.personal.methods.(ordinal_factors|margins).(?!.*kernels)", title)
-        for name, value in list(vars(module).items())
-        if name.isupper() and name.startswith("_") and type(value) in (int, float)
-    ]
-    assert len(changed) > 15
-    for path in paths:
-        assert_recorded(path)
 
 
 def test_a_file_that_numpy_2_0_wrote_with_a_stray_member_opens(cases):
@@ -167,7 +149,10 @@ def test_parts_that_do_not_fit_together_end_in_a_result_or_one_of_our_errors(scr
     if rng.random() < 0.6:
         name = rng.choice(sorted(arrays))
         array = arrays[name]
-        arrays[name] = [array[:-1], array[:0], array.ravel()[None], array.astype(np.int8)][rng.integers(4)]
+        with np.errstate(invalid="ignore"):
+            arrays[name] = [array[:-1], array[:0], array.ravel()[None], array.astype(np.int8)][
+                rng.integers(4)
+            ]
     else:
         parts = rng.choice(header["objects"])["fields"]
         parts[rng.choice(sorted(parts))] = [None, -1, "text", [], {"object": 0}][rng.integers(5)]

@@ -34,11 +34,11 @@ if TYPE_CHECKING:
     from prefrank.personal.methods.item_mean import ItemMean
     from prefrank.personal.methods.multirank.method import MultiRank
     from prefrank.personal.methods.ordinal_factors.method import OrdinalFactors
-    from prefrank.personal.methods.popular import Popular
+    from prefrank.personal.methods.popular import Frequent, Popular
     from prefrank.personal.methods.retargeted import Retargeted
     from prefrank.personal.methods.sequence.method import Sequence
-    from prefrank.personal.ranking.preference import Preference
-    from prefrank.personal.ranking.ranker import Ranker
+    from prefrank.personal.preference import Preference
+    from prefrank.personal.ranker import Ranker
     from prefrank.reading import read
     from prefrank.server import collect, serve
 
@@ -58,8 +58,8 @@ _HOMES = {
     "load": "model_files",
     "evaluate": "evaluation",
     "Evaluation": "evaluation",
-    "Ranker": "personal.ranking.ranker",
-    "Preference": "personal.ranking.preference",
+    "Ranker": "personal.ranker",
+    "Preference": "personal.preference",
     "Leaderboard": "leaderboard.result.board",
     "Matchup": "leaderboard.result.matchup",
     "next_pairs": "leaderboard.asking",
@@ -83,6 +83,7 @@ __all__ = [
     "Elo",
     "Evaluation",
     "Events",
+    "Frequent",
     "ItemMean",
     "Leaderboard",
     "LowRank",

@@ -1,7 +1,7 @@
 """Saves models of events, order and features, with their answers, for later releases to open.
 
-Run it once when the format version rises: python -m tests.personal.saved_models FOLDER. Never remake an older
-folder.
+Run it once when the format version rises: python -m tests.personal.saved_models FOLDER [NAME...]. Never
+remake an older folder.
 """
 
 import sys
@@ -38,6 +38,7 @@ def fits():
         "sequence": (Described(pr.Sequence(), **features), events),
         "sequence-unordered": (pr.Sequence(), events.table().select("user", "item")),
         "popular": (pr.Popular(half_life=30.0), events),
+        "frequent": (pr.Frequent(), events),
         "ease": (pr.EASE(penalty=20.0), events),
         "ordinal-factors-features": (Described(pr.OrdinalFactors(fit_next=True), **features), ratings),
         "ordinal-factors-next-on-first-use": (pr.OrdinalFactors(), ratings),
@@ -64,7 +65,10 @@ def answers(name, ranker):
 
 
 if __name__ == "__main__":
-    folder, models = Path(sys.argv[1]), fits()
+    folder, models = (
+        Path(sys.argv[1]),
+        {name: fit for name, fit in fits().items() if name in (sys.argv[2:] or [name])},
+    )
     write(models, folder)
     for name in models:
         answers(name, pr.load(folder / f"{name}.prefrank")).write_csv(folder / f"{name}.answers.csv")

@@ -7,7 +7,7 @@ from polars.testing import assert_frame_equal
 
 import prefrank as pr
 from experiments.simulated.events import simulate_events
-from prefrank.personal.timeline import has_clock
+from prefrank.personal.popularity import has_clock
 
 LOG = simulate_events(users=500, items=96, length=8)
 FRAME = LOG.events.table().drop("weight")
@@ -56,7 +56,7 @@ def test_an_update_without_times_is_the_latest_event(ranker):
     later = ranker.updated([("u007", item)])
     assert SEQUEL[item] in later.recommend(["u007"], top=2)["item"]
     assert SEQUEL[item] not in ranker.recommend(["u007"], top=2)["item"]
-    with pytest.raises(pr.PrefrankError, match="fitted on events"):
+    with pytest.raises(pr.PrefrankError, match="only its users' events"):
         ranker.updated([("u007", item, 5)])
 
 

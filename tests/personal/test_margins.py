@@ -29,7 +29,7 @@ def test_retargeting_leaves_tied_items_free():
 
 def test_altsvm_reaches_the_minimum_that_scipy_finds_on_the_listed_triples():
     ranker = pr.AltSVM(factors=4, penalty=0.4).fit(ratings_of(STARS))
-    ridge, (u, i, j) = ranker._scorer.ridge, np.transpose(triples(STARS))
+    ridge, (u, i, j) = ranker.scorer.ridge, np.transpose(triples(STARS))
 
     def objective(flat):
         users, items = np.split(flat.reshape(-1, 4), [len(STARS)])
@@ -37,7 +37,7 @@ def test_altsvm_reaches_the_minimum_that_scipy_finds_on_the_listed_triples():
         return (np.maximum(1 - margins, 0) ** 2).sum() + ridge / 2 * flat @ flat
 
     best = minimize(objective, np.random.default_rng(1).normal(size=18 * 4), method="L-BFGS-B")
-    ours = np.concatenate((ranker._scorer.user_factors, ranker._scorer.item_factors)).ravel()
+    ours = np.concatenate((ranker.scorer.user_factors, ranker.scorer.item_factors)).ravel()
     assert best.fun < 0.9 * len(u)
     assert objective(ours.astype(float)) == pytest.approx(best.fun, rel=1e-3)
 
@@ -49,7 +49,7 @@ def test_retargeted_solves_the_convex_problem():
     completed, targets = cvxpy.Variable(STARS.shape), cvxpy.Variable(STARS.shape)
     u, i, j = np.transpose(triples(STARS))
     misfit = cvxpy.sum_squares(cvxpy.multiply(~np.isnan(STARS), targets - completed)) / 2
-    goal = cvxpy.Minimize(misfit + ranker._scorer.ridge * cvxpy.normNuc(completed))
+    goal = cvxpy.Minimize(misfit + ranker.scorer.ridge * cvxpy.normNuc(completed))
     cvxpy.Problem(goal, [targets[u, i] >= targets[u, j] + 1]).solve()
     assert np.abs(completed.value).max() > 0.5
     np.testing.assert_allclose(score_matrix(ranker), completed.value, atol=0.02)

@@ -217,7 +217,7 @@ def test_compare_lets_the_users_own_ratings_settle_a_pair():
 
 @pytest.mark.may_warn("Too little links")
 def test_a_tournament_past_the_limit_is_refused_with_a_way_round(monkeypatch):
-    monkeypatch.setattr(ballot, "MOST_ITEMS", 5)
+    monkeypatch.setattr(ballot, "MAX_ITEMS", 5)
     ratings = evidence(draw_ratings(0, users=10, items=10, levels=5, density=0.4))
     with pytest.raises(pr.PrefrankError, match="aggregate=pivot"):
         pr.MultiRank().fit(ratings).recommend()

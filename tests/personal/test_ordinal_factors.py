@@ -9,7 +9,7 @@ from experiments.simulated.shop import simulate_shop
 from prefrank.evidence import ratings
 from prefrank.personal.methods.ordinal_factors import item_model
 from prefrank.personal.methods.ordinal_factors.cells import cells_of
-from prefrank.personal.methods.ordinal_factors.constants import CURRENT
+from prefrank.personal.methods.ordinal_factors.constants import LOG_ODDS_PER_UNIT
 
 
 @pytest.fixture(scope="module")
@@ -37,10 +37,10 @@ def test_latent_values_climb_to_the_mode_that_a_general_solver_finds():
     games = pr.read(frame.with_columns(user=pl.lit("u")))
     cells, items = cells_of(games), np.array([[0.3, 1], [0.1, -1], [-0.2, 0], [0.5, 2]])
     for _ in range(300):
-        cells.follow_games(np.array([[0.1, 0.2]]), items, 3.0, CURRENT.log_odds_per_unit, np.zeros(4))
+        cells.follow_games(np.array([[0.1, 0.2]]), items, 3.0, LOG_ODDS_PER_UNIT, np.zeros(4))
 
     def loss(value):
-        odds = CURRENT.log_odds_per_unit * (value[games.a] - value[games.b])
+        odds = LOG_ODDS_PER_UNIT * (value[games.a] - value[games.b])
         fit = games.weight @ (games.outcome * log_expit(odds) + (1 - games.outcome) * log_expit(-odds))
         return 1.5 * np.sum((value - 0.1 - items @ [1, 0.2]) ** 2) - fit
 
@@ -98,12 +98,12 @@ def test_chances_are_calibrated_on_held_out_pairs(shop):
 def test_the_pulls_of_a_users_items_and_their_prior_add_up_to_the_gap(shop):
     ranker = shop[2]
     (_, _, a, first), (_, _, b, second) = ranker.recommend(["u009"], top="all")[[0, 50]].rows()
-    history, scorer = ranker._history, ranker._scorer
+    history, scorer = ranker.history, ranker.scorer
     user_posterior = scorer.user_posterior(history.users.code("u009"), history)
     codes = history.items.code(a), history.items.code(b)
     difference = scorer.item_model.items[codes[0]] - scorer.item_model.items[codes[1]]
     from_prior = difference[0] + difference[1:] @ user_posterior.prior_mean[1:]
-    from_prior -= scorer.item_model.markdown[codes[0]] - scorer.item_model.markdown[codes[1]]
+    from_prior -= scorer.item_model.doubt_penalty[codes[0]] - scorer.item_model.doubt_penalty[codes[1]]
     contributions = user_posterior.contributions(*codes)
     assert from_prior + contributions.sum() == pytest.approx(first - second, abs=1e-4)
     assert abs(ranker.compare(a, b, user="u009").reasons["pull"][0]) == pytest.approx(

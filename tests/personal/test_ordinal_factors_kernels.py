@@ -6,7 +6,12 @@ from prefrank.numerics.products_kernels import inner_products, item_columns
 from prefrank.numerics.threads import computing
 from prefrank.personal.methods.ordinal_factors import pattern, rows
 from prefrank.personal.methods.ordinal_factors.priors import Moments
-from prefrank.personal.methods.ordinal_factors.rows import Regression, Rows, posterior_means, regress_grams
+from prefrank.personal.methods.ordinal_factors.rows import (
+    CellRows,
+    Regression,
+    posterior_means,
+    regress_grams,
+)
 
 LENGTHS = [0, 1, 17, 95, 96, 97, 512, 513, 1300, *range(12), 0]
 SIZES = [2, 7, 8, 15, 16, 17, 22, 23, 24, 31, 47, 63, 119]
@@ -25,7 +30,7 @@ def problem(size):
 def test_the_regressions_equal_the_textbook_posterior(size):
     (starts, other, value, table), regression, (prior_means, earlier, normals) = problem(size)
     means, draws, error = prior_means.copy(), earlier.copy(), 0
-    found_error = Rows(starts, other, value, table).regress(regression, means, draws, normals)
+    found_error = CellRows(starts, other, value, table).regress(regression, means, draws, normals)
     for row in range(len(LENGTHS)):
         cells = slice(starts[row], starts[row + 1])
         design = table[other[cells]].astype(float)
@@ -57,11 +62,11 @@ def test_the_sums_of_two_sets_of_cells_give_the_regression_on_both():
     (starts, other, value, table), regression, (means, draws, normals) = problem(23)
     is_first = np.arange(len(other)) % 3 == 0
     grams = sum(
-        Rows(np.append(0, np.cumsum(keep))[starts], other[keep], value[keep], table).grams()
+        CellRows(np.append(0, np.cumsum(keep))[starts], other[keep], value[keep], table).grams()
         for keep in (is_first, ~is_first)
     )
     expected = means.copy(), draws.copy()
-    error = Rows(starts, other, value, table).regress(regression, *expected, normals)
+    error = CellRows(starts, other, value, table).regress(regression, *expected, normals)
     assert regress_grams(grams, regression, means, draws, normals) == pytest.approx(error, rel=1e-4)
     assert draws == pytest.approx(expected[1], abs=2e-4)
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import prefrank as pr
-from prefrank.personal.ranking import job
-from prefrank.personal.ranking.top_kernels import best_of_each_row
+from prefrank.personal.lists import job
+from prefrank.personal.lists.top_kernels import best_of_each_row
 
 
 @pytest.fixture(params=[pr.MultiRank(), pr.OrdinalFactors()], ids=lambda method: method.name)
@@ -51,13 +51,14 @@ def test_the_top_kernel_equals_a_sort(seed, top):
     )
     crowd_place = rng.permutation(25).astype(np.int32)
     expected = [
-        (row, place, column)
+        (row, column, scores[row, column])
         for row in range(4)
-        for place, column in enumerate(
-            [c for c in np.lexsort((crowd_place, -scores[row])) if wanted[row, c]][:top]
-        )
+        for column in [c for c in np.lexsort((crowd_place, -scores[row])) if wanted[row, c]][:top]
     ]
-    assert list(zip(*best_of_each_row(scores, wanted, crowd_place, top), strict=True)) == expected
+    no_shortlist = np.empty((0, 0), np.int32)
+    assert (
+        list(zip(*best_of_each_row(scores, wanted, no_shortlist, crowd_place, top), strict=True)) == expected
+    )
 
 
 @pytest.fixture(scope="module")

@@ -72,6 +72,10 @@ def fitted_to(
             default_method(family or ("personal" if is_personal else "leaderboard"), evidence), fitting
         )
     features = features_in(describing, reading, evidence.items, evidence.users) if describing.files else {}
+    if describing.target_event is not None:
+        if method.family != "personal":
+            raise PrefrankError(f"{method.name} makes a leaderboard, so leave out --target-event.")
+        features["target_event"] = describing.target_event
     return method.fit(evidence, threads=fitting.threads, **features)
 
 
@@ -100,6 +104,8 @@ def model_in(
         return fitted(source, family, reading, fitting, describing)
     if fitting.settings or fitting.seed is not None:
         raise PrefrankError(f"{source} is a saved model, so --set and --seed cannot change it. Fit it again.")
+    if describing.target_event is not None:
+        raise PrefrankError(f"{source} is a saved model, so --target-event cannot change it. Fit it again.")
     if not reads_more and any(value for key, value in vars(reading).items() if key not in _OF_ANY_FILE):
         raise PrefrankError(f"{source} is a saved model, so leave out the options for reading evidence.")
     model: Any = load(source)
@@ -113,7 +119,7 @@ def model_in(
         warn(text)
     if describing.files:
         return model.with_features(
-            **features_in(describing, reading, model._history.items, model._history.users)
+            **features_in(describing, reading, model.history.items, model.history.users)
         )
     return model
 

@@ -39,17 +39,43 @@ class Fitting:
 
 @dataclass(frozen=True)
 class Describing:
-    """The files of features."""
+    """What a fit is told beside the evidence: the files of features, and the events to predict."""
 
     item_features: Annotated[
-        str | None, Option(metavar="FILE", help="Numbers, categories and |-separated tags for each item.")
+        str | None, Option(metavar="FILE", help="Numbers, categories, tags, text or vectors for each item.")
     ] = None
     user_features: Annotated[str | None, Option(metavar="FILE", help="The same for each user.")] = None
+    target_event: Annotated[
+        str | None, Option(metavar="TYPE", help="The type of event to predict (default: a purchase).")
+    ] = None
 
     @property
     def files(self) -> list[str]:
         """Those that are given."""
         return [name for name in (self.item_features, self.user_features) if name is not None]
+
+
+@dataclass(frozen=True)
+class Restricting:
+    """The rules that say which items a list may hold."""
+
+    candidates: Annotated[
+        str | None, Option(metavar="FILE", help="The only items to list: item, or user,item.")
+    ] = None
+    exclude: Annotated[str | None, Option(metavar="FILE", help="Items to leave out, in the same form.")] = (
+        None
+    )
+    filter: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="Only items with this feature; or NAME!=VALUE.")
+    ] = None
+    max_per: Annotated[
+        list[str] | None, Option(metavar="NAME=N", help="At most N items of a list share this feature.")
+    ] = None
+
+    @property
+    def files(self) -> list[str]:
+        """Those that are given."""
+        return [name for name in (self.candidates, self.exclude) if name is not None]
 
 
 @dataclass(frozen=True)
@@ -72,12 +98,12 @@ class Writing:
 
 
 def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer each field of a command's Reading, Fitting, Describing or Writing parameter as an option."""
+    """Show Typer each field of a command's groups of options, such as its Reading, as an option."""
     own = inspect.signature(command).parameters
     groups = {
         name: p.annotation
         for name, p in own.items()
-        if p.annotation in (Reading, Fitting, Describing, Writing)
+        if p.annotation in (Reading, Fitting, Describing, Restricting, Writing)
     }
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
     flat = [p for name, p in own.items() if name not in groups]

@@ -10,8 +10,8 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from prefrank.cluster.blocks import WorkerBlocks
 from prefrank.cluster.connection import client_at, connected
-from prefrank.cluster.crowd import Crowd, crowd_of
 from prefrank.cluster.ranking import fingerprint
 from prefrank.cluster.requests import rank_parts
 from prefrank.cluster.saving import save_parts
@@ -23,6 +23,8 @@ from prefrank.core.settings import Method
 from prefrank.core.spelling import option, set_to
 from prefrank.evidence import Ratings
 from prefrank.numerics.threads import computing
+from prefrank.personal.history import Crowd, History
+from prefrank.personal.lists.request import ListRequest, Top
 from prefrank.personal.methods.ordinal_factors.cells import Cells, cells_of
 from prefrank.personal.methods.ordinal_factors.item_model import ItemModel
 from prefrank.personal.methods.ordinal_factors.method import OrdinalFactors, short_history
@@ -30,9 +32,7 @@ from prefrank.personal.methods.ordinal_factors.pattern import Pattern, learn_pat
 from prefrank.personal.methods.ordinal_factors.sampler import sample_item_model
 from prefrank.personal.methods.ordinal_factors.scorer import OrdinalFactorsScorer
 from prefrank.personal.methods.sequence.scorer import ChoiceScorer
-from prefrank.personal.ranking.history import History
-from prefrank.personal.ranking.ranker import Ranker
-from prefrank.personal.ranking.request import Top, Unknown
+from prefrank.personal.ranker import Ranker
 from prefrank.reading import Reader
 from prefrank.reading.cells.dates import DateOrder
 from prefrank.reading.schema.forms import Columns
@@ -51,8 +51,7 @@ class _ItemSide:
         choices = ChoiceScorer.unfitted(ratings, None, None, self.method.seed)
         with computing(1):
             scorer = OrdinalFactorsScorer.for_cells(self.pattern, self.item_model, cells, None, choices, None)
-        history = History(ratings.users, ratings.items, ratings.starts, ratings.item, *self.crowd)
-        return Ranker(self.method, scorer, history, ratings)
+        return Ranker(self.method, scorer, History(ratings, replace(self.crowd, items=ratings.items)))
 
 
 class ClusterFit:
@@ -93,11 +92,8 @@ class ClusterFit:
         users: Iterable[object] | None = None,
         top: Top = 10,
         *,
-        candidates: Any = None,
-        include_rated: bool = False,
-        why: bool = False,
-        unknown: Unknown = "error",
         labels: pl.DataFrame | None = None,
+        **options: Any,
     ) -> list[Path]:
         """Rank for the goal "like" where the users are, into a folder as ``recommend_on_cluster`` does.
 
@@ -105,19 +101,17 @@ class ClusterFit:
             folder: Where the parts go.
             users: As for ``Ranker.recommend``.
             top: As for ``Ranker.recommend``.
-            candidates: As for ``Ranker.recommend``.
-            include_rated: As for ``Ranker.recommend``.
-            why: As for ``Ranker.recommend``.
-            unknown: As for ``Ranker.recommend``.
             labels: A table of ``item, label``, which adds a column ``label``.
+            **options: The other options of ``Ranker.recommend``, apart from ``goal``.
 
         Returns:
             The parts, in order.
         """
-        options = {"top": top, "include_rated": include_rated, "why": why, "unknown": unknown}
+        request = ListRequest(top=top, goal="like", **options)
         model = fingerprint((self._item_side, self._split.users, self._split.items))
-        request = users, candidates, options, labels
-        return rank_parts(self._tasks, self._rankers, self._split, model, Path(folder), *request)
+        return rank_parts(
+            self._tasks, self._rankers, self._split, model, Path(folder), users, request, labels
+        )
 
 
 def fit_on_cluster(
@@ -193,18 +187,24 @@ def _fitted(tasks: Tasks, paths: list[Path], reader: Reader, method: OrdinalFact
         f"{counted(len(split.parts), 'part')}."
     )
     parts, rng = Parts(tasks, split), np.random.default_rng(method.seed)
-    crowd = crowd_of(parts, split.rating_count, shape[1])
+    crowd = Crowd.of_blocks(
+        WorkerBlocks(tasks, parts.futures).mapped(_ratings), split.items, are_events=False
+    )
     pattern, item_features, neighbourhoods = learn_pattern(parts.total, shape, rng)
     item_model = sample_item_model(
         ClusterUsers(parts, pattern),
         item_features,
         neighbourhoods,
-        method._factors_for(shape[1]),
+        method.factors_for(shape[1]),
         method.sweeps,
         rng,
     )
     item_model = replace(item_model, short_history=short_history(parts.sizes))
     return ClusterFit(parts, split, _ItemSide(method, pattern, item_model, crowd))
+
+
+def _ratings(part: Part) -> Ratings:
+    return part.ratings
 
 
 def _ranker(part: Part, item_side: _ItemSide) -> Ranker:

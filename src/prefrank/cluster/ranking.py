@@ -21,16 +21,15 @@ from prefrank.cluster.tasks import Future, Tasks
 from prefrank.core.arrays import Codes
 from prefrank.core.messages import PrefrankError, counted, note, progress
 from prefrank.numerics.threads import computing, spans
-from prefrank.personal.ranking.job import RankingJob, labelled
-from prefrank.personal.ranking.ranker import Ranker
-from prefrank.personal.ranking.request import Top, Unknown, ranking_job
-from prefrank.personal.ranking.scorer import Goal
+from prefrank.personal.lists.job import RankingJob, labelled
+from prefrank.personal.lists.request import ListRequest, Top, ranking_job
+from prefrank.personal.ranker import Ranker
 from prefrank.writing.files import whole_file
 
 # Parquet readers pass over a name that starts with an underscore.
 _MANIFEST = "_prefrank.json"
 _BLOCKS_IN_A_PART = 16
-_FEWEST_PARTS = 16
+_MIN_PARTS = 16
 _PARTS_AHEAD = 64
 
 TO_RESUME = "run this again to make the parts that are missing"
@@ -45,12 +44,8 @@ def recommend_on_cluster(
     users: Iterable[object] | None = None,
     top: Top = 10,
     *,
-    candidates: Any = None,
-    include_rated: bool = False,
-    goal: Goal = "like",
-    why: bool = False,
-    unknown: Unknown = "error",
     labels: pl.DataFrame | None = None,
+    **options: Any,
 ) -> list[Path]:
     """Rank as ``Ranker.recommend`` does, on Dask, into a folder of Parquet parts.
 
@@ -63,29 +58,25 @@ def recommend_on_cluster(
         folder: Where the parts go.
         users: As for ``Ranker.recommend``.
         top: As for ``Ranker.recommend``.
-        candidates: As for ``Ranker.recommend``.
-        include_rated: As for ``Ranker.recommend``.
-        goal: As for ``Ranker.recommend``.
-        why: As for ``Ranker.recommend``.
-        unknown: As for ``Ranker.recommend``.
         labels: A table of ``item, label``, which adds a column ``label``.
+        **options: The other options of ``Ranker.recommend``, such as ``candidates`` and ``filter``.
 
     Returns:
         The parts, in order.
     """
     with computing():
-        job = ranking_job(
-            ranker,
-            users,
-            top,
-            candidates=candidates,
-            include_rated=include_rated,
-            goal=goal,
-            why=why,
-            unknown=unknown,
-        )
-    own_spans = part_spans(job, _FEWEST_PARTS) or [slice(0, 0)]
-    request = job.users, job.candidates, job.top, job.include_rated, job.goal, job.why, job.strangers, labels
+        job = ranking_job(ranker, users, ListRequest(top=top, **options))
+    own_spans = part_spans(job, _MIN_PARTS) or [slice(0, 0)]
+    request = (
+        job.users,
+        job.rules,
+        job.catalogue.unseen,
+        job.top,
+        job.goal,
+        job.why,
+        job.unknown_users,
+        labels,
+    )
     manifest = {"model": fingerprint(ranker), "options": fingerprint(request)}
     with connected(client, TO_RESUME) as dask_client:
         tasks = Tasks(dask_client)
@@ -98,7 +89,7 @@ def recommend_on_cluster(
 
 def part_spans(job: RankingJob, fewest: int) -> list[slice]:
     """Cut a job's users into those of each file: at least ``fewest`` files, if there are so many users."""
-    block = job.scorer.block_size(len(job.history.items))
+    block = job.block_size
     return spans(len(job.users), max(1, min(block * _BLOCKS_IN_A_PART, len(job.users) // fewest)))
 
 
@@ -145,7 +136,7 @@ def _ranked_parts(tasks: Tasks, parts: dict[Path, Work]) -> Iterator[tuple[Path,
 def _rank_part(job: RankingJob, first: int, end: int) -> tuple[pl.DataFrame, Codes]:
     users = job.users[first:end]
     with computing(1):
-        rows = pl.concat(map(job.rank, job.blocks(users) or [users]))
+        rows = pl.concat(map(job.table, job.blocks(users)))
     return rows, job.unserved(users, rows)
 
 

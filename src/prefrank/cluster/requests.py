@@ -1,9 +1,9 @@
 """A request for recommendations, dealt out to the parts that hold its users."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,14 +12,15 @@ from prefrank.cluster.connection import connected
 from prefrank.cluster.ranking import TO_RESUME, fingerprint, part_spans, write_parts
 from prefrank.cluster.splitting import Split
 from prefrank.cluster.tasks import Future, Tasks
+from prefrank.core.arrays import Offsets
 from prefrank.core.messages import counted, note, recorded_warnings, warn
 from prefrank.core.spelling import option
 from prefrank.numerics.groups import group_starts
 from prefrank.numerics.threads import computing
-from prefrank.personal.ranking.candidates import candidate_columns
-from prefrank.personal.ranking.job import RankingJob
-from prefrank.personal.ranking.ranker import Ranker
-from prefrank.personal.ranking.request import as_ids, ranking_job
+from prefrank.personal.lists.job import RankingJob
+from prefrank.personal.lists.request import ListRequest, as_ids, ranking_job
+from prefrank.personal.lists.rules import IdTable
+from prefrank.personal.ranker import Ranker
 
 _WARNINGS_SHOWN = 5
 
@@ -33,21 +34,21 @@ def rank_parts(
     model: str,
     folder: Path,
     users: Iterable[object] | None,
-    candidates: Any,
-    options: dict[str, Any],
+    request: ListRequest,
     labels: pl.DataFrame | None,
 ) -> list[Path]:
     """Write the lists of the users of each ranker in turn. ``model`` is a fingerprint of them all."""
-    chosen = None if users is None else as_ids(users).to_frame("user")
-    owners, items = (None, None) if candidates is None else candidate_columns(candidates)
-    table = None if items is None else items.to_frame("item")
-    if table is not None and owners is not None:
-        table = table.with_columns(user=owners)
-    manifest = {"model": model, "options": fingerprint((chosen, table, *options.values(), labels))}
+    chosen = None if users is None else as_ids(users)
+    manifest = {"model": model, "options": fingerprint((chosen, request, labels))}
+    candidates, exclude = _dealt(request.candidates, split), _dealt(request.exclude, split)
+    requests = [
+        replace(request, candidates=own, exclude=out) for own, out in zip(candidates, exclude, strict=True)
+    ]
+    named = (
+        [None] * len(requests) if chosen is None else [chosen[rows] for rows in _rows_of_parts(chosen, split)]
+    )
     with connected(tasks.client, TO_RESUME):
-        planned = tasks.each(
-            _planned, rankers, _dealt(chosen, split), _dealt(table, split), tasks.shared(options)
-        )
+        planned = tasks.each(_planned, rankers, named, [tasks.shared(own) for own in requests])
         work, warnings = [], []
         jobs, outlines = tasks.each(_job, planned), tasks.client.gather(tasks.each(_outline, planned))
         for number, (job, (spans, own_warnings)) in enumerate(zip(jobs, outlines, strict=True)):
@@ -64,21 +65,23 @@ def rank_parts(
     return parts
 
 
-def _dealt(table: pl.DataFrame | None, split: Split) -> list[pl.DataFrame | None]:
+def _rows_of_parts(users: pl.Series, split: Split) -> list[Offsets]:
     """Give each part the rows of its own users. The last also gets those of unknown users."""
     count = len(split.edges) - 1
-    if table is None or "user" not in table.columns:
-        return [table] * count
-    part = (np.searchsorted(split.edges, split.users.find(table["user"]), side="right") - 1) % count
+    part = (np.searchsorted(split.edges, split.users.find(users), side="right") - 1) % count
     order, starts = np.argsort(part, kind="stable"), group_starts(part, count)
-    return [table[order[first:end]] for first, end in pairwise(starts)]
+    return [order[first:end] for first, end in pairwise(starts)]
 
 
-def _planned(
-    ranker: Ranker, users: pl.DataFrame | None, candidates: pl.DataFrame | None, options: dict[str, Any]
-) -> _Planned:
+def _dealt(table: IdTable | None, split: Split) -> list[IdTable | None]:
+    if table is None or table.user is None:
+        return [table] * (len(split.edges) - 1)
+    return [IdTable(table.user[rows], table.item[rows]) for rows in _rows_of_parts(table.user, split)]
+
+
+def _planned(ranker: Ranker, users: pl.Series | None, request: ListRequest) -> _Planned:
     with computing(1), recorded_warnings() as warnings:
-        job = ranking_job(ranker, None if users is None else users["user"], candidates=candidates, **options)
+        job = ranking_job(ranker, users, request)
     return job, warnings
 
 

@@ -13,7 +13,7 @@ from prefrank.evidence import Ids, Ratings
 from prefrank.model_files.archive import members_of
 from prefrank.model_files.codec import Encoder
 from prefrank.personal.methods.ordinal_factors.scorer import OrdinalFactorsScorer
-from prefrank.personal.ranking.ranker import Ranker
+from prefrank.personal.ranker import Ranker
 from prefrank.writing.files import whole_file
 
 _STARTS = ("starts of ratings", "starts of cells")
@@ -33,7 +33,7 @@ def save_parts(
 ) -> None:
     """Write the file of ``sample``, a ranker of any one user, with everybody's arrays in place of its own."""
     names = {id(array): name for name, array in _arrays_of_users(sample).items()}
-    members = members_of(sample, _WithAllUsers(sample._history.users, users))
+    members = members_of(sample, _WithAllUsers(sample.history.users, users))
     with whole_file(path) as draft, draft.open("wb") as out, zipfile.ZipFile(out, "w") as archive:
         for member, array in members.items():
             with archive.open(f"{member}.npy", "w", force_zip64=True) as file:
@@ -61,7 +61,7 @@ def _write_joined(
 
 def _arrays_of_users(ranker: Ranker) -> dict[str, NDArray[Any]]:
     """Return every array that has an entry for each user, or for each of their ratings."""
-    scorer, ratings = ranker._scorer, ranker._evidence
+    scorer, ratings = ranker.scorer, ranker.history.evidence
     assert isinstance(scorer, OrdinalFactorsScorer)
     assert isinstance(ratings, Ratings)
     assert scorer.choices is not None

@@ -21,7 +21,7 @@ from prefrank.reading import Reader
 from prefrank.reading.formats.sources import files_in
 
 _USUAL_PARTS = 16
-_FEWEST_IN_A_PART, _MOST_IN_A_PART = 200_000, 25_000_000
+_MIN_IN_A_PART, _MAX_IN_A_PART = 200_000, 25_000_000
 _WARNINGS_SHOWN = 5
 _BYTES_OF_A_RATING = 20
 
@@ -74,7 +74,7 @@ def split_by_user(tasks: Tasks, paths: list[Path], reader: Reader) -> Split:
     files = tasks.each(_read, paths, reader)
     users, counts, items, has_time = _survey(tasks, paths, files)
     starts = np.append(0, np.cumsum(counts))
-    size = np.clip(-(-starts[-1] // _USUAL_PARTS), _FEWEST_IN_A_PART, _MOST_IN_A_PART)
+    size = np.clip(-(-starts[-1] // _USUAL_PARTS), _MIN_IN_A_PART, _MAX_IN_A_PART)
     edges = np.union1d(np.searchsorted(starts, np.arange(0, starts[-1], size)), [len(users)])
 
     pieces: list[list[Future]] = [[] for _ in edges[1:]]

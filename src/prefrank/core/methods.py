@@ -32,6 +32,7 @@ METHODS = {
     "eigenrank": Entry("personal", "personal.methods.eigenrank.method", "EigenRank"),
     "item-mean": Entry("personal", "personal.methods.item_mean", "ItemMean"),
     "popular": Entry("personal", "personal.methods.popular", "Popular"),
+    "frequent": Entry("personal", "personal.methods.popular", "Frequent"),
     "ease": Entry("personal", "personal.methods.ease", "EASE"),
     "bradley-terry": Entry("leaderboard", "leaderboard.methods.bradley_terry", "BradleyTerry"),
     "plackett-luce": Entry("leaderboard", "leaderboard.methods.plackett_luce", "PlackettLuce"),

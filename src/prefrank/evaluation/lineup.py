@@ -14,7 +14,7 @@ from prefrank.evaluation.protocol import Protocol
 from prefrank.evidence import Comparisons, Events, Evidence, Rankings, Ratings
 
 _SECONDS_FOR_RIVALS = 15
-_MOST_LOW_RANK_ITEMS = 1000
+_MAX_LOW_RANK_ITEMS = 1000
 _CUBED_ITEMS_FOR_EASE = 2e12
 _HALF_LIVES_IN_THE_SPAN = (2, 8, 32, 128)
 
@@ -122,7 +122,7 @@ def _static_forecaster(evidence: Evidence, seed: int) -> Method:
 
 def _leaderboard_names(evidence: Evidence) -> list[str]:
     names = [default_method("leaderboard", evidence), "bradley-terry", "borda"]
-    if isinstance(evidence, Comparisons) and len(evidence.items) <= _MOST_LOW_RANK_ITEMS:
+    if isinstance(evidence, Comparisons) and len(evidence.items) <= _MAX_LOW_RANK_ITEMS:
         names.append("low-rank")
     return [name for name in names if isinstance(evidence, method_class(name).takes)]
 

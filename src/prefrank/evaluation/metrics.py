@@ -5,7 +5,7 @@ import numpy as np
 from prefrank.core.arrays import Codes, Flags, Floats, Offsets
 from prefrank.evaluation.metrics_kernels import rising_pairs
 from prefrank.evidence import Ratings
-from prefrank.personal.timeline import ratings_below_and_equal
+from prefrank.personal.popularity import ratings_below_and_equal
 
 
 def order_metrics(

@@ -18,13 +18,13 @@ from prefrank.evaluation.scoring import as_recommended, top_lists
 from prefrank.evidence import Comparisons, Events, Evidence, Rankings, Ratings
 from prefrank.leaderboard.methods.base import LeaderboardMethod
 from prefrank.numerics.groups import group_starts
+from prefrank.personal.history import Crowd, History
 from prefrank.personal.methods.base import PersonalMethod
 from prefrank.personal.methods.item_mean import ItemMean, ItemMeanScorer
-from prefrank.personal.ranking.history import History
-from prefrank.personal.ranking.ranker import Ranker
-from prefrank.personal.timeline import has_clock
+from prefrank.personal.popularity import has_clock
+from prefrank.personal.ranker import Ranker
 
-_MOST_STARS = 5
+_MAX_STARS = 5
 
 Timed = TypeVar("Timed", Events, Ratings)
 
@@ -37,9 +37,9 @@ class RatingHoldout(Holdout):
         width, k, top = len(whole.items), protocol.k, protocol.top
         cells = [part.user.astype(np.int64) * width + part.item for part in (whole, test)]
         standing = ndtr(whole.normal_scores()[np.searchsorted(cells[0], cells[1])])
-        in_stars = whole.value.min() >= 0 and whole.value.max() <= _MOST_STARS
+        in_stars = whole.value.min() >= 0 and whole.value.max() <= _MAX_STARS
         self._train, self._test, self._protocol = _as_fitted(train, protocol), test, protocol
-        self._gain = 2 ** (test.value if in_stars else _MOST_STARS * standing) - 1
+        self._gain = 2 ** (test.value if in_stars else _MAX_STARS * standing) - 1
         self._hit = standing >= 0.5 if protocol.liked is None else test.value >= protocol.liked
         self._hits = test.subset(self._hit)
         if protocol.liked is not None and not self._hit.any() and len(test):
@@ -99,7 +99,7 @@ class RatingHoldout(Holdout):
             return _fitted(method, self._train, self._protocol)
         assert isinstance(method, LeaderboardMethod)
         same_for_all = ItemMeanScorer(len(self._train.users), method.fit(self._train)._scores, 0.0)
-        return Ranker(ItemMean(), same_for_all, History.of(self._train))
+        return Ranker(ItemMean(), same_for_all, History(self._train, Crowd.of(self._train)))
 
 
 class EventHoldout(Holdout):
@@ -188,7 +188,7 @@ class ChoiceHoldout(Holdout):
 
 def _fitted(method: PersonalMethod, train: Evidence, protocol: Protocol) -> Ranker:
     """Fit with the features, if the method uses them. What is only in their tables is not ranked."""
-    if not method.uses_features:
+    if "features" not in method.honours:
         return method.fit(train)
     return method.fit(train, item_features=protocol.item_features, user_features=protocol.user_features)
 

@@ -10,7 +10,7 @@ from prefrank.core.spelling import option
 from prefrank.evaluation.splits import Split
 from prefrank.evidence.features import Features
 
-MOST_REPEATS = 1000
+MAX_REPEATS = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +35,7 @@ class Protocol:
         rules = {
             "split": (self.split in get_args(Split), "random, user or time, or last, user-time or rolling"),
             "test": (_is_number(self.test) and 0 < self.test < 1, "a share between 0 and 1, such as 0.2"),
-            "repeats": (_is_whole(self.repeats, 1, MOST_REPEATS), f"a whole number from 1 to {MOST_REPEATS}"),
+            "repeats": (_is_whole(self.repeats, 1, MAX_REPEATS), f"a whole number from 1 to {MAX_REPEATS}"),
             "tune": (self.tune in (True, False), "true or false"),
             "include_rated": (self.include_rated in (True, False), "true or false"),
             "k": (_is_whole(self.k, 1), "a whole number from 1 up"),

@@ -21,7 +21,7 @@ from prefrank.evaluation.verdict import leads, verdict
 from prefrank.writing.display import aligned, html_table, side_by_side
 from prefrank.writing.text import inert
 
-_MOST_REPEATED_ROWS = 30_000_000
+_MAX_REPEATED_ROWS = 30_000_000
 _FEW = {"users": 30, "games": 100}
 
 
@@ -68,7 +68,7 @@ class Evaluation:
             raise PrefrankError(f"Only a back-test keeps its forecasts. Use {option('split', 'rolling')}.")
         weight = self._forecasts["weight"].to_numpy()
         rows = self._forecasts.drop("weight")
-        if (weight % 1).any() or weight.sum() > max(len(rows), _MOST_REPEATED_ROWS):
+        if (weight % 1).any() or weight.sum() > max(len(rows), _MAX_REPEATED_ROWS):
             return rows
         return rows[np.repeat(np.arange(len(rows)), weight.astype(np.int64))]
 

@@ -43,6 +43,7 @@ def evaluate(
     goal: Literal["like", "next"] = "like",
     liked: float | None = None,
     include_rated: bool = False,
+    target_event: str | None = None,
     item_features: Any = None,
     user_features: Any = None,
     seed: int = 0,
@@ -72,6 +73,7 @@ def evaluate(
         liked: The lowest rating that is a hit. Left out, the upper half of each user's ratings are.
         include_rated: With events, let the lists hold items that the user has taken before, and count
             repeats.
+        target_event: The type of event that is predicted and judged, as for ``fit``.
         item_features: A path or a table, as for ``fit``. The methods that use features get them.
         user_features: The same for users.
         seed: The seed of the splits, and of the methods that are given by name.
@@ -85,6 +87,10 @@ def evaluate(
     of_reading = origin_of(evidence).warnings
     if not len(evidence):
         raise PrefrankError(f"There are no {evidence.kind} to evaluate on.")
+    if target_event is not None or isinstance(evidence, Events):
+        from prefrank.personal.event_types import with_target
+
+        evidence = with_target(evidence, target_event)
     thread_count(threads)
     top = _TOP_FOR_NEXT if top is None and (goal == "next" or isinstance(evidence, Events)) else top
     protocol = Protocol(
@@ -165,7 +171,7 @@ def _checked_split(evidence: Evidence, split: Split | None) -> Split:
     """Choose the split that suits the evidence, or warn of one that does not."""
     if not isinstance(evidence, Events) or evidence.time is None or split not in (None, "time"):
         return "random" if split is None else split
-    from prefrank.personal.timeline import has_clock
+    from prefrank.personal.popularity import has_clock
 
     if has_clock(evidence):
         return "time"
@@ -183,7 +189,7 @@ def _with_features(
     """Read the features once, for the evidence's own ids alone, so that all methods rank the same items."""
     from prefrank.personal.features.encoding import Encoded
 
-    if not any(getattr(method, "uses_features", False) for method in methods):
+    if not any(method.family == "personal" and "features" in method.honours for method in methods):
         raise PrefrankError(
             "None of these methods uses features. Add ordinal-factors or sequence, or leave them out."
         )

@@ -7,16 +7,17 @@ import numpy as np
 from prefrank.core.arrays import Codes, Floats, Offsets
 from prefrank.numerics.groups import rows_of_groups
 from prefrank.numerics.threads import map_blocks
-from prefrank.personal.ranking.job import RankingJob
-from prefrank.personal.ranking.ranker import Ranker
-from prefrank.personal.ranking.scorer import Goal
-from prefrank.personal.ranking.top_kernels import best_of_each_row
+from prefrank.personal.history import ItemSets
+from prefrank.personal.lists.job import RankingJob
+from prefrank.personal.ranker import Ranker
+from prefrank.personal.scorer import Goal
 
 
 def held_out_scores(ranker: Ranker, starts: Offsets, item: Codes) -> Floats:
     """Score the items ``item[starts[u]:starts[u + 1]]`` of each user u, as a list of candidates."""
     job = _catalogue_job(ranker, starts)
-    job = replace(job, candidates=replace(job.candidates, item=item, starts=starts))
+    everything = np.ones_like(job.rules.allowed)
+    job = replace(job, rules=replace(job.rules, allowed=everything, candidates=ItemSets(starts, item)))
 
     def score(users: Codes) -> Floats:
         position, rows = rows_of_groups(starts, users)
@@ -29,7 +30,7 @@ def as_recommended(ranker: Ranker, starts: Offsets, item: Codes) -> Floats:
     """Return numbers that order those items as ``recommend`` would: the crowd settles equal scores."""
     scores = held_out_scores(ranker, starts, item)
     merit = np.empty(len(item))
-    merit[np.lexsort((-item, ranker._history.crowd[item], scores))] = np.arange(len(item))
+    merit[np.lexsort((-item, ranker.history.crowd.merit[item], scores))] = np.arange(len(item))
     return merit
 
 
@@ -38,14 +39,12 @@ def top_lists(
 ) -> tuple[Codes, Codes, Codes]:
     """Return the user, place and item of the best items, for each user who has rows."""
     job = _catalogue_job(ranker, starts, goal)
-    job = replace(job, top=min(top, job.top), include_rated=include_rated)
+    banned = () if include_rated else (ranker.history.hidden,)
+    job = replace(job, top=min(top, job.top), rules=replace(job.rules, banned=banned))
 
     def best(users: Codes) -> Codes:
-        query = job.query(users)
-        row, place, item = best_of_each_row(
-            job.scorer.scores(query), query.wanted, query.crowd_place, job.top
-        )
-        return np.stack((users[row], place, item))
+        lists = job.lists(users)
+        return np.stack((users[lists.row], lists.place, lists.item), dtype=np.int32)
 
     user, place, item = np.hstack([np.empty((3, 0), np.int32), *map_blocks(best, job.blocks(job.users))])
     return user, place, item
@@ -53,4 +52,4 @@ def top_lists(
 
 def _catalogue_job(ranker: Ranker, starts: Offsets, goal: Goal = "like") -> RankingJob:
     users = np.flatnonzero(np.diff(starts)).astype(np.int32)
-    return RankingJob.of_catalogue(ranker._scorer, ranker._history, users, goal)
+    return RankingJob.of_everything(ranker.scorer, ranker.history, users, goal)

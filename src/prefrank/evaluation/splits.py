@@ -14,7 +14,7 @@ from prefrank.numerics.groups import group_starts
 Split = Literal["random", "user", "time", "last", "user-time", "rolling"]
 Kind = TypeVar("Kind", bound=Evidence)
 
-_MOST_DRAWN_FROM = 10**9 - 1
+_MAX_DRAWN_FROM = 10**9 - 1
 
 
 def hold_out(evidence: Kind, split: Split, share: float, random: np.random.Generator) -> tuple[Kind, Kind]:
@@ -44,7 +44,7 @@ def _held_games(games: Comparisons, split: Split, share: float, random: np.rando
         unit = _renumbered(games.cluster)
     elif split == "random":
         # A row that stands for many games is dealt out game by game, up to NumPy's limit on their total.
-        counts = np.ceil(games.weight).clip(max=max(1, _MOST_DRAWN_FROM // len(games))).astype(np.int64)
+        counts = np.ceil(games.weight).clip(max=max(1, _MAX_DRAWN_FROM // len(games))).astype(np.int64)
         drawn = random.multivariate_hypergeometric(counts, _held_count(int(counts.sum()), share))
         return np.where(drawn == counts, games.weight, games.weight / counts * drawn)
     else:

@@ -24,6 +24,7 @@ class Events(Stored, tag="events"):
     stands for ``weight`` events, and an item may return at another time. ``time`` is in days since 1970, or
     is a position in the user's history. Events at one time, or without times, have no order among themselves.
     ``type`` says what happened, such as a view or a purchase, and ``basket`` numbers the orders or sessions.
+    ``target`` is the type that lists are to predict, if one was named.
     """
 
     kind: ClassVar[str] = "events"
@@ -37,6 +38,7 @@ class Events(Stored, tag="events"):
     types: Ids | None = None
     type: Codes | None = None
     basket: Codes | None = None
+    target: str | None = None
 
     def __post_init__(self) -> None:
         seal(self.item, "item", np.int32, (None,), below=len(self.items))
@@ -109,15 +111,17 @@ class Events(Stored, tag="events"):
 
     def subset(self, keep: Flags) -> Self:
         """Return the flagged rows, with the same tables of users and items."""
-        return replace(
-            self,
-            starts=group_starts(self.user[keep], len(self.users)),
-            item=self.item[keep],
-            weight=self.weight[keep],
-            time=None if self.time is None else self.time[keep],
-            type=None if self.type is None else self.type[keep],
-            basket=None if self.basket is None else self.basket[keep],
-        )
+        return self._rows(keep, self.users, np.append(0, np.cumsum(keep))[self.starts])
+
+    def of_users(self, first: int, end: int) -> Self:
+        """Return the rows of these consecutive users, as views, with the same table of items."""
+        rows = slice(self.starts[first], self.starts[end])
+        return self._rows(rows, Ids(self.users.values[first:end]), self.starts[first : end + 1] - rows.start)
+
+    def _rows(self, rows: Flags | slice, users: Ids, starts: Offsets) -> Self:
+        columns = {name: getattr(self, name) for name in ("item", "weight", "time", "type", "basket")}
+        kept = {name: column[rows] for name, column in columns.items() if column is not None}
+        return replace(self, users=users, starts=starts, **kept)
 
     def over_items(self, items: Ids) -> Self:
         """Return the events coded by another table of items, without the rows that it does not know."""

@@ -21,7 +21,7 @@ from prefrank.writing.files import whole_file
 
 if TYPE_CHECKING:
     from prefrank.leaderboard.result.board import Leaderboard
-    from prefrank.personal.ranking.ranker import Ranker
+    from prefrank.personal.ranker import Ranker
 
 _HEADER = "prefrank"
 _MODEL_TAGS = ("ranker", "leaderboard")

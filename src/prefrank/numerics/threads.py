@@ -19,7 +19,7 @@ from prefrank.core.messages import PrefrankError, quoted
 Block = TypeVar("Block")
 Result = TypeVar("Result")
 
-MOST_THREADS = 1024
+MAX_THREADS = 1024
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 
@@ -29,10 +29,8 @@ def thread_count(threads: int | None = None) -> int:
     if threads is None:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         return _threads.get() or cores or 1
-    if not isinstance(threads, int) or not 1 <= threads <= MOST_THREADS:
-        raise PrefrankError(
-            f"threads must be a whole number from 1 to {MOST_THREADS}, not {quoted(threads)}."
-        )
+    if not isinstance(threads, int) or not 1 <= threads <= MAX_THREADS:
+        raise PrefrankError(f"threads must be a whole number from 1 to {MAX_THREADS}, not {quoted(threads)}.")
     return threads
 
 

@@ -7,34 +7,8 @@ from typing import Self
 import numpy as np
 
 from prefrank.core.arrays import Codes, Flags, Floats, Offsets, Singles
-from prefrank.evidence import Events, Ratings
 from prefrank.evidence.rows import run_starts
 from prefrank.numerics.groups import group_of_rows, group_starts
-
-
-def has_clock(evidence: Events | Ratings) -> bool:
-    """Say whether the times compare between users, as opposed to counting the steps of each user's history.
-
-    Positions are whole numbers that start at 0 or 1 for most users, and mostly rise by one.
-    """
-    time = evidence.time
-    if time is None or not len(time) or time.min() == time.max():
-        return False
-    if time.min() not in (0, 1) or (time % 1).any():
-        return True
-    firsts = evidence.starts[:-1][np.diff(evidence.starts) > 0]
-    earliest, latest = np.minimum.reduceat(time, firsts), np.maximum.reduceat(time, firsts)
-    steps = latest - earliest + 1
-    return bool(np.median(earliest) > 1 or np.median(steps / np.diff(firsts, append=len(time))) > 2)
-
-
-def ratings_below_and_equal(ratings: Ratings) -> tuple[Offsets, Offsets]:
-    """For each row, count its user's lower ratings, and the equal ones with itself."""
-    first_level = np.concatenate(([0], np.cumsum(ratings.level_counts, dtype=np.int64)))
-    level = first_level[ratings.user] + ratings.levels
-    sizes = np.bincount(level, minlength=first_level[-1])
-    lower = np.cumsum(sizes) - sizes - ratings.starts[group_of_rows(first_level)]
-    return lower[level], sizes[level]
 
 
 @dataclass(frozen=True, eq=False)

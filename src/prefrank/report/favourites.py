@@ -7,12 +7,13 @@ import numpy as np
 from prefrank.core.arrays import Codes, Floats
 from prefrank.evidence import Comparisons, Events, Ids, Ratings
 from prefrank.evidence.rows import as_datetimes
-from prefrank.personal.ranking.history import History, wins_and_games
-from prefrank.personal.ranking.merging import ByUser, of_users
-from prefrank.personal.timeline import has_clock
+from prefrank.personal.event_types import roles_of_rows
+from prefrank.personal.history import History, wins_and_games
+from prefrank.personal.merging import of_users
+from prefrank.personal.popularity import has_clock
 
-MOST_FAVOURITES = 8
-MOST_OTHERS = 3
+MAX_FAVOURITES = 8
+MAX_OTHERS = 3
 
 
 class Group(NamedTuple):
@@ -23,28 +24,24 @@ class Group(NamedTuple):
 
 
 class Favourites:
-    """A model that an earlier release saved has no ``evidence``, and knows only who met which items."""
+    """Picks out the rows of a history that tell a reader most about a user."""
 
-    def __init__(self, evidence: ByUser | None, history: History) -> None:
-        self._evidence, self._history = evidence, history
+    def __init__(self, history: History) -> None:
+        self._history, evidence = history, history.evidence
         self._is_dated = isinstance(evidence, Events) and has_clock(evidence)
         # The places of a ranking are kept as negative ratings, which would puzzle a reader.
         self._has_marks = isinstance(evidence, Ratings) and bool((evidence.value >= 0).any())
 
     def of(self, user: int) -> list[Group]:
         """Return the groups that have rows. A user whom the model does not know has none."""
-        evidence, users = self._evidence, self._history.users
+        evidence, users = self._history.evidence, self._history.users
         if user >= len(users):
             return []
-        if evidence is None:
-            items = self._by(self._history.items_of(user))[:MOST_FAVOURITES]
-            groups = [Group("Some of their items", [(int(item), "") for item in items])]
+        own = of_users(evidence, np.array([user], np.int32), Ids(users.values[user : user + 1]))
+        if isinstance(own, Ratings):
+            groups = self._rated(own)
         else:
-            own = of_users(evidence, np.array([user], np.int32), Ids(users.values[user : user + 1]))
-            if isinstance(own, Ratings):
-                groups = self._rated(own)
-            else:
-                groups = self._taken(own) if isinstance(own, Events) else self._compared(own)
+            groups = self._taken(own) if isinstance(own, Events) else self._compared(own)
         return [group for group in groups if group.rows]
 
     def _rated(self, own: Ratings) -> list[Group]:
@@ -52,8 +49,8 @@ class Favourites:
         words = {item: f"rated {rating:g}" * self._has_marks for item, rating in ratings.items()}
         lately = 0 * own.value if own.time is None else own.time
         groups = self._both_ends(own.item, own.value, lately, words)
-        if len(own) > MOST_FAVOURITES and np.ptp(lately) > 0:
-            latest = self._by(own.item, lately)[:MOST_OTHERS].tolist()
+        if len(own) > MAX_FAVOURITES and np.ptp(lately) > 0:
+            latest = self._by(own.item, lately)[:MAX_OTHERS].tolist()
             groups.append(Group("Rated last", [(item, words[item]) for item in latest]))
         return groups
 
@@ -64,6 +61,15 @@ class Favourites:
         return self._both_ends(items, (wins[items] + 1) / (games[items] + 2), games[items], words)
 
     def _taken(self, own: Events) -> list[Group]:
+        roles = roles_of_rows(own)
+        others = {"Looked at": ~roles.is_target & ~roles.is_against, "Turned down": roles.is_against}
+        last = {
+            heading: list(dict.fromkeys(own.item[rows][::-1].tolist())) for heading, rows in others.items()
+        }
+        groups = [Group(heading, [(item, "") for item in last[heading][:MAX_OTHERS]]) for heading in last]
+        return self._counted(own.subset(roles.is_target)) + groups
+
+    def _counted(self, own: Events) -> list[Group]:
         items, row = np.unique(own.item, return_inverse=True)
         counts, latest = np.bincount(row, own.weight, len(items)).astype(np.float64), np.zeros(len(items))
         if own.time is not None:
@@ -73,11 +79,18 @@ class Favourites:
             int(item): ", ".join(filter(None, (f"×{count:,g}" * bool(count != 1), day)))
             for item, count, day in zip(items, counts, days, strict=True)
         }
-        shown = self._by(items, counts, latest)[:MOST_FAVOURITES].tolist()
-        groups = [Group("Took most" if own.time is None else "Took last", [(i, words[i]) for i in shown])]
-        if len(items) > MOST_FAVOURITES:
+        shown = self._by(items, counts, latest)[:MAX_FAVOURITES].tolist()
+        heading = (
+            "Took last"
+            if own.time is not None
+            else "Took most"
+            if (counts > 1).any()
+            else "Some of their items"
+        )
+        groups = [Group(heading, [(i, words[i]) for i in shown])]
+        if len(items) > MAX_FAVOURITES:
             occasions = np.bincount(row).astype(np.float64)
-            habits = self._by(items[occasions > 1], occasions[occasions > 1])[:MOST_OTHERS].tolist()
+            habits = self._by(items[occasions > 1], occasions[occasions > 1])[:MAX_OTHERS].tolist()
             groups.append(Group("Came back to most often", [(item, words[item]) for item in habits]))
         return groups
 
@@ -86,8 +99,8 @@ class Favourites:
         if not len(items):
             return []
         high = merit >= merit.min() / 2 + merit.max() / 2
-        best = self._by(items[high], weight[high], merit[high])[:MOST_FAVOURITES]
-        worst = self._by(items[~high], weight[~high], -merit[~high])[:MOST_OTHERS]
+        best = self._by(items[high], weight[high], merit[high])[:MAX_FAVOURITES]
+        worst = self._by(items[~high], weight[~high], -merit[~high])[:MAX_OTHERS]
         ends = ("Their items, all level" if high.all() else "Liked most", best), ("Liked least", worst)
         return [Group(heading, [(item, words[item]) for item in end.tolist()]) for heading, end in ends]
 

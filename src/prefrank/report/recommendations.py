@@ -12,16 +12,15 @@ from prefrank.core.messages import recorded_warnings
 from prefrank.evidence import Events
 from prefrank.evidence.origin import origin_of
 from prefrank.numerics.threads import computing, map_blocks
-from prefrank.personal.ranking.job import RankingJob
-from prefrank.personal.ranking.ranker import Ranker
-from prefrank.personal.ranking.request import Top, Unknown, ranking_job
-from prefrank.personal.ranking.scorer import Goal
+from prefrank.personal.lists.job import RankingJob
+from prefrank.personal.lists.request import ListRequest, Top, ranking_job
+from prefrank.personal.ranker import Ranker
 from prefrank.report.favourites import Favourites
 from prefrank.report.names import Names
 from prefrank.report.render import render
 
-MOST_USERS = 30
-LONGEST_LIST = 50
+MAX_USERS = 30
+MAX_LIST_LENGTH = 50
 
 
 def recommendations_page(
@@ -30,11 +29,8 @@ def recommendations_page(
     top: Top = 10,
     *,
     title: str = "Recommendations",
-    candidates: Any = None,
-    include_rated: bool = False,
-    goal: Goal = "like",
-    unknown: Unknown = "error",
     labels: Any = None,
+    **options: Any,
 ) -> str:
     """Write a page on which a person can judge a model by eye.
 
@@ -44,37 +40,28 @@ def recommendations_page(
             from the shortest to the longest, and says so.
         top: The length of each list, of which the page shows up to 50.
         title: The page's heading.
-        candidates: As for ``Ranker.recommend``.
-        include_rated: Likewise.
-        goal: Likewise.
-        unknown: Likewise.
         labels: A mapping from items to the names to show for them.
+        **options: The other options of ``Ranker.recommend``, such as ``candidates`` and ``goal``.
 
     Returns:
         One self-contained HTML page.
     """
     with computing():
         with recorded_warnings() as warnings:
-            job = ranking_job(
-                ranker,
-                users,
-                top,
-                candidates=candidates,
-                include_rated=include_rated,
-                goal=goal,
-                unknown=unknown,
-            )
+            job = ranking_job(ranker, users, ListRequest(top=top, **options))
         return page_of_job(ranker, job, title, labels, warnings)
 
 
 def page_of_job(ranker: Ranker, job: RankingJob, title: str, labels: Any, warnings: Iterable[str]) -> str:
     """Do the same for a request that has been checked, and has given these warnings."""
     history, name = job.history, Names(labels)
-    sizes = np.append(np.diff(history.starts), 0)[job.users.clip(max=len(history.users))]
+    sizes = np.append(np.diff(history.own.starts), 0)[job.users.clip(max=len(history.users))]
     chosen = _spread(sizes)
-    shown = replace(job, users=job.users[chosen], top=min(job.top, LONGEST_LIST), why=ranker.method.explains)
-    rows = pl.concat(map_blocks(shown.rank, shown.blocks(shown.users) or [shown.users]))
-    lists, favourites = rows.partition_by("user", as_dict=True), Favourites(ranker._evidence, history)
+    shown = replace(
+        job, users=job.users[chosen], top=min(job.top, MAX_LIST_LENGTH), why=ranker.method.explains
+    )
+    rows = pl.concat(map_blocks(shown.table, shown.blocks(shown.users)))
+    lists, favourites = rows.partition_by("user", as_dict=True), Favourites(history)
     people = [
         {
             "id": user,
@@ -88,19 +75,19 @@ def page_of_job(ranker: Ranker, job: RankingJob, title: str, labels: Any, warnin
         }
         for code, user, size in zip(shown.users, job.user_ids.gather(shown.users), sizes[chosen], strict=True)
     ]
-    of_reading = () if ranker._evidence is None else origin_of(ranker._evidence).warnings
+    of_reading = origin_of(history.evidence).warnings
     return render(
         "recommendations.html",
         scripts=(),
         title=title,
         warnings=list(dict.fromkeys((*of_reading, *warnings))),
         method=ranker.method,
-        goal="events" if isinstance(ranker._evidence, Events) else job.goal,
+        goal="events" if isinstance(history.evidence, Events) else job.goal,
         people=people,
         asked=len(job.users),
         item_count=len(history.items),
-        cut_at=LONGEST_LIST if job.top > LONGEST_LIST else None,
-        include_rated=job.include_rated,
+        cut_at=MAX_LIST_LENGTH if job.top > MAX_LIST_LENGTH else None,
+        include_rated=not job.hides_own_items,
     )
 
 
@@ -112,7 +99,7 @@ def _entry(row: dict[str, Any], name: Names) -> tuple[str, bool, list[str]]:
 
 def _spread(sizes: Codes) -> Codes:
     """Choose users at even steps of history length. The first few ids might all be of one kind."""
-    if len(sizes) <= MOST_USERS:
+    if len(sizes) <= MAX_USERS:
         return np.arange(len(sizes), dtype=np.int32)
-    steps = np.linspace(0, len(sizes) - 1, MOST_USERS).round().astype(np.int64)
+    steps = np.linspace(0, len(sizes) - 1, MAX_USERS).round().astype(np.int64)
     return np.argsort(sizes, kind="stable")[steps].astype(np.int32)

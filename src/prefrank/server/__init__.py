@@ -14,7 +14,7 @@ from prefrank.core.spelling import option
 
 if TYPE_CHECKING:
     from prefrank.leaderboard.result.board import Leaderboard
-    from prefrank.personal.ranking.ranker import Ranker
+    from prefrank.personal.ranker import Ranker
 
 __all__ = ["collect", "serve"]
 

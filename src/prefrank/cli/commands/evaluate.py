@@ -87,6 +87,7 @@ def evaluate(
         goal=goal,
         liked=liked,
         include_rated=include_rated,
+        target_event=describing.target_event,
         **features_in(describing, reading, evidence.items, evidence.users),
         seed=fitting.seed or 0,
         threads=fitting.threads,

@@ -13,6 +13,7 @@ from prefrank.cli.options import (
     Goal,
     Labels,
     Report,
+    Restricting,
     Scheduler,
     Source,
     Top,
@@ -33,14 +34,12 @@ def recommend(
     reading: Reading,
     fitting: Fitting,
     describing: Describing,
+    restricting: Restricting,
     writing: Writing,
     user: Annotated[
         list[str] | None, Option(metavar="ID", help="Rank only for this user; may be repeated.")
     ] = None,
     top: Top = "10",
-    candidates: Annotated[
-        str | None, Option(metavar="FILE", help="The items to rank: item, or user,item.")
-    ] = None,
     include_rated: Annotated[
         bool, Option("--include-rated", help="Keep the items that a user has rated or taken.")
     ] = False,
@@ -63,31 +62,35 @@ def recommend(
     from prefrank.cli.clusters import asks_for_cluster_fit, cluster_fit
     from prefrank.cli.models import model_in
     from prefrank.numerics.threads import computing
-    from prefrank.personal.ranking.job import labelled
-    from prefrank.personal.ranking.request import ranking_job
+    from prefrank.personal.lists.job import labelled
+    from prefrank.personal.lists.request import ListRequest, ranking_job
 
     count = parse_top(top)
     if scheduler is None:
-        output = checked_output(writing, source, candidates, new, labels, *describing.files, report=report)
+        output = checked_output(
+            writing, source, *restricting.files, new, labels, *describing.files, report=report
+        )
     elif report is not None:
         raise PrefrankError("--report ranks only a few users, so it needs no cluster. Leave out --scheduler.")
     elif writing.output is None or writing.format is not None:
         raise PrefrankError("--scheduler writes a folder of Parquet parts. Pass -o DIR/, and no --format.")
     else:
         import_extra("distributed", "cluster", "--scheduler")
-    items, titles = _candidates_in(candidates, reading), labels_in(labels, reading)
+    options: dict[str, Any] = _rules_in(restricting, reading) | {
+        "include_rated": include_rated,
+        "why": why,
+        "unknown": unknown,
+    }
+    titles = labels_in(labels, reading)
     if scheduler is not None and writing.output is not None and asks_for_cluster_fit(source, fitting):
         if writing.output.resolve().is_relative_to(Path(source).resolve()):
             raise PrefrankError(
                 f"{writing.output} lies in {source}, which is read. Write the lists elsewhere."
             )
         refused = ["--new"] * (new is not None) + ["--goal next"] * (goal == "next")
-        options: dict[str, Any] = {"include_rated": include_rated, "why": why, "unknown": unknown}
         with cluster_fit(source, scheduler, reading, fitting, describing, *refused) as fit:
             check_labels(titles, fit.items, labels)
-            parts = fit.recommend(
-                writing.output, user or None, count, candidates=items, labels=titles, **options
-            )
+            parts = fit.recommend(writing.output, user or None, count, labels=titles, **options)
         note(f"{writing.output} holds {counted(len(parts), 'part')}.")
         return
     with recorded_warnings() as of_the_model:
@@ -97,24 +100,17 @@ def recommend(
         check_labels(titles, ranker.items, labels)
         if newcomers is not None:
             ranker = ranker.for_new_users(newcomers, threads=fitting.threads)
-    request: dict[str, Any] = {
-        "candidates": items,
-        "include_rated": include_rated,
-        "goal": goal,
-        "why": why,
-        "unknown": unknown,
-    }
     with computing(fitting.threads):
         if scheduler is not None and writing.output is not None:
             from prefrank.cluster import recommend_on_cluster
 
             parts = recommend_on_cluster(
-                ranker, scheduler, writing.output, user or None, count, labels=titles, **request
+                ranker, scheduler, writing.output, user or None, count, labels=titles, goal=goal, **options
             )
             note(f"{writing.output} holds {counted(len(parts), 'part')}.")
             return
         with recorded_warnings() as of_the_request:
-            job = ranking_job(ranker, user or None, count, **request)
+            job = ranking_job(ranker, user or None, ListRequest(top=count, goal=goal, **options))
         if report is not None:
             from prefrank.report.recommendations import page_of_job
 
@@ -131,28 +127,35 @@ def similar(
     reading: Reading,
     fitting: Fitting,
     describing: Describing,
+    restricting: Restricting,
     writing: Writing,
     top: Top = "10",
-    candidates: Annotated[str | None, Option(metavar="FILE", help="The items that may be listed.")] = None,
     labels: Labels = None,
 ) -> None:
     """List the items that are most like each of some items."""
     from prefrank.cli.models import model_in
-    from prefrank.personal.ranking.job import labelled
+    from prefrank.personal.lists.job import labelled
 
-    count, output = parse_top(top), checked_output(writing, source, candidates, labels, *describing.files)
-    allowed, titles = _candidates_in(candidates, reading), labels_in(labels, reading)
+    count, output = (
+        parse_top(top),
+        checked_output(writing, source, *restricting.files, labels, *describing.files),
+    )
+    rules, titles = _rules_in(restricting, reading), labels_in(labels, reading)
     ranker = model_in(source, "personal", reading, fitting, describing=describing)
     check_labels(titles, ranker.items, labels)
-    output.table(
-        [labelled(ranker.similar(items, count, candidates=allowed, threads=fitting.threads), titles)]
-    )
+    output.table([labelled(ranker.similar(items, count, threads=fitting.threads, **rules), titles)])
 
 
-def _candidates_in(path: str | None, reading: Reading) -> "pl.DataFrame | None":
+def _rules_in(restricting: Restricting, reading: Reading) -> dict[str, Any]:
+    """Return the rules as the arguments of ``recommend``, with their files read."""
     from prefrank.reading.builders.side_files import read_candidates
 
-    return None if path is None else read_candidates(path, reading.encoding, reading.skip_bad_rows)
+    files = {"candidates": restricting.candidates, "exclude": restricting.exclude}
+    return vars(restricting) | {
+        name: read_candidates(path, reading.encoding, reading.skip_bad_rows)
+        for name, path in files.items()
+        if path is not None
+    }
 
 
 def _flattened(rows: "pl.DataFrame") -> "pl.DataFrame":

@@ -10,8 +10,9 @@ from scipy.sparse import csr_array
 from prefrank.core.arrays import Floats
 from prefrank.core.messages import counted, quoted, warn
 from prefrank.core.stored import Stored, require, seal
+from prefrank.personal.features.attributes import tag_rows
 
-MOST_TAGS = 20_000
+MAX_TAGS = 20_000
 
 _KNOTS = 8
 _SHARE_OF_NUMBERS = 0.9
@@ -56,10 +57,8 @@ class Column(Stored, tag="features/column"):
                 if len(knots) > _KNOTS:
                     knots = np.unique(np.quantile(numbers, np.linspace(0, 1, _KNOTS), method="nearest"))
                 return cls(cells.name, kind, knots, present[:0]) if len(knots) > 1 else None
-        counts = (
-            _tag_rows(present)["tag"].value_counts().filter(pl.col("count").is_between(2, len(cells) - 1))
-        )
-        tags = counts.sort("count", "tag", descending=[True, False]).head(MOST_TAGS)["tag"]
+        counts = tag_rows(present)["tag"].value_counts().filter(pl.col("count").is_between(2, len(cells) - 1))
+        tags = counts.sort("count", "tag", descending=[True, False]).head(MAX_TAGS)["tag"]
         # A few namesakes do not make a column of titles a category.
         is_names = len(kinds) > 1 and counts["count"].sum() < (1 - _SHARE_OF_DISTINCT_TITLES) * len(present)
         return None if is_names or tags.is_empty() else cls(cells.name, "tags", np.empty(0), tags)
@@ -77,7 +76,7 @@ class Column(Stored, tag="features/column"):
     def encode(self, cells: pl.Series, source: str) -> csr_array:
         """Return a row for each cell. A blank, or a tag that was not learnt, gives zeros."""
         if self.kind == "tags":
-            pairs = _tag_rows(cells).with_columns(pl.col("tag").cast(pl.Enum(self.tags), strict=False))
+            pairs = tag_rows(cells).with_columns(pl.col("tag").cast(pl.Enum(self.tags), strict=False))
             row, column = (part.to_physical().to_numpy().astype(np.int64) for part in pairs.drop_nulls())
             return csr_array((np.ones(len(row)), (row, column)), shape=(len(cells), self.width))
         numbers = _numbers(cells, self.kind)
@@ -105,9 +104,3 @@ def _numbers(cells: pl.Series, kind: Kind) -> Floats:
         readings = [text.str.extract(_YEAR_OF_A_TITLE)]
     values = pl.select(pl.coalesce(each.cast(pl.Float64, strict=False) for each in readings)).to_series()
     return np.where(np.abs(values.to_numpy()) < 1e300, values.to_numpy(), np.nan)
-
-
-def _tag_rows(cells: pl.Series) -> pl.DataFrame:
-    """Return each row's distinct tags, whatever their case."""
-    rows = pl.DataFrame({"tag": cells.str.to_lowercase().str.split("|")}).with_row_index("row").explode("tag")
-    return rows.with_columns(pl.col("tag").str.strip_chars()).filter(pl.col("tag") != "").unique()

@@ -71,11 +71,18 @@ class Encoding(Stored, tag="features/encoding"):
         centre = (sparse @ projection).mean(axis=0)
         return cls(columns, tuple(found), cells.width, features.has_header, rarity, projection, centre)
 
+    def reads(self, features: Features) -> bool:
+        """Say whether a table has any of the columns that were learnt."""
+        return any(name in features.cells.columns for name in self._names_in(features))
+
+    def _names_in(self, features: Features) -> list[str]:
+        if features.cells.width == self.file_width and not (self.has_header and features.has_header):
+            return [features.cells.columns[at] for at in self.positions]
+        return [column.name for column in self.columns]
+
     def encode(self, features: Features) -> csr_array:
         """Return the sparse row of each of the table's ids."""
-        cells, names = features.cells, [column.name for column in self.columns]
-        if cells.width == self.file_width and not (self.has_header and features.has_header):
-            names = [cells.columns[at] for at in self.positions]
+        cells, names = features.cells, self._names_in(features)
         if missing := [name for name in names if name not in cells.columns]:
             if len(missing) == len(names):
                 raise PrefrankError(

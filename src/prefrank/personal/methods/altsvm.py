@@ -5,10 +5,10 @@ from typing import ClassVar
 
 from prefrank.core.settings import documented, setting
 from prefrank.evidence import Comparisons, Rankings, Ratings
+from prefrank.personal.merging import ByUser
 from prefrank.personal.methods.base import PersonalMethod
 from prefrank.personal.methods.margins.scorer import MarginScorer
-from prefrank.personal.ranking.merging import ByUser
-from prefrank.personal.ranking.scorer import Scorer
+from prefrank.personal.scorer import Scorer
 
 
 @documented
@@ -26,6 +26,7 @@ class AltSVM(PersonalMethod):
 
     name = "altsvm"
     takes = (Ratings, Comparisons, Rankings)
+    honours = frozenset({"judges", "weights"})
     grid: ClassVar = {"penalty": (0.15, 0.22, 0.3, 0.45)}
 
     factors: int = setting(10, "Numbers that describe each user and item.", at_least=1, at_most=256)

@@ -9,10 +9,11 @@ from prefrank.core.arrays import Floats
 from prefrank.core.settings import documented, setting
 from prefrank.core.stored import require, seal
 from prefrank.evidence import Comparisons, Rankings, Ratings
+from prefrank.personal.features.encoding import Encoded
+from prefrank.personal.history import wins_and_games
+from prefrank.personal.merging import ByUser
 from prefrank.personal.methods.base import PersonalMethod
-from prefrank.personal.ranking.history import wins_and_games
-from prefrank.personal.ranking.merging import ByUser
-from prefrank.personal.ranking.scorer import Query, Scorer
+from prefrank.personal.scorer import Query, Scorer
 
 
 @documented
@@ -26,6 +27,7 @@ class ItemMean(PersonalMethod):
 
     name = "item-mean"
     takes = (Ratings, Comparisons, Rankings)
+    honours = frozenset({"judges", "weights", "ties"})
     uses_scale = True
     grid: ClassVar = {"damping": (0.0, 2.0, 10.0, 50.0)}
 
@@ -66,5 +68,5 @@ class ItemMeanScorer(Scorer, tag="item-mean/scorer"):
         scores[:, : len(self.means)] = self.means
         return scores
 
-    def for_new_users(self, evidence: ByUser) -> Scorer:
+    def for_users(self, evidence: ByUser, features: Encoded | None) -> Scorer:
         return replace(self, user_count=len(evidence.users or ()))

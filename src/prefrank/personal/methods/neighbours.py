@@ -8,9 +8,10 @@ import numpy as np
 from prefrank.core.arrays import Codes, Flags, Floats
 from prefrank.core.stored import Stored, require
 from prefrank.evidence import Ratings
+from prefrank.personal.features.encoding import Encoded
+from prefrank.personal.merging import ByUser
 from prefrank.personal.methods.multirank.agreement import RaterIndex
-from prefrank.personal.ranking.merging import ByUser
-from prefrank.personal.ranking.scorer import Scorer
+from prefrank.personal.scorer import Query, Scorer
 
 
 def centred(ratings: Ratings) -> tuple[Floats, Floats]:
@@ -65,12 +66,12 @@ class NeighbourScorer(Scorer):
     def shape(self) -> tuple[int, int]:
         return len(self.asking.users), len(self.asking.items)
 
-    def for_new_users(self, evidence: ByUser) -> Scorer:
+    def for_users(self, evidence: ByUser, features: Encoded | None) -> Scorer:
         assert isinstance(evidence, Ratings)
         return replace(self, asking=evidence)
 
-    def block_size(self, width: int) -> int:
-        return min(super().block_size(width), 16)
+    def block_size(self, query: Query) -> int:
+        return min(super().block_size(query), 16)
 
     def unsupported(self, users: Codes) -> Flags:
         return self.fitted.index.without_neighbours(self.asking, users, self._self_codes, self.min_overlap)

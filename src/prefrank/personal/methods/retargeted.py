@@ -5,10 +5,10 @@ from typing import ClassVar
 
 from prefrank.core.settings import documented, setting
 from prefrank.evidence import Comparisons, Rankings, Ratings
+from prefrank.personal.merging import ByUser
 from prefrank.personal.methods.base import PersonalMethod
 from prefrank.personal.methods.margins.scorer import MarginScorer
-from prefrank.personal.ranking.merging import ByUser
-from prefrank.personal.ranking.scorer import Scorer
+from prefrank.personal.scorer import Scorer
 
 
 @documented
@@ -27,6 +27,7 @@ class Retargeted(PersonalMethod):
 
     name = "retargeted"
     takes = (Ratings, Rankings)
+    honours = frozenset({"judges"})
     grid: ClassVar = {"penalty": (0.5, 0.6, 0.7, 0.85)}
 
     factors: int = setting(20, "Highest rank of the completed matrix.", at_least=1, at_most=256)

@@ -2,11 +2,14 @@
 
 import json
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import polars as pl
-from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.openapi.utils import get_openapi
+from fastapi.routing import APIRoute
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
@@ -16,44 +19,119 @@ from prefrank.server.guard import as_json
 
 if TYPE_CHECKING:
     from prefrank.leaderboard.result.board import Leaderboard
+    from prefrank.personal.lists.request import ListRequest
     from prefrank.server.api.recommender import Recommender
 
-MOST_TOP = 1_000
-MOST_ROWS = 10_000
-_MOST_COLUMNS = 50
-_MOST_SIMILAR = 100
+MAX_TOP = 1_000
+MAX_ROWS = 10_000
+_MAX_COLUMNS = 50
+_MAX_SIMILAR = 100
+_MAX_RULES = 1_000
 _QUICK_ROWS = 300
 
-Goal = Literal["like", "next"]
-Top = Annotated[int, Query(ge=1, le=MOST_TOP, description=f"How many items, up to {MOST_TOP:,}.")]
 Level = Annotated[float, Query(gt=0, lt=1, description="The level of the intervals.")]
-_GOALS = "What the user would rate highest, or will pick up and like."
+_FILTER = "NAME=VALUE or NAME!=VALUE: keep only the items with such features."
+_MAX_PER = "NAME=N: at most N items may share a value of this feature."
 
-router = APIRouter()
+
+@cache
+def _repeatable(endpoint: Callable[..., Any]) -> dict[str, bool]:
+    """Return each query parameter of a route, and whether it may be repeated."""
+    routes = [route for route in router.routes if isinstance(route, APIRoute) and route.endpoint is endpoint]
+    (operations,) = get_openapi(title="prefrank", version="1", routes=routes)["paths"].values()
+    schemas = {
+        own["name"]: own["schema"] for each in operations.values() for own in each.get("parameters", ())
+    }
+    return {
+        name: any(option.get("type") == "array" for option in schema.get("anyOf", [schema]))
+        for name, schema in schemas.items()
+    }
+
+
+async def _refuse_unused_parameters(request: Request) -> None:
+    """FastAPI would ignore an unknown parameter, and all but the last of a repeated one."""
+    known, given = _repeatable(request.scope["endpoint"]), request.query_params
+    for name in given:
+        if name not in known:
+            takes = f"It takes {', '.join(known)}." if known else "It takes nothing in the address."
+            raise HTTPException(422, f"This route has no parameter {quoted(name)}. {takes}")
+        if not known[name] and len(given.getlist(name)) > 1:
+            raise HTTPException(422, f"Give {quoted(name)} once.")
+
+
+router = APIRouter(dependencies=[Depends(_refuse_unused_parameters)])
 
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
 
-class Wanted(Body):
+class Rules(Body):
+    top: int = Field(10, ge=1, le=MAX_TOP, description=f"How many items, up to {MAX_TOP:,}.")
+    candidates: list[str] | None = Field(None, max_length=MAX_ROWS, description="Rank only these items.")
+    exclude: list[str] | None = Field(None, max_length=MAX_ROWS, description="Leave these items out.")
+    filter: list[str] | None = Field(None, max_length=_MAX_RULES, description=_FILTER)
+    max_per: list[str] | None = Field(None, max_length=_MAX_RULES, description=_MAX_PER)
+
+    def request(self) -> "ListRequest":
+        from prefrank.personal.lists.request import ListRequest
+
+        return ListRequest(
+            **{name: value for name, value in self if name not in ("user", "item", "evidence")}
+        )
+
+
+class PostedRules(Rules):
+    top: int = Field(10, ge=1, le=MAX_TOP, strict=True, description=f"How many items, up to {MAX_TOP:,}.")
+
+    @field_validator("filter", "max_per", mode="before")
+    @classmethod
+    def _as_texts(cls, rules: object) -> object:
+        """As in Python, a rule may also be one text, or an object such as {"brand": 2}."""
+        if not isinstance(rules, dict):
+            return [rules] if isinstance(rules, str) else rules
+        lists = {name: own if isinstance(own, list) else [own] for name, own in rules.items()}
+        return [
+            f"{name}={'' if value is None else value}" for name in lists for value in lists[name] or [None]
+        ]
+
+
+class PersonalRules(Rules):
+    goal: Literal["like", "next"] = Field(
+        "like", description="What the user would rate highest, or will pick up and like."
+    )
+    include_rated: bool = Field(False, description="Keep the items that the user has rated or taken.")
+    why: bool = Field(False, description='Add "because": the user\'s own items that did most for each row.')
+
+
+class UserQuery(PersonalRules):
+    user: str = Field(description="The user's id.")
+
+
+class Wanted(PostedRules, PersonalRules):
+    user: str | None = Field(None, description="A user whose rows in the model are added to the evidence.")
     evidence: list[dict[str, Any]] | None = Field(
         None,
-        max_length=MOST_ROWS,
+        max_length=MAX_ROWS,
         description='One person\'s rows, such as {"item": "f01", "rating": 4}. An event has no rating.',
     )
-    user: str | None = Field(None, description="A user whose rows in the model are added to the evidence.")
-    candidates: list[str] | None = Field(None, max_length=MOST_ROWS, description="Rank only these items.")
-    exclude: list[str] | None = Field(None, max_length=MOST_ROWS, description="Leave these items out.")
-    top: int = Field(10, ge=1, le=MOST_TOP, strict=True, description=f"How many items, up to {MOST_TOP:,}.")
-    goal: Goal = Field("like", description=_GOALS)
-    include_rated: bool = Field(False, description="Keep the items that the user has rated or taken.")
+
+
+class ItemQuery(Rules):
+    item: list[str] = Field(min_length=1, max_length=_MAX_SIMILAR, description="One or more items.")
+
+
+class WantedSimilar(PostedRules, ItemQuery):
+    @field_validator("item", mode="before")
+    @classmethod
+    def _as_a_list(cls, item: object) -> object:
+        return item if isinstance(item, list) else [item]
 
 
 class Fixtures(Body):
     fixtures: list[dict[str, Any] | list[Any]] = Field(
         min_length=1,
-        max_length=MOST_ROWS,
+        max_length=MAX_ROWS,
         description='Games such as {"a": "Leeds", "b": "York"}, with any other columns of fixtures.',
     )
 
@@ -72,62 +150,47 @@ async def health(request: Request) -> Response:
 
 
 @router.get("/recommend")
-async def recommend(
-    request: Request,
-    user: Annotated[str, Query(description="The user's id.")],
-    top: Top = 10,
-    goal: Annotated[Goal, Query(description=_GOALS)] = "like",
-) -> Response:
+async def recommend(request: Request, wanted: Annotated[UserQuery, Query()]) -> Response:
     """A user's best items, as {"items": [{rank, item, score}]}.
 
     An unknown user gets the popular list, with "fallback": "popular".
     """
     model = _recommender(request)
-    return await _answered(model.is_quick(user, goal), lambda: model.recommend(user, top, goal))
+    is_quick = model.is_quick(wanted.user, wanted.goal, None)
+    return await _answered(is_quick, lambda: model.recommend(wanted.user, None, wanted.request()))
 
 
 @router.post("/recommend")
 async def recommend_from_evidence(request: Request, wanted: Wanted) -> Response:
     """The same, for a visitor or for a known user with newer rows. Nothing is stored.
 
-    Items that the model does not know are passed over, and listed as "unknown_items".
+    Items that the model does not know are listed as "unknown_items".
     """
     model, rows = _recommender(request), wanted.evidence
     if rows is None and wanted.user is None:
         raise HTTPException(
             422, 'Give a "user", or "evidence", or both. Empty evidence gets the popular list.'
         )
-    is_short = len(rows or ()) <= _QUICK_ROWS
-    plain = model.plain_rows(rows) if rows and is_short else None
+    plain = model.plain_rows(rows) if rows and len(rows) <= _QUICK_ROWS else None
 
     def answer() -> dict[str, Any]:
-        coded = plain
-        if rows and not coded:
-            coded = model.plain_rows(rows) or model.any_rows(_checked(rows), wanted.user)
-        return model.recommend(
-            wanted.user,
-            wanted.top,
-            wanted.goal,
-            coded,
-            wanted.candidates,
-            wanted.exclude,
-            wanted.include_rated,
-        )
+        evidence = model.read_rows(_checked(rows)) if rows and plain is None else plain
+        return model.recommend(wanted.user, evidence, wanted.request())
 
-    return await _answered(
-        bool(plain or not rows) and model.is_quick(wanted.user, wanted.goal, plain), answer
-    )
+    is_coded = plain is not None or not rows
+    return await _answered(is_coded and model.is_quick(wanted.user, wanted.goal, plain), answer)
 
 
 @router.get("/similar")
-async def similar(
-    request: Request,
-    item: Annotated[list[str], Query(max_length=_MOST_SIMILAR, description="An item; it may be repeated.")],
-    top: Top = 10,
-) -> Response:
-    """The items that are most like one, as {"items": [{item, rank, similar, score}]}."""
-    model = _recommender(request)
-    return await _answered(False, lambda: model.similar(item, top))
+def similar(request: Request, wanted: Annotated[ItemQuery, Query()]) -> Response:
+    """The items that are most like each of some items, as {"items": [{item, rank, similar, score}]}."""
+    return as_json(_recommender(request).similar(wanted.item, wanted.request()))
+
+
+@router.post("/similar")
+def similar_by_body(request: Request, wanted: WantedSimilar) -> Response:
+    """The same, for rules that are too long for an address."""
+    return similar(request, wanted)
 
 
 @router.get("/leaderboard")
@@ -140,7 +203,7 @@ def leaderboard(
     min_games: Annotated[float | None, Query(ge=0, description="Only items with this many games.")] = None,
     active_since: Annotated[str | None, Query(description="Only items that played since this date.")] = None,
     chance_of_top: Annotated[
-        int | None, Query(ge=1, le=MOST_TOP, description="Add the chance of being among this many best.")
+        int | None, Query(ge=1, le=MAX_TOP, description="Add the chance of being among this many best.")
     ] = None,
 ) -> Response:
     """The board, as {"items", "effects", "warnings", "reliability", "prior"}."""
@@ -171,10 +234,12 @@ def compare(
 ) -> Response:
     """The "probability" that a is preferred to b, and why."""
     model = _current(request)
-    if model.recommender and user is not None and not (advantage or category):
+    if model.recommender and request.query_params.keys() == {"a", "b", "user"} and user is not None:
         return _with_tables(model.recommender.compare(a, b, user))
     if model.board is None:
-        raise HTTPException(422, 'This is a personal model. Give a "user", and no category or advantage.')
+        raise HTTPException(
+            422, 'This is a personal model. Give a "user", and no category, advantage or level.'
+        )
     if user is not None:
         raise HTTPException(422, 'This is a leaderboard, which is the same for everybody. Leave out "user".')
     if unknown := [item for item in (a, b) if model.board._items.find([item])[0] < 0]:
@@ -217,8 +282,8 @@ def _board(request: Request) -> "Leaderboard":
 def _checked(rows: list[Any]) -> list[Any]:
     """Refuse the rows that would make a huge table, or that no table can hold."""
     columns = {key for row in rows for key in (row if isinstance(row, dict) else range(len(row)))}
-    if not 0 < len(columns) <= _MOST_COLUMNS:
-        raise PrefrankError(f"The rows have {len(columns):,} columns, and may have 1 to {_MOST_COLUMNS}.")
+    if not 0 < len(columns) <= _MAX_COLUMNS:
+        raise PrefrankError(f"The rows have {len(columns):,} columns, and may have 1 to {_MAX_COLUMNS}.")
     for at, row in enumerate(rows):
         for cell in (*row, *row.values()) if isinstance(row, dict) else row:
             is_broken = isinstance(cell, str) and cell.encode(errors="replace").decode() != cell

@@ -12,7 +12,7 @@ from prefrank.server.api.served import Served
 from prefrank.server.app import new_app
 from prefrank.server.guard import bearer, unauthorised
 
-MOST_BODY_BYTES = 1_048_576
+MAX_BODY_BYTES = 1_048_576
 _OPEN_TO_ALL = ("/", "/health", "/docs", "/openapi.json")
 
 
@@ -25,7 +25,7 @@ def service(served: Served, key: str | None, rate: float) -> FastAPI:
             bearer(scope).encode("latin-1"), os.fsencode(key or "")
         ):
             raise unauthorised("The key is missing or wrong. Send it as: Authorization: Bearer KEY")
-        return MOST_BODY_BYTES
+        return MAX_BODY_BYTES
 
     about = "A saved model's answers as JSON." + " Send the key as: Authorization: Bearer KEY" * bool(key)
     app = new_app("prefrank serve", about, rate, admit, served.running)

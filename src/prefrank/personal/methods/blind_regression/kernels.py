@@ -11,13 +11,13 @@ Grouped: TypeAlias = tuple[Offsets, Codes, Floats]
 """Ratings by user or by item: where each group starts, the other side's code, and the rating."""
 
 # Single precision would round smaller weights to 0, which here means too little overlap.
-_LEAST_WEIGHT = 1e-25
+_MIN_WEIGHT = 1e-25
 
 
 @kernel
 def _weight(count: float, total: float, squares: float, decay: float) -> float:
     variance = max(squares - total * total / count, 0.0) / (count - 1)
-    return float(max(np.exp(-decay * variance), _LEAST_WEIGHT))
+    return float(max(np.exp(-decay * variance), _MIN_WEIGHT))
 
 
 @kernel

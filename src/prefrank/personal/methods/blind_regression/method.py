@@ -11,13 +11,13 @@ from prefrank.core.messages import PrefrankError
 from prefrank.core.settings import documented, setting
 from prefrank.core.stored import require
 from prefrank.evidence import Rankings, Ratings
+from prefrank.personal.merging import ByUser
 from prefrank.personal.methods.base import PersonalMethod
 from prefrank.personal.methods.blind_regression import kernels
 from prefrank.personal.methods.neighbours import FittedRatings, NeighbourScorer, centred
-from prefrank.personal.ranking.merging import ByUser
-from prefrank.personal.ranking.scorer import Query, Scorer
+from prefrank.personal.scorer import Query, Scorer
 
-MOST_ITEMS = 15_000
+MAX_ITEMS = 15_000
 # A new user may rate on any scale, and the kernel's sums must stay within single precision.
 _FARTHEST = 1e20
 
@@ -38,6 +38,7 @@ class BlindRegression(PersonalMethod):
 
     name = "blind-regression"
     takes = (Ratings, Rankings)
+    honours = frozenset({"judges"})
     uses_scale = True
     grid: ClassVar = {"decay": (0.3, 1.0, 2.0, 4.0), "min_overlap": (3, 10)}
 
@@ -58,9 +59,9 @@ class BlindRegressionScorer(NeighbourScorer, tag="blind-regression/scorer"):
     def __post_init__(self) -> None:
         super().__post_init__()
         require(isinstance(self.decay, float) and 0 <= self.decay < np.inf, "decay is out of range")
-        if self.shape[1] > MOST_ITEMS:
+        if self.shape[1] > MAX_ITEMS:
             raise PrefrankError(
-                f"blind-regression compares every two items, and its limit is {MOST_ITEMS:,} items, not "
+                f"blind-regression compares every two items, and its limit is {MAX_ITEMS:,} items, not "
                 f"{self.shape[1]:,}. Use ordinal-factors, or leave out the rarest items."
             )
 

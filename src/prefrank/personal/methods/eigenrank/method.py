@@ -11,14 +11,14 @@ from prefrank.core.messages import PrefrankError
 from prefrank.core.settings import documented, setting
 from prefrank.core.stored import require
 from prefrank.evidence import Rankings, Ratings
+from prefrank.personal.merging import ByUser
 from prefrank.personal.methods.base import PersonalMethod
 from prefrank.personal.methods.eigenrank.kernels import greedy_places, preferences
 from prefrank.personal.methods.neighbours import FittedRatings, NeighbourScorer
-from prefrank.personal.ranking.merging import ByUser
-from prefrank.personal.ranking.scorer import Query, Scorer
+from prefrank.personal.scorer import Query, Scorer
 
-MOST_RANKED = 10_000
-_MOST_WALK_STEPS = 1000
+MAX_RANKED = 10_000
+_MAX_WALK_STEPS = 1000
 
 
 @documented
@@ -39,6 +39,7 @@ class EigenRank(PersonalMethod):
 
     name = "eigenrank"
     takes = (Ratings, Rankings)
+    honours = frozenset({"judges"})
     uses_scale = True
     grid: ClassVar = {"neighbors": (100, 400), "damping": (5.0, 20.0, 80.0), "order": ("greedy", "walk")}
 
@@ -51,7 +52,7 @@ class EigenRank(PersonalMethod):
         2000,
         "Most-rated items that are ranked when there are no candidates.",
         at_least=1,
-        at_most=MOST_RANKED,
+        at_most=MAX_RANKED,
     )
 
     def _train(self, evidence: ByUser) -> Scorer:
@@ -73,12 +74,12 @@ class EigenRankScorer(NeighbourScorer, tag="eigenrank/scorer"):
         scores = np.zeros(query.wanted.shape)
         for row, user in enumerate(query.users):
             wanted = np.flatnonzero(query.wanted[row])
-            if len(wanted) > MOST_RANKED:
+            if len(wanted) > MAX_RANKED:
                 raise PrefrankError(
-                    f"eigenrank compares every two of a user's candidates, and its limit is {MOST_RANKED:,}, "
+                    f"eigenrank compares every two of a user's candidates, and its limit is {MAX_RANKED:,}, "
                     f"not {len(wanted):,}. Give fewer, or use ordinal-factors."
                 )
-            wanted = wanted[np.argsort(query.crowd_place[wanted])]
+            wanted = wanted[np.argsort(query.catalogue.place[wanted])]
             table = self._preferences(user, wanted, query.wanted.shape[1])
             if self.method.order == "greedy":
                 scores[row, wanted] = len(wanted) - 1 - greedy_places(table)
@@ -88,7 +89,7 @@ class EigenRankScorer(NeighbourScorer, tag="eigenrank/scorer"):
                 scores[row, wanted] = 1
         return scores
 
-    def catalogue(self) -> Flags:
+    def pool(self) -> Flags:
         return self._pool
 
     @cached_property
@@ -127,7 +128,7 @@ def visits(table: Singles, restart: float) -> Floats:
     steps = np.exp(table.min(axis=1, keepdims=True) - table, dtype=np.float64)
     steps /= steps.sum(axis=1, keepdims=True)
     shares: Floats = np.full(len(table), 1 / len(table))
-    for _ in range(_MOST_WALK_STEPS):
+    for _ in range(_MAX_WALK_STEPS):
         before, shares = shares, (1 - restart) * (shares @ steps) + restart / len(table)
         if np.abs(shares - before).sum() < 1e-9:
             break

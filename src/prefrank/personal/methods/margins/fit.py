@@ -1,6 +1,7 @@
 """Minimising loss(PQᵀ) + (λ/2)(‖P‖² + ‖Q‖²), over both factors or over new users' rows of P."""
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.sparse import csr_array
 
 from prefrank.core.arrays import Floats
@@ -9,9 +10,10 @@ from prefrank.numerics.groups import group_of_rows
 from prefrank.numerics.threads import map_blocks, run_blocks, spans
 from prefrank.personal.methods.margins.kernels import cell_products
 from prefrank.personal.methods.margins.losses import USERS_IN_A_BLOCK, Loss
-from prefrank.personal.methods.margins.quasi_newton import minimize
 
-_TOLERANCE = 2e-5
+# The fit ends when a step gains less than this share of the objective.
+_TOLERANCE = 4e-6
+_CURVATURE_SHARE = 0.02
 _POWER_STEPS = 12
 
 
@@ -36,7 +38,6 @@ def penalty_unit(loss: Loss) -> float:
 def fit_factors(loss: Loss, factors: int, ridge: float, steps: int, seed: int) -> tuple[Floats, Floats]:
     """Return P and Q. A user or an item with no ordered pair has a row of zeros."""
     count = len(loss.starts) - 1
-    sides = (slice(0, count), slice(count, None))
     curvature = np.concatenate(
         (
             np.bincount(group_of_rows(loss.starts), loss.curvature, count),
@@ -47,27 +48,29 @@ def fit_factors(loss: Loss, factors: int, ridge: float, steps: int, seed: int) -
     if not curvature.any():
         return start[:count], start[count:]
 
-    def objective(point: Floats) -> tuple[float, Floats]:
+    # In these units every row has about the same curvature, so L-BFGS needs far fewer steps.
+    unit = (ridge + _CURVATURE_SHARE * curvature) ** -0.5
+
+    def objective(scaled: Floats) -> tuple[float, Floats]:
+        point = unit * scaled.reshape(start.shape)
         users, items = point[:count], point[count:]
         value, slopes = loss.at(_scores(loss, users, items))
         matrix = _as_matrix(loss, slopes)
         parts = map_blocks(lambda pair: pair[0] @ pair[1], ((matrix, items), (matrix.T, users)))
-        return value + ridge / 2 * float(np.vdot(point, point)), np.concatenate(list(parts)) + ridge * point
-
-    def precondition(point: Floats, vector: Floats) -> Floats:
-        # Each row is taken to meet an average row of the other side, in about half of its cells.
-        result = np.empty_like(vector)
-        for own, other in (sides, sides[::-1]):
-            weights = curvature[other] / curvature[other].sum()
-            spread, axes = np.linalg.eigh(point[other].T @ (weights * point[other]))
-            result[own] = (vector[own] @ axes / (ridge + curvature[own] * (np.abs(spread) / 2))) @ axes.T
-        return result
+        gradient = np.concatenate(list(parts)) + ridge * point
+        return value + ridge / 2 * float(np.vdot(point, point)), (unit * gradient).ravel()
 
     with progress("Fitting", steps) as advance:
-        point, settled = minimize(
-            objective, precondition, 0.1 * start, steps=steps, tolerance=_TOLERANCE, after_step=advance
+        found = minimize(
+            objective,
+            (0.1 * start / unit).ravel(),
+            jac=True,
+            method="L-BFGS-B",
+            callback=lambda _: advance(1),
+            options={"maxiter": steps, "maxcor": 6, "ftol": _TOLERANCE, "gtol": 0},
         )
-    if not settled:
+    point = unit * found.x.reshape(start.shape)
+    if found.nit >= steps:
         warn(f"The fit was still improving after {steps:,} steps. Raise the steps setting.")
     return point[:count], point[count:]
 

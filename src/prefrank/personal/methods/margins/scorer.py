@@ -10,10 +10,11 @@ from prefrank.core.arrays import Codes, Flags, Floats, Singles
 from prefrank.core.stored import require, seal
 from prefrank.evidence import Comparisons, Ratings
 from prefrank.numerics.products_kernels import inner_products, item_columns
+from prefrank.personal.features.encoding import Encoded
+from prefrank.personal.merging import ByUser, Update
 from prefrank.personal.methods.margins.fit import fit_factors, fit_new_users, penalty_unit
 from prefrank.personal.methods.margins.losses import hinge_loss, retargeting_loss
-from prefrank.personal.ranking.merging import ByUser, Update
-from prefrank.personal.ranking.scorer import Goal, Query, Scorer
+from prefrank.personal.scorer import Goal, Query, Scorer
 
 _NEW_USER_STEPS = 60
 _LOSSES = {"hinge": hinge_loss, "retargeting": retargeting_loss}
@@ -27,7 +28,6 @@ class MarginScorer(Scorer, tag="margins/scorer"):
     ridge: float
     user_factors: Singles
     item_factors: Singles
-    new_user_steps: int
 
     def __post_init__(self) -> None:
         require(self.loss in _LOSSES and 0 < self.ridge < np.inf, "the loss or its penalty is unknown")
@@ -49,7 +49,7 @@ class MarginScorer(Scorer, tag="margins/scorer"):
         cells = _LOSSES[loss](evidence)
         ridge = penalty * penalty_unit(cells)
         users, items = fit_factors(cells, factors, ridge, steps, seed)
-        return cls(loss, ridge, users.astype(np.float32), items.astype(np.float32), _NEW_USER_STEPS)
+        return cls(loss, ridge, users.astype(np.float32), items.astype(np.float32))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -58,14 +58,14 @@ class MarginScorer(Scorer, tag="margins/scorer"):
     def scores(self, query: Query) -> Floats:
         return inner_products(self.user_factors[query.users], self._columns, query.wanted.shape[1])
 
-    def for_new_users(self, evidence: ByUser) -> Self:
+    def for_users(self, evidence: ByUser, features: Encoded | None) -> Self:
         assert isinstance(evidence, Ratings | Comparisons)
         items = self.item_factors.astype(np.float64)
-        users = fit_new_users(_LOSSES[self.loss](evidence), items, self.ridge, self.new_user_steps)
+        users = fit_new_users(_LOSSES[self.loss](evidence), items, self.ridge, _NEW_USER_STEPS)
         return replace(self, user_factors=users.astype(np.float32))
 
     def updated(self, update: Update) -> Scorer:
-        changed = self.for_new_users(update.changed).user_factors
+        changed = self.for_users(update.changed, None).user_factors
         return replace(self, user_factors=update.spliced(self.user_factors, changed))
 
     def vectors(self, goal: Goal) -> tuple[Singles, Singles]:

@@ -16,8 +16,8 @@ from prefrank.personal.methods.multirank.copeland_kernels import LOOK_AHEAD
 from prefrank.personal.methods.multirank.planes import TILE, WORDS
 from prefrank.personal.methods.multirank.screen import Screen
 
-MOST_ITEMS = 50_000
-MOST_BYTES = 4 * 10**9
+MAX_ITEMS = 50_000
+MAX_BYTES = 4 * 10**9
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,12 @@ class Ballot:
     def planes(self) -> Words:
         """Every user's levels as bit planes, with a row for each tile."""
         if (
-            len(self.items) > MOST_ITEMS
-            or -(-len(self.items) // TILE) * self.user_count * self.digits * TILE // 8 > MOST_BYTES
+            len(self.items) > MAX_ITEMS
+            or -(-len(self.items) // TILE) * self.user_count * self.digits * TILE // 8 > MAX_BYTES
         ):
             raise PrefrankError(
                 f"A tournament of {len(self.items):,} items for {self.user_count:,} users is past the limit "
-                f"of {MOST_ITEMS:,} items or {MOST_BYTES // 10**9} GB. Lower the pool setting, give fewer "
+                f"of {MAX_ITEMS:,} items or {MAX_BYTES // 10**9} GB. Lower the pool setting, give fewer "
                 "candidates, or set aggregate=pivot."
             )
         return self.planes_of(np.arange(len(self.items), dtype=np.int32))

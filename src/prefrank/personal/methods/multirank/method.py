@@ -13,16 +13,17 @@ from prefrank.core.messages import counted
 from prefrank.core.settings import documented, setting
 from prefrank.core.stored import require
 from prefrank.evidence import Rankings, Ratings
+from prefrank.personal.features.encoding import Encoded
+from prefrank.personal.history import History
+from prefrank.personal.merging import ByUser
 from prefrank.personal.methods.base import PersonalMethod
 from prefrank.personal.methods.multirank.agreement import Neighbours, RaterIndex
 from prefrank.personal.methods.multirank.ballot import Ballot
 from prefrank.personal.methods.multirank.chance_kernels import scramble, wins_toss
 from prefrank.personal.methods.multirank.planes import TILE
 from prefrank.personal.methods.multirank.tournament import Tournament, VoteRule
-from prefrank.personal.ranking.history import History
-from prefrank.personal.ranking.merging import ByUser
-from prefrank.personal.ranking.preference import Answer
-from prefrank.personal.ranking.scorer import Query, Scorer
+from prefrank.personal.preference import Answer
+from prefrank.personal.scorer import Query, Scorer
 
 _BUILDING = threading.Lock()
 _RATINGS_WALKED_IN_A_BLOCK = 16_000_000
@@ -45,6 +46,7 @@ class MultiRank(PersonalMethod):
 
     name = "multirank"
     takes = (Ratings, Rankings)
+    honours = frozenset({"judges"})
     grid: ClassVar = {"neighbors": (7, 15, 30), "min_overlap": (3, 10, 15)}
 
     neighbors: int = setting(15, "Neighbours who vote on each pair of items.", at_least=1)
@@ -87,28 +89,28 @@ class MultiRankScorer(Scorer, tag="multirank/scorer"):
                 self._neighbours(user),
                 self._rule,
                 self._own_levels(user, len(wanted))[ballot.items],
-                query.item_keys[ballot.items],
+                query.catalogue.keys[ballot.items],
                 self._user_key(user),
                 self.method.undecided == "coin",
             )
             scores[row, ballot.items[tournament.lanes]] = (
                 tournament.copeland(query.top)
                 if self.method.aggregate == "copeland"
-                else tournament.pivot(query.top, query.crowd_place[ballot.items])
+                else tournament.pivot(query.top, query.catalogue.place[ballot.items])
             )
         return scores
 
-    def for_new_users(self, evidence: ByUser) -> Scorer:
+    def for_users(self, evidence: ByUser, features: Encoded | None) -> Scorer:
         assert isinstance(evidence, Ratings)
         scorer = replace(self, asking=evidence)
         # What was built from the crowd alone holds for any asker.
         vars(scorer).update(_index=self._index, _ballots=self._ballots)
         return scorer
 
-    def block_size(self, width: int) -> int:
-        return min(super().block_size(width), max(1, _RATINGS_WALKED_IN_A_BLOCK // (len(self.crowd) + 1)))
+    def block_size(self, query: Query) -> int:
+        return min(super().block_size(query), max(1, _RATINGS_WALKED_IN_A_BLOCK // (len(self.crowd) + 1)))
 
-    def catalogue(self) -> Flags:
+    def pool(self) -> Flags:
         return self._pool
 
     def unsupported(self, users: Codes) -> Flags:
@@ -134,7 +136,7 @@ class MultiRankScorer(Scorer, tag="multirank/scorer"):
             f"higher, {np.sum(votes < 0)} the second, and {np.sum(votes == 0)} neither. "
         ) + ("The pair is undecided." if is_tie else "The chance is the share of the vote.")
         if is_tie and self.method.undecided == "coin":
-            heads = wins_toss(self._user_key(user), query.item_keys[a], query.item_keys[b])
+            heads = wins_toss(self._user_key(user), query.catalogue.keys[a], query.catalogue.keys[b])
             explanation += f" The coin gives it to the {'first' if heads else 'second'}."
         reasons = pl.DataFrame(
             {

@@ -18,7 +18,7 @@ Plane = Any
 Digits = tuple[int, ...]
 """A number of binary digits, as a tuple's length. That is a constant, so LLVM unrolls the loops over it."""
 
-_MOST_DIGITS = 72
+_MAX_DIGITS = 72
 _PLANE = VectorType("i64", WORDS)
 _load = _PLANE.loader()
 
@@ -60,7 +60,7 @@ def count(builder: Any, plane: Any) -> Any:
 @instruction(types.CPointer(_PLANE))
 def new_counter(builder: Any) -> Any:
     """Return room for a plane for each binary digit, which LLVM keeps in registers where it can."""
-    room = cgutils.alloca_once(builder, ir.ArrayType(_PLANE.llvm, _MOST_DIGITS))
+    room = cgutils.alloca_once(builder, ir.ArrayType(_PLANE.llvm, _MAX_DIGITS))
     return builder.bitcast(room, _PLANE.llvm.as_pointer())
 
 

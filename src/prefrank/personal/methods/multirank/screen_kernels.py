@@ -33,7 +33,7 @@ from prefrank.personal.methods.multirank.planes import (
     step,
 )
 
-_LEAST_BOUNDED_WEIGHT = 2**36
+_MIN_BOUNDED_WEIGHT = 2**36
 
 
 class Bounds(NamedTuple):
@@ -104,7 +104,7 @@ def _doubt(heads: Field, lane: int) -> int:
     if end == first:
         return 0
     most, least = heads.weights[heads.voters[first] >> shift], heads.weights[heads.voters[end - 1] >> shift]
-    share = (most - least) / (most + least) if least >= _LEAST_BOUNDED_WEIGHT else 1.0
+    share = (most - least) / (most + least) if least >= _MIN_BOUNDED_WEIGHT else 1.0
     return int(heads.neighbors * share + 1e-6)
 
 

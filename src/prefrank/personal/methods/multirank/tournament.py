@@ -16,8 +16,8 @@ from prefrank.personal.methods.multirank.planes import TILE, WORDS
 from prefrank.personal.methods.multirank.screen_kernels import bound_deficits, play_contenders
 
 _WEIGHT_DIGITS = 40
-_LEAST_SCREENED_LANES = 2 * TILE
-_MOST_SCREENED_LANES = 20_000
+_MIN_SCREENED_LANES = 2 * TILE
+_MAX_SCREENED_LANES = 20_000
 _LANES_FOR_A_PLACE = 20
 
 
@@ -77,8 +77,8 @@ class Tournament:
         A lane that is sure to be outside the best ``top`` may get only an upper bound that is also outside.
         """
         lanes, tiles = self.lanes, len(self.ballot.planes)
-        is_short = len(lanes) >= max(_LEAST_SCREENED_LANES, _LANES_FOR_A_PLACE * top)
-        if is_short and len(self.ballot.items) <= _MOST_SCREENED_LANES and not self.uses_coin:
+        is_short = len(lanes) >= max(_MIN_SCREENED_LANES, _LANES_FOR_A_PLACE * top)
+        if is_short and len(self.ballot.items) <= _MAX_SCREENED_LANES and not self.uses_coin:
             return len(lanes) - 1 - self._deficits(top) / 2
         margin = np.zeros(tiles * TILE, dtype=np.int64)
         undecided = np.zeros((len(lanes) * self.uses_coin, tiles * WORDS), dtype=np.uint64)

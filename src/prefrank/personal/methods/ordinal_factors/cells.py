@@ -6,15 +6,17 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from prefrank.core.arrays import Codes, Floats, Offsets, Singles
-from prefrank.evidence import Comparisons, Ratings
+from prefrank.evidence import Comparisons, Events, Ratings
 from prefrank.numerics.groups import group_starts
 from prefrank.numerics.threads import run_blocks
+from prefrank.personal.event_types import roles_of_rows
+from prefrank.personal.methods.ordinal_factors.constants import VALUE_OF_A_DISLIKE, VALUE_OF_A_VIEW
 from prefrank.personal.methods.ordinal_factors.games_kernels import move_values
 from prefrank.personal.methods.ordinal_factors.rows import row_blocks
 
 
 @dataclass(frozen=True)
-class Games:
+class CellGames:
     """Cell ``c`` took ``share`` of ``weight`` games against the cells ``rival[starts[c]:starts[c + 1]]``."""
 
     starts: Offsets
@@ -36,7 +38,7 @@ class Cells:
     starts: Offsets
     item: Codes
     value: Singles
-    games: Games | None = None
+    games: CellGames | None = None
     information: Singles | None = None
 
     def follow_games(
@@ -73,6 +75,16 @@ def pattern_matrix(starts: Offsets, item: Codes, item_count: int) -> csr_array:
     return csr_array((ones, item, starts.astype(np.int32)), shape=(len(starts) - 1, item_count))
 
 
+def cells_of_views(events: Events) -> Cells:
+    """Return cells in which a visitor likes what they viewed or took, and dislikes what they said so of."""
+    keys, cell = np.unique(events.user.astype(np.int64) << 32 | events.item, return_inverse=True)
+    is_disliked = np.bincount(cell, roles_of_rows(events).is_against, len(keys)) > 0
+    starts, item = group_starts(keys >> 32, len(events.users)), keys.astype(np.int32)
+    value = np.where(is_disliked, VALUE_OF_A_DISLIKE, VALUE_OF_A_VIEW).astype(np.float32)
+    met = pattern_matrix(np.append(0, np.cumsum(~is_disliked))[starts], item[~is_disliked], len(events.items))
+    return Cells(met, starts, item, value)
+
+
 def cells_of(evidence: Ratings | Comparisons, stand_in: Floats | None = None) -> Cells:
     """Return the cells of evidence that names its users.
 
@@ -95,7 +107,7 @@ def cells_of(evidence: Ratings | Comparisons, stand_in: Floats | None = None) ->
     row = evidence.user.astype(np.int64) * item_count
     keys, cell = np.unique(np.concatenate((row + evidence.a, row + evidence.b)), return_inverse=True)
     order = np.argsort(cell, kind="stable")
-    games = Games(
+    games = CellGames(
         group_starts(cell, len(keys)),
         np.roll(cell, len(evidence))[order],
         np.concatenate((evidence.outcome, 1 - evidence.outcome))[order],

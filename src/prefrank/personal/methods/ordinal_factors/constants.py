@@ -1,62 +1,35 @@
-"""The numbers that a fitted model's answers depend on. They are saved with it, so they can be tuned again."""
+"""The numbers that placing a user, scoring an item and giving a chance depend on.
 
-from dataclasses import astuple, dataclass
+Unless a comment says otherwise, each was chosen on validation splits of MovieLens, Jester and the cars.
+"""
 
-from prefrank.core.stored import Stored, require
+# The prior precision of a user's weights w on the items' neighbourhood coordinates.
+NEIGHBOURHOOD_PRECISION = 10.0
+# A value gets this share of the chain's noise precision, because averaged factors explain less.
+PRECISION_SHARE = 0.75
+# An item loses this multiple of its excess variance from its score, up to a limit.
+DOUBT_PENALTY_SLOPE = 2.0
+MAX_DOUBT_PENALTY = 0.5
+# The standard deviation that the normal scores of a very short history are given.
+STRETCHED_SPREAD = 1.8
+# Steps towards the mode of the latent values behind a user's comparisons.
+MODE_STEPS = 80
+LOG_ODDS_PER_UNIT = 2.0
 
-_MOST_MODE_STEPS = 10_000
+# Values vary less than the Gaussian model says, since normal scores are bounded and a mode is shrunk. These
+# three were fitted to held-out pairs.
+SHARPNESS = 1.13
+TIE_EXPONENT = 0.56
+SHARPNESS_OF_GAMES = 1.2
+# A user's share of tied pairs is shrunk towards that of a five-star scale, by so many pairs.
+USUAL_TIE_SHARE = 0.3
+PAIRS_OF_USUAL_TIES = 10.0
 
+# For the goal "next" on comparisons, Φ(score / this) is the chance that a user likes an item.
+LIKING_SPREAD = 0.7
+MIN_EXPOSURE = 1e-3
 
-@dataclass(frozen=True, kw_only=True)
-class Constants(Stored, tag="ordinal-factors/constants"):
-    """What placing a user, scoring an item and giving a chance need beside the fitted arrays."""
-
-    neighbourhood_precision: float
-    """The prior precision of a user's weights w on the items' neighbourhood coordinates."""
-    precision_share: float
-    """The share of the chain's noise precision that a value gets: averaged factors explain less."""
-    markdown_slope: float
-    largest_markdown: float
-    mode_steps: int
-    """Steps towards the mode of the latent values behind a user's comparisons."""
-    log_odds_per_unit: float
-    sharpness: float
-    """Values vary less than the Gaussian model says, since normal scores are bounded and a mode is shrunk.
-
-    This, ``tie_exponent`` and ``sharpness_of_games`` were fitted to held-out pairs of validation data.
-    """
-    tie_exponent: float
-    sharpness_of_games: float
-    usual_tie_share: float
-    pairs_of_usual_ties: float
-    liking_spread: float
-    """Φ(score / this) is the chance that a user likes an item."""
-    least_exposure: float
-    stretched_spread: float = 1.0
-    """The standard deviation that the normal scores of a very short history are given."""
-    popular_without_history: bool = False
-    """Whether a user with no comparisons gets the popular list for the goal "next"."""
-
-    def __post_init__(self) -> None:
-        require(
-            all(0 < value <= _MOST_MODE_STEPS for value in astuple(self)[:-1]), "a constant is out of range"
-        )
-
-
-CURRENT = Constants(
-    neighbourhood_precision=10.0,
-    precision_share=0.75,
-    markdown_slope=2.0,
-    largest_markdown=0.5,
-    mode_steps=80,
-    log_odds_per_unit=2.0,
-    sharpness=1.13,
-    tie_exponent=0.56,
-    sharpness_of_games=1.2,
-    usual_tie_share=0.3,
-    pairs_of_usual_ties=10.0,
-    liking_spread=0.7,
-    least_exposure=1e-3,
-    stretched_spread=1.8,
-    popular_without_history=True,
-)
+# The normal scores that stand for a visitor's view and dislike. They are not tuned: the first is about the
+# top of a history's middle third, and the second the middle of its lowest third.
+VALUE_OF_A_VIEW = 0.5
+VALUE_OF_A_DISLIKE = -1.0

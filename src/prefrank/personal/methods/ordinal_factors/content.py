@@ -5,11 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from prefrank.core.arrays import Codes, Flags, Floats, Offsets
+from prefrank.core.arrays import Flags, Floats, Offsets
 from prefrank.core.stored import Stored, seal
 from prefrank.personal.features.encoding import Encoded
 from prefrank.personal.methods.ordinal_factors.item_model import ItemModel
 
+# These were chosen on MovieLens films that were held out whole from a validation split.
 _OWN_SCALE = 0.5
 _RIDGE = 5.0
 
@@ -37,21 +38,10 @@ class Content(Stored, tag="ordinal-factors/content"):
         content = cls(np.hstack((weights, _OWN_SCALE * np.eye(size + 1, size))))
         own = np.pad(_OWN_SCALE * features.dense, ((0, 1), (0, 0)))
         model = replace(model, items=np.hstack((model.items, own), dtype=np.float32))
-        return content, content._placed(model, features, counts == 0)
+        return content, content.placed(model, features, counts == 0)
 
-    def with_items(self, model: ItemModel, position: Codes, features: Encoded) -> ItemModel:
-        """Return the model over more items, among which its own are at ``position``."""
-        source = np.full(len(features) + 1, len(position))
-        source[position] = np.arange(len(position))
-        wider = replace(
-            model,
-            items=model.items[source],
-            item_variance=model.item_variance[source],
-            usual_variance=model.median_variance,
-        )
-        return self._placed(wider, features, source[:-1] == len(position))
-
-    def _placed(self, model: ItemModel, features: Encoded, unrated: Flags) -> ItemModel:
+    def placed(self, model: ItemModel, features: Encoded, unrated: Flags) -> ItemModel:
+        """Return the model with the flagged items placed by their features, where they have some."""
         rows, items, variance = (
             np.flatnonzero(unrated & features.given),
             model.items.copy(),

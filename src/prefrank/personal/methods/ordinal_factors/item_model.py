@@ -1,17 +1,17 @@
 """The items' side of the model, and the step that places any user against it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from prefrank.core.arrays import Floats, Offsets, Singles
+from prefrank.core.arrays import Codes, Floats, Offsets, Singles
 from prefrank.core.stored import Stored, require, seal
 from prefrank.numerics.groups import group_of_rows
 from prefrank.numerics.products_kernels import item_columns
 from prefrank.numerics.threads import spans
+from prefrank.personal.methods.ordinal_factors import constants
 from prefrank.personal.methods.ordinal_factors.cells import Cells
-from prefrank.personal.methods.ordinal_factors.constants import Constants
 from prefrank.personal.methods.ordinal_factors.rows import posterior_means
 
 _USERS_AT_ONCE = 16_384
@@ -30,7 +30,6 @@ class ItemModel(Stored, tag="ordinal-factors/items"):
     prior_weights: Floats
     prior_precision: Floats
     noise_precision: float
-    constants: Constants
     usual_variance: float | None = None
     """The median of ``item_variance`` at the fit, once items have been added."""
     short_history: float = 0.0
@@ -52,7 +51,7 @@ class ItemModel(Stored, tag="ordinal-factors/items"):
     @property
     def cell_precision(self) -> float:
         """The weight of one value."""
-        return self.constants.precision_share * self.noise_precision
+        return constants.PRECISION_SHARE * self.noise_precision
 
     @property
     def median_variance(self) -> float:
@@ -66,7 +65,7 @@ class ItemModel(Stored, tag="ordinal-factors/items"):
 
     @cached_property
     def directions(self) -> Singles:
-        """Rows whose products say how far the same people like two items, and the same people rate them.
+        """CellRows whose products say how far the same people like two items, and the same people rate them.
 
         The first is the correlation over users of the factors' part in the two scores, and the second is
         the cosine of φ.
@@ -78,27 +77,34 @@ class ItemModel(Stored, tag="ordinal-factors/items"):
         return np.asarray(np.hstack(units) / np.sqrt(2), dtype=np.float32)
 
     def vectors(self) -> Singles:
-        """Return each item's b less its markdown, q, φ and 1. A user's side is 1, p, w and a."""
+        """Return each item's b less its penalty for doubt, q, φ and 1. A user's side is 1, p, w and a."""
         items = np.pad(self.items, ((0, 0), (0, 1)), constant_values=1)
-        items[:, 0] -= self.markdown
+        items[:, 0] -= self.doubt_penalty
         return items
 
     @cached_property
-    def markdown(self) -> Floats:
+    def doubt_penalty(self) -> Floats:
         """What is taken off the scores of an item that is far less well known than most.
 
         The top of a list picks out whatever was overestimated, so an expected value alone favours luck.
         The cap keeps an unknown item above those that a user is known to dislike.
         """
         excess = self.item_variance - 2 * self.median_variance
-        return np.clip(self.constants.markdown_slope * excess, 0, self.constants.largest_markdown)
+        return np.clip(constants.DOUBT_PENALTY_SLOPE * excess, 0, constants.MAX_DOUBT_PENALTY)
 
     @cached_property
     def user_precision(self) -> Floats:
         """The prior precision of (a, p, w)."""
-        precision = self.constants.neighbourhood_precision * np.eye(self.items.shape[1])
+        precision = constants.NEIGHBOURHOOD_PRECISION * np.eye(self.items.shape[1])
         precision[: len(self.prior_precision), : len(self.prior_precision)] = self.prior_precision
         return precision
+
+    def with_items(self, position: Codes, count: int) -> "ItemModel":
+        """Return the model over more items, with ours at ``position`` and no evidence of the others."""
+        source = np.full(count + 1, len(position))
+        source[position] = np.arange(len(position))
+        rows = {"items": self.items[source], "item_variance": self.item_variance[source]}
+        return replace(self, **rows, usual_variance=self.median_variance)
 
     def prior_means(self, user_features: Floats) -> Floats:
         """Return the prior mean of (a, p, w) for each user."""
@@ -119,7 +125,7 @@ class ItemModel(Stored, tag="ordinal-factors/items"):
         user, count = group_of_rows(starts), np.maximum(sizes, 1)
         mean, square = (np.bincount(user, power, len(sizes)) / count for power in (value, value * value))
         spread = np.sqrt(np.maximum(square - mean**2, 0))
-        full = self.constants.stretched_spread / np.where(spread > 0.01, np.clip(spread, 0.6, 1), 1)
+        full = constants.STRETCHED_SPREAD / np.where(spread > 0.01, np.clip(spread, 0.6, 1), 1)
         share = np.clip(1.5 * (1 - sizes / self.short_history), 0, 1)
         return np.asarray(value * (1 + share * (full - 1))[user], dtype=np.float32)
 
@@ -142,7 +148,7 @@ class ItemModel(Stored, tag="ordinal-factors/items"):
         users, rows = prior, (cells.starts, cells.item, cells.value)
         cells.value[:] = 0
         # Starting with weaker ties between values and factors gets to the same mode sooner.
-        shares = np.minimum(np.geomspace(0.05, 4, self.constants.mode_steps), 1)
+        shares = np.minimum(np.geomspace(0.05, 4, constants.MODE_STEPS), 1)
         for precision in shares * self.cell_precision:
-            cells.follow_games(users, items, precision, self.constants.log_odds_per_unit, still)
+            cells.follow_games(users, items, precision, constants.LOG_ODDS_PER_UNIT, still)
             users = posterior_means(*rows, items, precision, prior, self.prior_precision)

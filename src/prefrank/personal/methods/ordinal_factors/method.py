@@ -9,6 +9,7 @@ from prefrank.core.arrays import Offsets
 from prefrank.core.settings import documented, setting
 from prefrank.evidence import Comparisons, Rankings, Ratings
 from prefrank.personal.features.encoding import Encoded
+from prefrank.personal.merging import ByUser
 from prefrank.personal.methods.base import PersonalMethod
 from prefrank.personal.methods.ordinal_factors.cells import cells_of
 from prefrank.personal.methods.ordinal_factors.content import Content
@@ -17,8 +18,7 @@ from prefrank.personal.methods.ordinal_factors.sampler import sample_item_model
 from prefrank.personal.methods.ordinal_factors.scorer import OrdinalFactorsScorer
 from prefrank.personal.methods.ordinal_factors.users import LocalUsers
 from prefrank.personal.methods.sequence.scorer import ChoiceScorer
-from prefrank.personal.ranking.merging import ByUser
-from prefrank.personal.ranking.scorer import Scorer
+from prefrank.personal.scorer import Scorer
 
 # A game says much less than a rating about the value behind it, so the chain moves more slowly.
 _SWEEPS_FOR_A_GAME = 6
@@ -47,8 +47,9 @@ class OrdinalFactors(PersonalMethod):
 
     name = "ordinal-factors"
     takes = (Ratings, Comparisons, Rankings)
+    honours = frozenset({"judges", "weights", "ties", "time", "features"})
     goals = ("like", "next")
-    uses_time = uses_features = explains = True
+    explains = takes_views = True
     grid: ClassVar = {"factors": (10, 22, 46)}
 
     factors: int = setting(22, "Latent factors, up to two for every five items.", at_least=1, at_most=256)
@@ -73,7 +74,7 @@ class OrdinalFactors(PersonalMethod):
             pattern = replace(pattern, feature_scale=_FEATURE_SCALE)
         sweeps = self.sweeps * (1 if cells.games is None else _SWEEPS_FOR_A_GAME)
         user_features = pattern.user_features(cells.met, None if users is None else users.dense)
-        factors = self._factors_for(len(evidence.items))
+        factors = self.factors_for(len(evidence.items))
         item_model = sample_item_model(
             LocalUsers(cells, user_features), item_features, neighbourhoods, factors, sweeps, rng
         )
@@ -92,7 +93,7 @@ class OrdinalFactors(PersonalMethod):
         scorer = OrdinalFactorsScorer.for_cells(pattern, item_model, cells, users, choices, content)
         return scorer.with_fitted_choices() if self.fit_next else scorer
 
-    def _factors_for(self, item_count: int) -> int:
+    def factors_for(self, item_count: int) -> int:
         """With nearly as many factors as items, the factors could hold any noise."""
         return min(self.factors, max(2, 2 * item_count // 5))
 

@@ -30,7 +30,7 @@ _LANDMARKS = 600
 _NEIGHBOURHOODS = 96
 _KERNEL_SHARPNESS = 3
 _NEIGHBOURHOOD_WEIGHT = 3
-_LARGEST_FEATURE = 5
+_MAX_FEATURE = 5
 _USERS_IN_A_SUM = 16_384
 
 
@@ -46,8 +46,6 @@ class Pattern(Stored, tag="ordinal-factors/pattern"):
     taken: Singles
     centre: Floats
     spread: Floats
-    degree_damping: float
-    largest_feature: float
     feature_scale: float = 1.0
     """The weight of the features that were given for the users, beside those that are learnt here."""
 
@@ -56,7 +54,6 @@ class Pattern(Stored, tag="ordinal-factors/pattern"):
         seal(self.taken, "taken", np.float32, self.given.shape)
         seal(self.centre, "centre", np.float64, (None,))
         require(0 < len(self.centre) <= self.given.shape[1] + 1, "the features do not fit the directions")
-        require(self.degree_damping > 0 and self.largest_feature > 0, "a constant is out of range")
         seal(self.spread, "spread", np.float64, self.centre.shape)
 
     @cached_property
@@ -74,9 +71,9 @@ class Pattern(Stored, tag="ordinal-factors/pattern"):
         """Describe each user by their items' mean position, their number, a constant, and what was given."""
         degree = np.diff(met.indptr)[:, None]
         raw = _raw_user_features(met, self.given[:, : len(self.centre) - 1])
-        features = _standardised(raw, self.centre, self.spread, self.largest_feature)
+        features = _standardised(raw, self.centre, self.spread)
         # The mean of a few items is mostly noise.
-        features[:, :-2] *= degree / (degree + self.degree_damping)
+        features[:, :-2] *= degree / (degree + _DEGREE_DAMPING)
         return features if given is None else np.hstack((features, self.feature_scale * given))
 
 
@@ -97,14 +94,14 @@ def learn_pattern(
     given = (vectors * item_scale).astype(np.float32)
     taken = (vectors * kept_share / (item_scale * (1 - own_share))).astype(np.float32)
     centre, spread = _centre_and_spread(total(_user_power_sums, given[:, :_FEATURE_DIRECTIONS]))
-    pattern = Pattern(given, taken, centre, spread, _DEGREE_DAMPING, _LARGEST_FEATURE)
+    pattern = Pattern(given, taken, centre, spread)
 
     leading = np.pad((vectors * np.sqrt(strengths))[:, :_FEATURE_DIRECTIONS], ((0, 1), (0, 0)))
     degree = np.append(item_degree, 0)[:, None] + _DEGREE_DAMPING
     raw = np.hstack((leading / np.sqrt(degree), np.log(degree)))
     # The first direction is little but popularity, which says nothing about what an item is like.
     neighbourhoods = _neighbourhoods(leading[:, 1:], item_degree, rng)
-    linear = _standardised(raw, *_centre_and_spread(_power_sums(raw[:-1])), _LARGEST_FEATURE)
+    linear = _standardised(raw, *_centre_and_spread(_power_sums(raw[:-1])))
     return pattern, np.hstack((linear, _NEIGHBOURHOOD_WEIGHT * neighbourhoods)), neighbourhoods
 
 
@@ -183,6 +180,6 @@ def _centre_and_spread(power_sums: Floats) -> tuple[Floats, Floats]:
     return centre, np.where(spread > 1e-4 * np.abs(centre) + 1e-12, spread, 1e9)
 
 
-def _standardised(raw: Floats, centre: Floats, spread: Floats, largest: float) -> Floats:
-    features = np.clip((raw - centre) / spread, -largest, largest)
+def _standardised(raw: Floats, centre: Floats, spread: Floats) -> Floats:
+    features = np.clip((raw - centre) / spread, -_MAX_FEATURE, _MAX_FEATURE)
     return np.hstack((features, np.ones((len(raw), 1))))

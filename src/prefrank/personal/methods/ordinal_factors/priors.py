@@ -38,7 +38,7 @@ class Moments:
 
 
 @dataclass(frozen=True)
-class Prior:
+class FactorPrior:
     """A row's prior mean is its features times ``drawn_weights``, whose own mean is ``weights``."""
 
     weights: Floats
@@ -53,7 +53,7 @@ class PriorSampler:
         self._gram, self._count, self._scatter = feature_gram, count, scatter
         self._ridge = np.full(len(feature_gram), _FIRST_RIDGE)
 
-    def draw(self, moments: Moments, rng: np.random.Generator) -> Prior:
+    def draw(self, moments: Moments, rng: np.random.Generator) -> FactorPrior:
         """The precision is its Wishart posterior's mean: with few rows, a draw of it is nearly singular."""
         size = len(moments.squares)
         inverse = np.linalg.inv(self._gram + np.diag(self._ridge))
@@ -71,4 +71,4 @@ class PriorSampler:
         determined = size * np.maximum(1 - self._ridge * np.diag(inverse), 0)
         strength = np.einsum("fk,fk->f", weights @ precision, weights)
         self._ridge = (determined + _RIDGE_PRIOR) / (strength + _RIDGE_PRIOR / _RIDGE_CENTRE)
-        return Prior(weights, weights + deviation, precision)
+        return FactorPrior(weights, weights + deviation, precision)

@@ -48,7 +48,7 @@ class Regression:
     overshoot: float = 0.0
 
 
-class Rows:
+class CellRows:
     """Row r has the values ``starts[r]:starts[r + 1]``, each beside a row ``other`` of the other side."""
 
     def __init__(self, starts: Offsets, other: Codes, value: Singles, other_side: Floats | Singles) -> None:
@@ -84,7 +84,7 @@ class Rows:
 
     def _gram_maker(self, most_rows: int) -> Callable[[slice], Singles]:
         size, width = self._size, self._design.shape[1]
-        # Rows that are a multiple of 256 bytes apart would compete for a few of the cache's sets.
+        # CellRows that are a multiple of 256 bytes apart would compete for a few of the cache's sets.
         chunk = aligned_zeros(_CELLS_IN_A_CHUNK, width + LANES * (width % 64 == 0))
         gram = aligned_zeros(_rounded_up(size + 1, TILE_ROWS) * width)
         grams = aligned_zeros(-(-most_rows // GROUP), _entries(size + 1), GROUP)
@@ -121,7 +121,7 @@ def posterior_means(
 ) -> Floats:
     """Return each row's posterior mean."""
     means = np.array(prior_means, order="C")
-    Rows(starts, other, value, other_side).regress(Regression(noise_precision, prior_precision), means)
+    CellRows(starts, other, value, other_side).regress(Regression(noise_precision, prior_precision), means)
     return means
 
 

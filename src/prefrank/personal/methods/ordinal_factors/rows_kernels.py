@@ -16,7 +16,7 @@ SPARE_ROWS = 3
 """The factor is made four rows at a time, so its space ends with rows of zeros."""
 
 # Rounding in the single-precision sums must not make a pivot negative.
-_LEAST_PIVOT = 1e-6
+_MIN_PIVOT = 1e-6
 _VECTOR = VectorType("f32", GROUP)
 _load, _load_one, _spread = _VECTOR.loader(), _VECTOR.spreading_loader(), _VECTOR.spreader()
 
@@ -46,7 +46,7 @@ def _solve(factor: Singles, size: int, solution: Singles, deviation: Singles) ->
         diagonal = square = _load(factor, own + end)
         for k in range(0, end, GROUP):
             square = less_product(square, _load(factor, own + k), _load(factor, own + k))
-        pivot = square_root(larger(square, _spread(np.float32(_LEAST_PIVOT)) * diagonal))
+        pivot = square_root(larger(square, _spread(np.float32(_MIN_PIVOT)) * diagonal))
         reciprocal = _spread(np.float32(1)) / pivot
         store(factor, own + end, reciprocal)
         for i in range(j + 1, size + 1, 4):

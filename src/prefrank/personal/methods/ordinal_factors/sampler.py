@@ -4,9 +4,8 @@ import numpy as np
 
 from prefrank.core.arrays import Floats
 from prefrank.core.messages import progress
-from prefrank.personal.methods.ordinal_factors.constants import CURRENT
 from prefrank.personal.methods.ordinal_factors.item_model import ItemModel
-from prefrank.personal.methods.ordinal_factors.priors import Moments, Prior, PriorSampler
+from prefrank.personal.methods.ordinal_factors.priors import FactorPrior, Moments, PriorSampler
 from prefrank.personal.methods.ordinal_factors.rows import Regression
 from prefrank.personal.methods.ordinal_factors.users import Users, UserStep, first_draw
 
@@ -98,7 +97,7 @@ class _Average:
         return rotation
 
     def add(
-        self, item_means: Floats, items: Floats, users: Moments, prior: Prior, noise_precision: float
+        self, item_means: Floats, items: Floats, users: Moments, prior: FactorPrior, noise_precision: float
     ) -> None:
         self._count += 1
         self._items += item_means
@@ -119,5 +118,4 @@ class _Average:
             prior_weights=np.asarray(self._weights) / self._count,
             prior_precision=np.ascontiguousarray(self._precision) / self._count,
             noise_precision=self._noise_precision / self._count,
-            constants=CURRENT,
         )

@@ -12,21 +12,22 @@ from prefrank.core.arrays import Codes, Floats, Offsets, Singles
 from prefrank.core.messages import note
 from prefrank.core.spelling import set_to
 from prefrank.core.stored import require, seal, seal_starts
-from prefrank.evidence import Comparisons, Ratings
+from prefrank.evidence import Comparisons, Events
 from prefrank.numerics.groups import rows_of_groups
 from prefrank.numerics.products_kernels import inner_products
 from prefrank.personal.features.encoding import Encoded
-from prefrank.personal.methods.ordinal_factors.cells import Cells, cells_of, pattern_matrix
+from prefrank.personal.history import History
+from prefrank.personal.merging import ByUser, Update, spliced_groups
+from prefrank.personal.methods.ordinal_factors import constants
+from prefrank.personal.methods.ordinal_factors.cells import Cells, cells_of, cells_of_views, pattern_matrix
 from prefrank.personal.methods.ordinal_factors.content import Content
 from prefrank.personal.methods.ordinal_factors.item_model import ItemModel
 from prefrank.personal.methods.ordinal_factors.pattern import Pattern
 from prefrank.personal.methods.ordinal_factors.user_posterior import UserPosterior
 from prefrank.personal.methods.sequence.scorer import ChoiceScorer
-from prefrank.personal.ranking.history import History
-from prefrank.personal.ranking.merging import ByUser, Update, spliced_groups
-from prefrank.personal.ranking.preference import Answer
-from prefrank.personal.ranking.questions import Uncertainty
-from prefrank.personal.ranking.scorer import Goal, Query, Scorer
+from prefrank.personal.preference import Answer
+from prefrank.personal.questions import Uncertainty
+from prefrank.personal.scorer import Goal, Query, Scorer
 
 _REASONS = 10
 _ROWS_OF_A_WAIT = 200_000
@@ -38,7 +39,7 @@ class OrdinalFactorsScorer(Scorer, tag="ordinal-factors/scorer"):
     """``users`` has each user's (a, p, w), and ``histories`` the sum of the pattern's rows of their items.
 
     ``starts``, ``item``, ``value`` and ``information`` are the users' cells, which explain a score.
-    ``choices`` say what a user will pick up. Comparisons, and older models, have the pattern for that.
+    ``choices`` say what a user will pick up. Without them, as for comparisons, the pattern does.
     """
 
     pattern: Pattern
@@ -97,21 +98,21 @@ class OrdinalFactorsScorer(Scorer, tag="ordinal-factors/scorer"):
         return self.choices is not None
 
     def scores(self, query: Query) -> Floats:
-        width, constants = query.wanted.shape[1], self.item_model.constants
+        width = len(query.catalogue)
         values = self._values(query.users, width)
         if query.goal == "like":
             return values
         if self.choices is None:
             exposure = inner_products(self.histories[query.users], self.pattern.columns, width)
-            scores = np.maximum(exposure, constants.least_exposure) * ndtr(values / constants.liking_spread)
-            if self.item_model.constants.popular_without_history:
-                scores[~self.histories[query.users].any(axis=1)] = query.popularity
+            scores = np.maximum(exposure, constants.MIN_EXPOSURE) * ndtr(values / constants.LIKING_SPREAD)
+            scores[~self.histories[query.users].any(axis=1)] = query.catalogue.popularity
             return np.asarray(scores)
         return self.choices.fitted.scores_with_liking(query, values)
 
-    def block_size(self, width: int) -> int:
-        is_ready = self.choices is not None and self.choices.offered.model.tables is not None
-        return self.choices.block_size(width) if self.choices and is_ready else super().block_size(width)
+    def block_size(self, query: Query) -> int:
+        if self.choices is not None and query.goal == "next":
+            return self.choices.block_size(query)
+        return super().block_size(query)
 
     def for_goal(self, goal: Goal) -> Scorer:
         if goal == "like" or self.choices is None:
@@ -130,20 +131,18 @@ class OrdinalFactorsScorer(Scorer, tag="ordinal-factors/scorer"):
         """Return the same scorer, with the model of what users pick up fitted."""
         return self if self.choices is None else replace(self, choices=self.choices.fitted)
 
-    def for_new_users(self, evidence: ByUser) -> Self:
-        return self.for_described_users(evidence, None)
-
-    def for_described_users(self, evidence: ByUser, features: Encoded | None) -> Self:
-        assert isinstance(evidence, Ratings | Comparisons)
-        choices, stand_in = None, None
-        if self.choices is not None and isinstance(evidence, Ratings):
-            choices = self.choices.for_described_users(evidence, features)
-            stand_in = choices.normal_scores_of_equal_ratings()
-        cells = cells_of(evidence, stand_in)
+    def for_users(self, evidence: ByUser, features: Encoded | None) -> Self:
+        choices = None
+        if self.choices is not None and not isinstance(evidence, Comparisons):
+            choices = self.choices.for_users(evidence, features)
+        if isinstance(evidence, Events):
+            cells = cells_of_views(evidence)
+        else:
+            cells = cells_of(evidence, choices.normal_scores_of_equal_ratings() if choices else None)
         return self.for_cells(self.pattern, self.item_model, cells, features, choices, self.content)
 
     def updated(self, update: Update) -> Scorer:
-        changed = self.for_described_users(update.changed, update.changed_features)
+        changed = self.for_users(update.changed, update.changed_features)
         names = ["item", "value"] + ["information"] * (self.information is not None)
         earlier, later = (
             (part.starts, {name: getattr(part, name) for name in names}) for part in (self, changed)
@@ -161,12 +160,16 @@ class OrdinalFactorsScorer(Scorer, tag="ordinal-factors/scorer"):
             choices=self.choices and self.choices.updated(update),
         )
 
-    def with_items(self, evidence: ByUser, position: Codes, features: Encoded) -> Scorer:
-        assert self.content is not None
+    def with_items(self, evidence: ByUser, position: Codes, features: Encoded | None) -> Scorer:
+        count = len(evidence.items)
+        model = self.item_model.with_items(position, count)
+        if self.content is not None and features is not None:
+            is_unplaced = (model.items[:-1] == model.items[-1]).all(axis=1)
+            model = self.content.placed(model, features, is_unplaced)
         return replace(
             self,
-            pattern=self.pattern.with_items(position, len(features)),
-            item_model=self.content.with_items(self.item_model, position, features),
+            pattern=self.pattern.with_items(position, count),
+            item_model=model,
             item=position[self.item],
             choices=self.choices and self.choices.with_items(evidence, position, features),
         )
@@ -182,7 +185,7 @@ class OrdinalFactorsScorer(Scorer, tag="ordinal-factors/scorer"):
         added = posterior.contributions_to(items)
         if goal == "next":
             pull = self.pattern.given[posterior.item] @ self.pattern.taken[items].T
-            added += pull / np.maximum(pull.sum(axis=0), self.item_model.constants.least_exposure)
+            added += pull / np.maximum(pull.sum(axis=0), constants.MIN_EXPOSURE)
         return posterior.item, added * (posterior.value > 0)[:, None]
 
     def likeness(self, item: int, history: History) -> Floats:

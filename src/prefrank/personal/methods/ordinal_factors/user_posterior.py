@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import expit, ndtr
 
 from prefrank.core.arrays import Codes, Floats, Offsets
+from prefrank.personal.methods.ordinal_factors import constants
 from prefrank.personal.methods.ordinal_factors.item_model import ItemModel
-from prefrank.personal.ranking.questions import Uncertainty
+from prefrank.personal.questions import Uncertainty
 
 
 @dataclass(frozen=True)
@@ -29,28 +30,27 @@ class UserPosterior:
 
     def chances(self, a: Codes | Offsets, b: Codes | Offsets, gap: Floats) -> Floats:
         """Return the chance that each a is preferred to its b, given that the user tells them apart."""
-        constants = self.item_model.constants
         noise, item_variance = 1 / self.item_model.noise_precision, self.item_model.item_variance
         if self.information is None:
             weight = np.full(len(self.item), self.item_model.cell_precision)
-            freedom, own = np.ones(len(item_variance)), np.full(len(item_variance), noise) + item_variance
+            reliance, own = np.ones(len(item_variance)), np.full(len(item_variance), noise) + item_variance
         else:
-            # An item that the user has compared is held by its games, and follows the factors only in part.
+            # An item that the user has compared is held by its games, and relies on the factors only in part.
             weight = self.information / (1 + noise * self.information)
-            freedom = np.ones(len(item_variance))
-            freedom[self.item] = 1 / (1 + noise * self.information)
-            own = freedom * noise + freedom**2 * item_variance
-        contrast = self._design(a) * freedom[a, None] - self._design(b) * freedom[b, None]
+            reliance = np.ones(len(item_variance))
+            reliance[self.item] = 1 / (1 + noise * self.information)
+            own = reliance * noise + reliance**2 * item_variance
+        contrast = self._design(a) * reliance[a, None] - self._design(b) * reliance[b, None]
         contrast[:, 0] = 0
         solved = np.linalg.solve(self._precision(weight), contrast.T)
         variance = own[a] + own[b] + np.einsum("pk,kp->p", contrast, solved)
         if self.information is not None:
-            log_odds = constants.sharpness_of_games * constants.log_odds_per_unit * gap
+            log_odds = constants.SHARPNESS_OF_GAMES * constants.LOG_ODDS_PER_UNIT * gap
             return np.asarray(
-                expit(log_odds / np.sqrt(1 + np.pi / 8 * constants.log_odds_per_unit**2 * variance))
+                expit(log_odds / np.sqrt(1 + np.pi / 8 * constants.LOG_ODDS_PER_UNIT**2 * variance))
             )
         # Leaving out the pairs that a coarse scale ties leaves the clearer ones.
-        sharpness = constants.sharpness / (1 - self._tie_share()) ** constants.tie_exponent
+        sharpness = constants.SHARPNESS / (1 - self._tie_share()) ** constants.TIE_EXPONENT
         return np.asarray(ndtr(sharpness * gap / np.sqrt(variance)))
 
     def contributions(self, a: int, b: int) -> Floats:
@@ -70,7 +70,7 @@ class UserPosterior:
         noise, design = 1 / model.noise_precision, self._design(np.arange(len(scores)))
         if self.information is None:
             return Uncertainty(design, self._precision(np.full(len(self.item), model.cell_precision)), noise)
-        slope, weight = model.constants.log_odds_per_unit, self.information / (1 + noise * self.information)
+        slope, weight = constants.LOG_ODDS_PER_UNIT, self.information / (1 + noise * self.information)
         return Uncertainty(design, self._precision(weight), noise, slope * scores, slope)
 
     def _contributions(self, directions: Floats) -> Floats:
@@ -97,6 +97,5 @@ class UserPosterior:
     def _tie_share(self) -> float:
         sizes, count = np.unique(self.value, return_counts=True)[1], len(self.value)
         tied, pairs = sizes @ (sizes - 1) / 2, count * (count - 1) / 2
-        constants = self.item_model.constants
-        added = constants.pairs_of_usual_ties
-        return float((tied + constants.usual_tie_share * added) / (pairs + added))
+        added = constants.PAIRS_OF_USUAL_TIES
+        return float((tied + constants.USUAL_TIE_SHARE * added) / (pairs + added))

@@ -8,9 +8,9 @@ from scipy.sparse import csc_array, csr_array
 
 from prefrank.core.arrays import Codes, Floats, Offsets, Singles
 from prefrank.personal.methods.ordinal_factors.cells import Cells
-from prefrank.personal.methods.ordinal_factors.constants import CURRENT
+from prefrank.personal.methods.ordinal_factors.constants import LOG_ODDS_PER_UNIT
 from prefrank.personal.methods.ordinal_factors.priors import Moments
-from prefrank.personal.methods.ordinal_factors.rows import Regression, Rows
+from prefrank.personal.methods.ordinal_factors.rows import CellRows, Regression
 
 _FIRST_SPREAD = 0.1
 
@@ -82,10 +82,8 @@ class LocalUsers:
         cells, draw = self._cells, draw @ step.rotation
         if cells.games is not None:
             jitter, precision = rng.standard_normal(len(cells.item)), step.regression.noise_precision
-            cells.follow_games(
-                draw, np.asarray(step.items, np.float64), precision, CURRENT.log_odds_per_unit, jitter
-            )
-        Rows(cells.starts, cells.item, cells.value, step.items).regress(
+            cells.follow_games(draw, np.asarray(step.items, np.float64), precision, LOG_ODDS_PER_UNIT, jitter)
+        CellRows(cells.starts, cells.item, cells.value, step.items).regress(
             step.regression, self._features @ step.prior_weights, draw, rng.standard_normal(draw.shape)
         )
         return draw
@@ -94,10 +92,10 @@ class LocalUsers:
         """Summarise a draw of these users."""
         return Moments.of(self._features, draw)
 
-    def item_rows(self, draw: Floats) -> Rows:
+    def item_rows(self, draw: Floats) -> CellRows:
         """Return the cells item by item, beside a draw of these users."""
         values: Singles = self._carried if self._cells.games is None else self._cells.value[self._carried]
-        return Rows(self._item_starts, self._raters, values, draw)
+        return CellRows(self._item_starts, self._raters, values, draw)
 
 
 def _by_item(cells: Cells, carried: Singles | Codes) -> csc_array:

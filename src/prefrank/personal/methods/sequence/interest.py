@@ -4,8 +4,10 @@ import numpy as np
 
 from prefrank.core.arrays import Floats, Offsets
 from prefrank.evidence import Events, Ratings
+from prefrank.personal.event_types import roles_of_rows
 from prefrank.personal.methods.sequence.constants import Constants
-from prefrank.personal.timeline import Timeline, ratings_below_and_equal
+from prefrank.personal.popularity import ratings_below_and_equal
+from prefrank.personal.timeline import Timeline
 
 
 def timeline_of(evidence: Events | Ratings, constants: Constants, place: Floats | None = None) -> Timeline:
@@ -14,6 +16,8 @@ def timeline_of(evidence: Events | Ratings, constants: Constants, place: Floats 
     ``place`` has a standing for each user, which is used if all their ratings are equal. Where it is NaN or
     missing, such ratings are taken as events.
     """
+    if isinstance(evidence, Events):
+        evidence = evidence.subset(~roles_of_rows(evidence).is_against)
     interest = (
         _of_events(evidence, constants)
         if isinstance(evidence, Events)

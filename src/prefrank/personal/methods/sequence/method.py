@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from prefrank.core.settings import documented
 from prefrank.evidence import Events, Rankings, Ratings
 from prefrank.personal.features.encoding import Encoded
+from prefrank.personal.merging import ByUser
 from prefrank.personal.methods.base import PersonalMethod
 from prefrank.personal.methods.sequence.constants import CURRENT
 from prefrank.personal.methods.sequence.scorer import ChoiceScorer
-from prefrank.personal.ranking.merging import ByUser
-from prefrank.personal.ranking.scorer import Scorer
+from prefrank.personal.scorer import Scorer
 
 
 @documented
@@ -31,8 +31,9 @@ class Sequence(PersonalMethod):
 
     name = "sequence"
     takes = (Events, Ratings, Rankings)
+    honours = frozenset({"judges", "weights", "time", "features", "event types"})
     goals = ("like", "next")
-    uses_time = uses_features = explains = True
+    explains = True
     needs_order = False
 
     def _train(self, evidence: ByUser) -> Scorer:

@@ -19,7 +19,8 @@ from prefrank.personal.methods.sequence.rehearsal import Rehearsal
 from prefrank.personal.methods.sequence.signals import Signals
 from prefrank.personal.methods.sequence.tables import Tables, Timing
 from prefrank.personal.methods.sequence.weights import Weights
-from prefrank.personal.timeline import Timeline, has_clock
+from prefrank.personal.popularity import has_clock
+from prefrank.personal.timeline import Timeline
 
 _FITTING = threading.Lock()
 

@@ -11,17 +11,17 @@ from prefrank.core.arrays import Codes, Flags, Floats, Singles
 from prefrank.core.stored import require, seal
 from prefrank.evidence import Events, Ratings
 from prefrank.personal.features.encoding import Encoded
+from prefrank.personal.history import History
+from prefrank.personal.merging import ByUser, Update
 from prefrank.personal.methods.sequence.catalogue import Catalogue
 from prefrank.personal.methods.sequence.constants import CURRENT, Constants
 from prefrank.personal.methods.sequence.histories import Histories
 from prefrank.personal.methods.sequence.interest import timeline_of
 from prefrank.personal.methods.sequence.model import ChoiceModel
 from prefrank.personal.methods.sequence.signals import block_size
-from prefrank.personal.ranking.history import History
-from prefrank.personal.ranking.merging import ByUser, Update
-from prefrank.personal.ranking.preference import Answer
-from prefrank.personal.ranking.questions import Uncertainty
-from prefrank.personal.ranking.scorer import Goal, Query, Scorer
+from prefrank.personal.preference import Answer
+from prefrank.personal.questions import Uncertainty
+from prefrank.personal.scorer import Goal, Query, Scorer
 from prefrank.personal.timeline import Timeline
 
 _SHARE_OF_FEATURES_IN_LIKENESS = 0.25
@@ -83,7 +83,7 @@ class ChoiceScorer(Scorer, tag="sequence/scorer"):
         utility = weights.utilities(signals, values)
         trust = np.minimum(np.bincount(histories.owner, histories.interest, len(utility)), 1)
         for user in np.flatnonzero(trust < 1):
-            usual = np.log(query.popularity[catalogue.position] * utility.shape[1] + 1e-6)
+            usual = np.log(query.catalogue.popularity[catalogue.position] * utility.shape[1] + 1e-6)
             if "peers" in signals.available:
                 usual += 2 * np.log(values[-1][user])
             utility[user] = trust[user] * utility[user] + (1 - trust[user]) * usual
@@ -97,20 +97,17 @@ class ChoiceScorer(Scorer, tag="sequence/scorer"):
     def scores_with_liking(self, query: Query, values: Floats) -> Floats:
         """Add the log of the chance of liking each item, given the user's expected normal score of it."""
         model, scores = self.offered.model, self.scores(query)
-        if model.tells_order:
+        if model.tells_order and isinstance(self.asking, Ratings):
             lead = (values - self._thresholds[query.users, None]) / model.constants.liking_spread
             doubt = np.log1p(np.exp(-lead.astype(np.float32).clip(min=-50)))
             has_rows = (self.asking.starts[query.users + 1] > self.asking.starts[query.users])[:, None]
             scores -= doubt * (model.constants.liking_power * has_rows)
         return scores
 
-    def block_size(self, width: int) -> int:
-        return block_size(width)
+    def block_size(self, query: Query) -> int:
+        return block_size(len(query.catalogue))
 
-    def for_new_users(self, evidence: ByUser) -> Self:
-        return self.for_described_users(evidence, None)
-
-    def for_described_users(self, evidence: ByUser, features: Encoded | None) -> Self:
+    def for_users(self, evidence: ByUser, features: Encoded | None) -> Self:
         assert isinstance(evidence, Events | Ratings)
         everybody = np.ones(len(evidence.users), dtype=np.bool_)
         return replace(self, asking=evidence, newcomers=everybody, user_features=features)
@@ -120,7 +117,7 @@ class ChoiceScorer(Scorer, tag="sequence/scorer"):
         newcomers = update.spliced(self.newcomers, np.ones(update.changed_count, dtype=np.bool_))
         return replace(self, asking=update.whole, newcomers=newcomers, user_features=update.features)
 
-    def with_items(self, evidence: ByUser, position: Codes, features: Encoded) -> Self:
+    def with_items(self, evidence: ByUser, position: Codes, features: Encoded | None) -> Self:
         assert isinstance(evidence, Events | Ratings)
         catalogue = self.offered
         return replace(

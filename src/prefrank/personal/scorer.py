@@ -2,45 +2,46 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 from scipy.special import expit
 
-from prefrank.core.arrays import Codes, Flags, Floats, Singles, Words
+from prefrank.core.arrays import Codes, Flags, Floats, Singles
 from prefrank.core.stored import Stored
 from prefrank.personal.features.encoding import Encoded
-from prefrank.personal.ranking.history import History
-from prefrank.personal.ranking.merging import ByUser, Update
-from prefrank.personal.ranking.preference import Answer
-from prefrank.personal.ranking.questions import Uncertainty
+from prefrank.personal.history import Catalogue, History
+from prefrank.personal.lists.top import Rules, Scores
+from prefrank.personal.merging import ByUser, Update
+from prefrank.personal.preference import Answer
+from prefrank.personal.questions import Uncertainty
 
 Goal = Literal["like", "next"]
 
 _SCORES_IN_A_BLOCK = 2_000_000
+# Without them, two items that one and the same person met would be perfectly alike.
 _USERS_ADDED_TO_AN_ITEM = 5
 
 
 @dataclass(frozen=True)
 class Query:
-    """The scores that are asked for.
-
-    ``wanted`` has a row for each of ``users`` and a column for each item. Columns past the model's own
-    items are candidates with no evidence. Only the best ``top`` of a row need their true scores.
-    """
+    """The scores that are asked for. Only the best ``top`` of a user's need their true values."""
 
     users: Codes
-    wanted: Flags
+    rules: Rules
+    catalogue: Catalogue
     top: int
     goal: Goal
-    item_keys: Words
-    crowd_place: Codes
-    """Each column's place in the crowd's order, 0 first. It settles equal scores."""
-    popularity: Floats
+
+    @cached_property
+    def wanted(self) -> Flags:
+        """A row for each user and a column for each item. Those past the model's own have no evidence."""
+        return self.rules.wanted(self.users)
 
 
 class Scorer(Stored, ABC):
-    """A fitted personal model. It deals in codes alone: ``Ranker`` owns ids, exclusions and ties."""
+    """A fitted personal model, in codes alone. Only the first three members are required."""
 
     @property
     @abstractmethod
@@ -55,20 +56,24 @@ class Scorer(Stored, ABC):
         """
 
     @abstractmethod
-    def for_new_users(self, evidence: ByUser) -> "Scorer":
+    def for_users(self, evidence: ByUser, features: Encoded | None) -> "Scorer":
         """Return a scorer of these users alone, without a refit. The evidence is coded by our items."""
 
-    def for_described_users(self, evidence: ByUser, features: Encoded | None) -> "Scorer":
-        """Do the same for users who have features, if the model was fitted with some."""
-        return self.for_new_users(evidence)
+    def contenders(self, query: Query) -> Scores:
+        """Return the scores that the lists are taken from. Override it to score only a shortlist."""
+        return Scores(self.scores(query), query.wanted)
 
     def updated(self, update: Update) -> "Scorer":
         """Return a scorer of earlier and new users. Override it where placing them all again is slow."""
-        return self.for_new_users(update.whole)
+        return self.for_users(update.whole, update.features)
 
-    def with_items(self, evidence: ByUser, position: Codes, features: Encoded) -> "Scorer":
-        """Return a scorer over more items, among which ours are at ``position``. Only features lead here."""
+    def with_items(self, evidence: ByUser, position: Codes, features: Encoded | None) -> "Scorer":
+        """Return a scorer over more items, with ours at ``position``, if the method ``admits_items``."""
         raise NotImplementedError
+
+    def completing(self, has_cart: Flags) -> "Scorer":
+        """Return a scorer that takes the last rows of the flagged users for a basket that is still open."""
+        return self
 
     def for_goal(self, goal: Goal) -> "Scorer":
         """Return a scorer that is ready for this goal, having done whatever the fit put off."""
@@ -105,11 +110,11 @@ class Scorer(Stored, ABC):
         """Return what is not yet known of a user, if the method can tell."""
         return None
 
-    def block_size(self, width: int) -> int:
-        """Say how many users to score at once over this many items: under a second's work."""
-        return max(1, min(256, _SCORES_IN_A_BLOCK // width))
+    def block_size(self, query: Query) -> int:
+        """Say how many users to score at once for such a query: under a second's work."""
+        return max(1, min(256, _SCORES_IN_A_BLOCK // len(query.catalogue)))
 
-    def catalogue(self) -> Flags:
+    def pool(self) -> Flags:
         """Flag the items that are ranked when no candidates are given."""
         return np.ones(self.shape[1], dtype=np.bool_)
 

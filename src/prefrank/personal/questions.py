@@ -8,8 +8,9 @@ from scipy.special import expit
 
 from prefrank.core.arrays import Codes, Flags, Floats, Offsets
 
-MOST_QUESTIONS = 1000
+MAX_QUESTIONS = 1000
 
+# These bound the work. Few users could answer about an item that is less well known than so many others.
 _ITEMS_CONSIDERED = 2000
 _ITEMS_PAIRED = 60
 

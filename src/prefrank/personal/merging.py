@@ -11,16 +11,17 @@ from prefrank.core.arrays import Codes, Offsets
 from prefrank.evidence import Comparisons, Events, Ids, Ratings
 from prefrank.evidence.rows import run_starts
 from prefrank.numerics.groups import group_of_rows, group_starts, rows_of_groups
+from prefrank.personal.event_types import over_types
 from prefrank.personal.features.encoding import Encoded
 
 ByUser: TypeAlias = Ratings | Comparisons | Events
 """Evidence that names its users."""
-Rows: TypeAlias = dict[str, NDArray[Any]]
+RowArrays: TypeAlias = dict[str, NDArray[Any]]
 Array = TypeVar("Array", bound=NDArray[Any])
 
 _COLUMNS = {
     "ratings": ("item", "value", "time"),
-    "events": ("item", "weight", "time"),
+    "events": ("time", "basket", "item", "type", "weight"),
     "comparisons": ("a", "b", "outcome", "weight"),
 }
 
@@ -29,11 +30,13 @@ _COLUMNS = {
 class Update:
     """``whole`` is all the evidence now, and ``changed`` that of the users who have new rows or are new.
 
-    Each user of the whole is at ``source`` in a list of the earlier users followed by the changed ones.
+    ``before`` is what those users had. Each user of the whole is at ``source`` in a list of the earlier
+    users followed by the changed ones.
     """
 
     whole: ByUser
     changed: ByUser
+    before: ByUser
     source: Offsets
     features: Encoded | None
     changed_features: Encoded | None
@@ -73,8 +76,8 @@ def extended(known: Ids, more: Ids) -> tuple[Ids, Codes, Codes]:
 
 
 def spliced_groups(
-    first: tuple[Offsets, Rows], second: tuple[Offsets, Rows], source: Offsets
-) -> tuple[Offsets, Rows]:
+    first: tuple[Offsets, RowArrays], second: tuple[Offsets, RowArrays], source: Offsets
+) -> tuple[Offsets, RowArrays]:
     """Put two lists of groups end to end, each as its starts and its columns, and take some of the groups."""
     starts = np.concatenate((first[0], first[0][-1] + second[0][1:]))
     group, rows = rows_of_groups(starts, source)
@@ -91,30 +94,30 @@ def of_users(evidence: ByUser, codes: Codes, users: Ids) -> ByUser:
 
 def spliced(earlier: ByUser, changed: ByUser, source: Offsets, users: Ids) -> ByUser:
     """Return the evidence of the users at ``source``, as ``Update`` has it."""
-    first, second = _unpacked(earlier), _unpacked(changed)
-    _share_times(first[1], second[1])
-    return _packed(earlier, users, *spliced_groups(first, second, source))
+    groups = _unpacked(_typed_like(earlier, changed)), _unpacked(changed)
+    return _packed(changed, users, *spliced_groups(*groups, source))
 
 
-def merged(earlier: ByUser, later: ByUser) -> ByUser:
-    """Merge evidence of one kind with the same tables of ids. Of two ratings, the later counts."""
-    (first_starts, first), (second_starts, second) = _unpacked(earlier), _unpacked(later)
-    _share_times(first, second)
+def merged(earlier: ByUser, later: ByUser, now: float) -> ByUser:
+    """Merge evidence of one kind with the same tables of ids, in the columns of the earlier.
+
+    Of two ratings, the later counts. Later rows without times happen ``now``, and their baskets are new ones.
+    """
+    (first_starts, first), (second_starts, second) = _unpacked(_typed_like(earlier, later)), _unpacked(later)
+    second.setdefault("time", np.full(len(later), now))
+    if "basket" in first:
+        own = second.get("basket", np.zeros(len(later), dtype=np.int32))
+        second["basket"] = own + first["basket"].max(initial=-1) + 1
     user = np.concatenate((group_of_rows(first_starts), group_of_rows(second_starts)))
     return packed(later, user, {name: np.concatenate((first[name], second[name])) for name in first})
 
 
-def packed(like: ByUser, user: Codes, columns: Rows) -> ByUser:
+def packed(like: ByUser, user: Codes, columns: RowArrays) -> ByUser:
     """Return rows in any order as evidence with the kind and ids of ``like``, sorted as ``read`` does."""
-    time = [columns["time"]] if "time" in columns else []
     if isinstance(like, Ratings):
-        keys, tie_breaks = [user, columns["item"]], time
+        keys, tie_breaks = [user, columns["item"]], [columns["time"]] if "time" in columns else []
     else:
-        keys = [
-            user,
-            *time,
-            *(columns[name] for name in _COLUMNS[like.kind] if name not in ("weight", "time")),
-        ]
+        keys = [user, *(columns[name] for name in _COLUMNS[like.kind][:-1] if name in columns)]
         tie_breaks = [columns["weight"]]
     order = np.lexsort([*keys, *tie_breaks][::-1])
     firsts = run_starts([key[order] for key in keys])
@@ -125,15 +128,15 @@ def packed(like: ByUser, user: Codes, columns: Rows) -> ByUser:
     return _packed(like, users_of(like), group_starts(user[lasts], len(users_of(like))), rows)
 
 
-def _share_times(earlier: Rows, later: Rows) -> None:
-    """Where only one side has times, the rows of the other come after them all, or before."""
-    if "time" in earlier and "time" not in later:
-        later["time"] = np.full(len(later["item"]), earlier["time"].max(initial=0) + 1)
-    elif "time" in later and "time" not in earlier:
-        earlier["time"] = np.full(len(earlier["item"]), later["time"].min(initial=0) - 1)
+def _typed_like(evidence: ByUser, other: ByUser) -> ByUser:
+    return (
+        over_types(evidence, other)
+        if isinstance(evidence, Events) and isinstance(other, Events)
+        else evidence
+    )
 
 
-def _unpacked(evidence: ByUser) -> tuple[Offsets, Rows]:
+def _unpacked(evidence: ByUser) -> tuple[Offsets, RowArrays]:
     columns = {name: x for name in _COLUMNS[evidence.kind] if (x := getattr(evidence, name)) is not None}
     if isinstance(evidence, Comparisons):
         assert evidence.user is not None
@@ -145,4 +148,6 @@ def _packed(like: ByUser, users: Ids, starts: Offsets, columns: dict[str, Any]) 
     if isinstance(like, Comparisons):
         none = np.empty((starts[-1], 0))
         return Comparisons(like.items, covariates=none, users=users, user=group_of_rows(starts), **columns)
-    return type(like)(users, like.items, starts, **columns)
+    if isinstance(like, Events):
+        return Events(users, like.items, starts, types=like.types, target=like.target, **columns)
+    return Ratings(users, like.items, starts, **columns)

@@ -1,0 +1,108 @@
+"""The one function from scores and rules to top lists. It deals in arrays alone."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from prefrank.core.arrays import Codes, Flags, Floats, Offsets
+from prefrank.personal.history import ItemSets
+from prefrank.personal.lists.top_kernels import best_of_each_row, within_caps
+
+# A list with caps is cut from one this many times as long, and again from a longer one if that runs out.
+_DEEPENING = 8
+
+
+class Caps(NamedTuple):
+    """Item i is in the groups ``group[starts[i]:starts[i + 1]]``, and a list may hold ``limit[g]`` of g."""
+
+    starts: Offsets
+    group: Codes
+    limit: Offsets
+
+
+@dataclass(frozen=True, eq=False)
+class Rules:
+    """Which items each list may hold. A list's owner, a user or an item, has a set in each ``ItemSets``.
+
+    An item must be ``allowed``, among the owner's ``candidates`` if there are such, and in none of the
+    owner's ``banned`` sets. Of equal scores, the one with the lower ``tie_place`` comes first.
+    """
+
+    allowed: Flags
+    tie_place: Codes
+    candidates: ItemSets | None = None
+    banned: tuple[ItemSets, ...] = ()
+    caps: Caps | None = None
+
+    def wanted(self, owners: Codes) -> Flags:
+        """Flag the items that each of these owners may get."""
+        if self.candidates is None:
+            wanted = np.tile(self.allowed, (len(owners), 1))
+        else:
+            wanted = np.zeros((len(owners), len(self.allowed)), dtype=np.bool_)
+            row, item = self.candidates.pairs(owners)
+            wanted[row, item] = self.allowed[item]
+        for sets in self.banned:
+            wanted[sets.pairs(owners)] = False
+        return wanted
+
+
+class Scores(NamedTuple):
+    """A row for each owner, in which only the ``wanted`` cells count.
+
+    A cell is that of its column's item, unless the rows are shortlists, whose items are in ``item``.
+    """
+
+    value: Floats
+    wanted: Flags
+    item: Codes | None = None
+
+
+class Lists(NamedTuple):
+    """Lists end to end, each with its best item first. ``row`` is the position of a list's owner."""
+
+    row: Codes
+    item: Codes
+    score: Floats
+
+    @property
+    def place(self) -> Offsets:
+        """The place of each entry in its list, from 0."""
+        return np.arange(len(self.row)) - np.searchsorted(self.row, self.row)
+
+    @classmethod
+    def interleaved(cls, *parts: tuple[Offsets, "Lists"]) -> "Lists":
+        """Merge the lists of several sets of owners, each given with its owners' positions among all."""
+        columns = zip(*((rows[part.row].astype(np.int32), *part[1:]) for rows, part in parts), strict=True)
+        row, item, score = map(np.concatenate, columns)
+        order = np.argsort(row, kind="stable")
+        return cls(row[order], item[order], score[order])
+
+
+def top_lists(score: Callable[[Codes, int], Scores], owners: Codes, rules: Rules, top: int) -> Lists:
+    """Return the best ``top`` items that the rules leave to each owner.
+
+    ``score(owners, depth)`` must flag only what the rules allow, and be right for each row's best ``depth``.
+    """
+    width = len(rules.allowed)
+
+    def at_depth(owners: Codes, depth: int) -> Lists:
+        value, wanted, item = score(owners, depth)
+        item = np.empty((0, 0), np.int32) if item is None else item
+        lists = Lists(*best_of_each_row(value, wanted, item, rules.tie_place, min(depth, value.shape[1])))
+        if rules.caps is None:
+            return lists
+        keep = within_caps(lists.row, lists.item, *rules.caps, top)
+        found, kept = (np.bincount(row, minlength=len(owners)) for row in (lists.row, lists.row[keep]))
+        ran_out = (kept < top) & (found == depth) & (depth < width)
+        done = Lists(*(column[keep & ~ran_out[lists.row]] for column in lists))
+        if not ran_out.any():
+            return done
+        deeper = at_depth(owners[ran_out], min(_DEEPENING * depth, width))
+        return Lists.interleaved((np.arange(len(owners)), done), (np.flatnonzero(ran_out), deeper))
+
+    if not len(owners):
+        return Lists(owners, owners, np.empty(0))
+    return at_depth(owners, min(top if rules.caps is None else _DEEPENING * top, width))

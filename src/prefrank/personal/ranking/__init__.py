@@ -1,1 +1,0 @@
-"""The fitted ranker: candidates, histories, top lists and explanations."""
