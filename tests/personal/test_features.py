@@ -141,3 +141,32 @@ def test_a_bad_row_is_named_by_its_line_or_skipped(tmp_path):
     with pytest.warns(pr.PrefrankWarning, match="Skipped 1 bad row"):
         features = as_features(tmp_path / "features.csv", "item", KNOWN, skip_bad_rows=True)
     assert features.cells["genre"].to_list() == ["war", "war"]
+
+
+def titled(films):
+    words = {"comedy": "Funny 笑", "horror": "Night of 鬼", "western": "Dusty 马"}
+    return films.select("item", title=pl.format("The {} no. {}", pl.col("genre").replace(words), "item"))
+
+
+def embedded(films):
+    centres = np.random.default_rng(0).normal(size=(3, 80))
+    noise = np.random.default_rng(len(films)).normal(size=(len(films), 80))
+    return films.select("item", vector=centres[[GENRES.index(genre) for genre in films["genre"]]] + noise)
+
+
+@pytest.mark.parametrize("described", [titled, embedded])
+@pytest.mark.parametrize("method", [pr.Sequence(), pr.OrdinalFactors(sweeps=20)], ids=lambda x: x.name)
+def test_titles_and_vectors_place_a_new_item(method, described, tmp_path):
+    rows = RATINGS.drop("rating") if method.name == "sequence" else RATINGS
+    pr.save(method.fit(rows, item_features=described(FILMS)), tmp_path / "model")
+    later = pr.load(tmp_path / "model").with_features(item_features=described(NEW_FILMS))
+    assert share_of_own_genre(later.recommend(top=1, candidates=NEW_FILMS["item"]), NEW_FILMS) > 0.85
+
+
+@pytest.mark.parametrize(
+    ("last", "cause"), [("[0.5]", "but one has 1"), ("[0.5, null]", "missing or huge number")]
+)
+def test_a_bad_vector_is_refused_by_the_name_of_its_column(last, cause):
+    films = FILMS.select("item", vector=pl.Series([f"[{n / 7}, 1.5]" for n in range(44)] + [last]))
+    with pytest.raises(pr.PrefrankError, match=f'"vector" holds vectors of 2 numbers.*{cause}'):
+        pr.Sequence().fit(RATINGS, item_features=films)

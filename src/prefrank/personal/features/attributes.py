@@ -82,8 +82,7 @@ class Attributes(Stored, tag="features/attributes"):
 
 def tag_rows(cells: pl.Series) -> pl.DataFrame:
     """Return ``row, tag`` for each row's distinct tags, in lower case."""
-    tags = cells.list.join("|") if cells.dtype == pl.List else cells
-    rows = pl.DataFrame({"tag": tags.str.to_lowercase().str.split("|")}).with_row_index("row").explode("tag")
+    rows = pl.DataFrame({"tag": cells.str.to_lowercase().str.split("|")}).with_row_index("row").explode("tag")
     return rows.with_columns(pl.col("tag").str.strip_chars()).filter(pl.col("tag") != "").unique()
 
 

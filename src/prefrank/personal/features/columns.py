@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array, eye_array
 
 from prefrank.core.arrays import Floats
 from prefrank.core.messages import counted, quoted, warn
@@ -17,17 +17,23 @@ MAX_TAGS = 20_000
 _KNOTS = 8
 _SHARE_OF_NUMBERS = 0.9
 _SHARE_OF_DISTINCT_TITLES = 0.8
+# Cells of several words are text, not categories, if more than this share of them differ.
+_SHARE_OF_DISTINCT_TEXTS = 0.5
+# A longer text has its words scaled down, so that a description does not drown the other columns.
+_WORDS_OF_A_TITLE = 6
+# Chinese and Japanese put no spaces between words, so each of their characters counts as one.
+_WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\p{L}\p{M}\p{N}--\p{Han}\p{Hiragana}\p{Katakana}]+"
 _YEAR_OF_A_TITLE = r"\((\d{4})\)$"
 
-Kind = Literal["number", "year", "tags"]
+Kind = Literal["number", "year", "tags", "words"]
 
 
 @dataclass(frozen=True, eq=False)
 class Column(Stored, tag="features/column"):
-    """A column of ``tags`` gives each one an indicator. A number is shared between its two nearest ``knots``.
+    """Each of a column's ``tags`` or words gets an indicator.
 
-    The knots are quantiles, so neither a number's unit nor an outlier matters. The kind "year" is the number
-    in brackets that ends a title.
+    A number is shared between its two nearest ``knots``. They are quantiles, so neither its unit nor an
+    outlier matters. The kind "year" is the number in brackets that ends a title.
     """
 
     name: str
@@ -41,11 +47,12 @@ class Column(Stored, tag="features/column"):
         require(
             self.tags.dtype == pl.String and self.tags.drop_nulls().n_unique() == len(self.tags), "bad tags"
         )
-        require(self.width > (self.kind != "tags"), "a feature has no values")
+        require(self.width > (self.kind in ("number", "year")), "a feature has no values")
 
     @classmethod
     def learnt(cls, cells: pl.Series) -> "Column | None":
         """Decide what a column holds. Return None if no two rows could be compared by it."""
+        is_list, cells = cells.dtype == pl.List, _as_text(cells)
         present = cells.drop_nulls()
         kinds: list[Kind] = ["number"]
         if present.n_unique() > _SHARE_OF_DISTINCT_TITLES * len(present):
@@ -57,28 +64,41 @@ class Column(Stored, tag="features/column"):
                 if len(knots) > _KNOTS:
                     knots = np.unique(np.quantile(numbers, np.linspace(0, 1, _KNOTS), method="nearest"))
                 return cls(cells.name, kind, knots, present[:0]) if len(knots) > 1 else None
-        counts = tag_rows(present)["tag"].value_counts().filter(pl.col("count").is_between(2, len(cells) - 1))
+        is_text = (
+            present.n_unique() > _SHARE_OF_DISTINCT_TEXTS * len(present)
+            and 2 * (present.str.count_matches(_WORD) > 1).sum() > len(present)
+            and 2 * present.str.contains("|", literal=True).sum() < len(present)
+            and not is_list
+        )
+        rows = _word_rows(present) if is_text else tag_rows(present)
+        counts = rows["tag"].value_counts().filter(pl.col("count").is_between(2, len(cells) - 1))
         tags = counts.sort("count", "tag", descending=[True, False]).head(MAX_TAGS)["tag"]
         # A few namesakes do not make a column of titles a category.
         is_names = len(kinds) > 1 and counts["count"].sum() < (1 - _SHARE_OF_DISTINCT_TITLES) * len(present)
-        return None if is_names or tags.is_empty() else cls(cells.name, "tags", np.empty(0), tags)
+        if is_names or tags.is_empty():
+            return None
+        return cls(cells.name, "words" if is_text else "tags", np.empty(0), tags)
 
     @property
     def width(self) -> int:
         """How many columns of numbers it gives."""
-        return len(self.tags) if self.kind == "tags" else len(self.knots)
+        return len(self.tags) + len(self.knots)
 
     def describe(self) -> str:
         """Say how the column is read."""
-        words = {"number": "a number", "year": "the year in a title", "tags": counted(self.width, "tag")}
-        return f"{self.name}: {words[self.kind]}"
+        of_numbers = {"number": "a number", "year": "the year in a title"}
+        return f"{self.name}: {of_numbers.get(self.kind, counted(self.width, self.kind.removesuffix('s')))}"
 
     def encode(self, cells: pl.Series, source: str) -> csr_array:
         """Return a row for each cell. A blank, or a tag that was not learnt, gives zeros."""
-        if self.kind == "tags":
-            pairs = tag_rows(cells).with_columns(pl.col("tag").cast(pl.Enum(self.tags), strict=False))
+        cells = _as_text(cells)
+        if self.kind in ("tags", "words"):
+            pairs = tag_rows(cells) if self.kind == "tags" else _word_rows(cells)
+            pairs = pairs.with_columns(pl.col("tag").cast(pl.Enum(self.tags), strict=False))
             row, column = (part.to_physical().to_numpy().astype(np.int64) for part in pairs.drop_nulls())
-            return csr_array((np.ones(len(row)), (row, column)), shape=(len(cells), self.width))
+            lengths = np.bincount(row)[row] if self.kind == "words" else np.ones(len(row))
+            value = np.sqrt(np.minimum(_WORDS_OF_A_TITLE / lengths, 1))
+            return csr_array((value, (row, column)), shape=(len(cells), self.width))
         numbers = _numbers(cells, self.kind)
         if self.kind == "number" and (odd := cells.filter(np.isnan(numbers)).drop_nulls()).len():
             warn(
@@ -88,6 +108,37 @@ class Column(Stored, tag="features/column"):
             )
         shares = np.column_stack([np.interp(numbers, self.knots, peak) for peak in np.eye(self.width)])
         return csr_array(np.nan_to_num(shares))
+
+    def rarity(self, block: csr_array) -> Floats:
+        """Return the weight of each of its columns in a cosine: the inverse document frequency."""
+        rows = (block > 0).sum(axis=0) if self.kind == "words" else block.sum(axis=0)
+        return np.asarray(np.log((block.shape[0] + 1) / (rows + 0.5)))
+
+    def mixing(self, block: csr_array) -> csr_array:
+        """Return the matrix that readies its columns for the principal components of the whole table.
+
+        Common words are damped. A number's shares become centred ramps, so that near values stay near and a
+        blank is the mean.
+        """
+        if self.kind == "tags":
+            return csr_array(eye_array(self.width))
+        if self.kind == "words":
+            return csr_array(diags_array(self.rarity(block) / np.log(block.shape[0] + 1)))
+        ramps = np.tri(self.width)[:, 1:] * np.sqrt(2 / self.width)
+        return csr_array(ramps - block.sum(axis=0) @ ramps / block.sum())
+
+
+def _as_text(cells: pl.Series) -> pl.Series:
+    """Join a list with |. Any other cell that is not text, such as a record, is blank."""
+    if isinstance(cells.dtype, pl.List) and not cells.dtype.inner.is_nested():
+        return cells.cast(pl.List(pl.String)).list.join("|").replace("", None)
+    return cells if cells.dtype == pl.String else pl.Series(cells.name, [None] * len(cells), pl.String)
+
+
+def _word_rows(cells: pl.Series) -> pl.DataFrame:
+    """Return ``row, tag`` for each row's distinct words, in lower case."""
+    words = cells.str.normalize("NFKC").str.to_lowercase().str.extract_all(_WORD)
+    return pl.DataFrame({"tag": words}).with_row_index("row").explode("tag").drop_nulls().unique()
 
 
 def _numbers(cells: pl.Series, kind: Kind) -> Floats:

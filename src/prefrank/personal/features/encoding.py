@@ -5,7 +5,8 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.sparse import block_diag, csr_array, eye_array, hstack, vstack
+import polars as pl
+from scipy.sparse import block_diag, csr_array, hstack, vstack
 
 from prefrank.core.arrays import Codes, Flags, Floats, Offsets, Singles
 from prefrank.core.messages import PrefrankError, counted, note, some_of, warn
@@ -14,7 +15,9 @@ from prefrank.evidence import Ids
 from prefrank.evidence.features import Features
 from prefrank.numerics.subspace import leading_directions
 from prefrank.personal.features.columns import Column
+from prefrank.personal.features.vectors import VectorColumn
 
+# The dense features are this many principal components. The others only make those accurate.
 _COMPONENTS = 48
 _SPARE_COMPONENTS = 16
 _POWER_STEPS = 5
@@ -28,7 +31,7 @@ class Encoding(Stored, tag="features/encoding"):
     the leading principal components, scaled so that a row's mean squared length is 1.
     """
 
-    columns: tuple[Column, ...]
+    columns: tuple[Column | VectorColumn, ...]
     positions: tuple[int, ...]
     """Where each column stood among the file's ``file_width`` features, for a file without a header."""
     file_width: int
@@ -48,11 +51,13 @@ class Encoding(Stored, tag="features/encoding"):
     def learnt(cls, features: Features, fitted: Flags, noun: str) -> Self:
         """Learn from the flagged rows, and say how each column is read."""
         cells = features.cells.filter(fitted)
-        found = {at: column for at, own in enumerate(cells) if (column := Column.learnt(own))}
+        found = {
+            at: column for at, own in enumerate(cells) if (column := _learnt_column(own, features.source))
+        }
         if not found:
             raise PrefrankError(
                 f"{features.source} has no feature by which two {noun}s could be compared. Give a column of "
-                "numbers, or of categories or tags that several of them share."
+                "numbers or vectors, or of categories, tags or words that several of them share."
             )
         columns, unused = tuple(found.values()), [n for at, n in enumerate(cells.columns) if at not in found]
         shown = [column.describe() for column in columns[:6]] + [f"{len(columns) - 6:,} more"] * (
@@ -65,8 +70,10 @@ class Encoding(Stored, tag="features/encoding"):
         )
         blocks = [column.encode(cells[column.name], features.source) for column in columns]
         sparse = hstack(blocks, format="csr")
-        rarity = np.log((len(cells) + 1) / (sparse.sum(axis=0) + 0.5))
-        mixing = csr_array(block_diag([_mixing(*pair) for pair in zip(columns, blocks, strict=True)]))
+        rarity = np.concatenate([column.rarity(block) for column, block in zip(columns, blocks, strict=True)])
+        mixing = csr_array(
+            block_diag([column.mixing(block) for column, block in zip(columns, blocks, strict=True)])
+        )
         projection = mixing @ _principal_axes(sparse @ mixing)
         centre = (sparse @ projection).mean(axis=0)
         return cls(columns, tuple(found), cells.width, features.has_header, rarity, projection, centre)
@@ -101,12 +108,8 @@ class Encoding(Stored, tag="features/encoding"):
         return csr_array(hstack(blocks, format="csr"))
 
 
-def _mixing(column: Column, block: csr_array) -> csr_array:
-    """Turn a number's shares into centred ramps, so that near values stay near and a blank is the mean."""
-    if column.kind == "tags":
-        return csr_array(eye_array(column.width))
-    ramps = np.tri(column.width)[:, 1:] * np.sqrt(2 / column.width)
-    return csr_array(ramps - block.sum(axis=0) @ ramps / block.sum())
+def _learnt_column(cells: pl.Series, source: str) -> Column | VectorColumn | None:
+    return VectorColumn.learnt(cells, source) if VectorColumn.suits(cells) else Column.learnt(cells)
 
 
 def _principal_axes(rows: csr_array) -> Floats:
