@@ -84,13 +84,15 @@ def test_the_version_and_the_reports_need_no_further_import():
 
 def test_a_board_exposes_its_covariance_likelihood_and_convergence():
     games = simulate_games(np.linspace(-1, 1, 5), 400)
-    board = pr.BradleyTerry().fit(games)
+    board = pr.BradleyTerry(prior="none", advantage=False).fit(games)
     table, covariance = board.table(), board.covariance()
     assert np.sqrt(covariance.diagonal()) == pytest.approx(table["se"].to_numpy())
     gap = board.compare(table["item"][0], table["item"][1])
     assert covariance[0, 0] + covariance[1, 1] - 2 * covariance[0, 1] == pytest.approx(gap.se**2)
     rows = games.table().rows()
-    literal = sum(n * np.log(board.probability(*((a, b) if won else (b, a)))) for a, b, won, n in rows)
+    literal = -sum(
+        n * np.log1p(np.exp(board.compare(*((b, a) if won else (a, b))).gap)) for a, b, won, n in rows
+    )
     assert board.log_likelihood == pytest.approx(literal)
     assert board.converged is True
     assert pr.Borda().fit(games).log_likelihood < board.log_likelihood

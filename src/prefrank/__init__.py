@@ -15,17 +15,18 @@ if TYPE_CHECKING:
     from prefrank.core.messages import PrefrankError, PrefrankWarning
     from prefrank.evaluation import Evaluation, evaluate
     from prefrank.evidence import Choices, Comparisons, Events, Rankings, Ratings
+    from prefrank.leaderboard.answers.matchups import Matchup
     from prefrank.leaderboard.asking import next_pairs
+    from prefrank.leaderboard.board import Leaderboard
     from prefrank.leaderboard.methods.borda import Borda
     from prefrank.leaderboard.methods.bradley_terry import BradleyTerry
     from prefrank.leaderboard.methods.constrained import Constrained
+    from prefrank.leaderboard.methods.copeland import Copeland
+    from prefrank.leaderboard.methods.dynamic import Dynamic
+    from prefrank.leaderboard.methods.elo import Elo
     from prefrank.leaderboard.methods.low_rank.method import LowRank
     from prefrank.leaderboard.methods.one_bit.method import OneBit
     from prefrank.leaderboard.methods.plackett_luce import PlackettLuce
-    from prefrank.leaderboard.methods.timed.dynamic import Dynamic
-    from prefrank.leaderboard.methods.timed.elo import Elo
-    from prefrank.leaderboard.result.board import Leaderboard
-    from prefrank.leaderboard.result.matchup import Matchup
     from prefrank.model_files import load, save
     from prefrank.personal.methods.altsvm import AltSVM
     from prefrank.personal.methods.blind_regression.method import BlindRegression
@@ -60,8 +61,8 @@ _HOMES = {
     "Evaluation": "evaluation",
     "Ranker": "personal.ranker",
     "Preference": "personal.preference",
-    "Leaderboard": "leaderboard.result.board",
-    "Matchup": "leaderboard.result.matchup",
+    "Leaderboard": "leaderboard.board",
+    "Matchup": "leaderboard.answers.matchups",
     "next_pairs": "leaderboard.asking",
     "collect": "server",
     "serve": "server",
@@ -78,6 +79,7 @@ __all__ = [
     "Choices",
     "Comparisons",
     "Constrained",
+    "Copeland",
     "Dynamic",
     "EigenRank",
     "Elo",

@@ -43,18 +43,18 @@ def test_a_leaderboard_as_json(run):
     document = json.loads(run(line, "--anchor", "tersely-pro=1200").out)
     assert list(document) == ["items", "effects", "warnings", "reliability", "prior"]
     assert list(document["items"][0]) == BOARD_COLUMNS.split()
-    assert {effect["name"] for effect in document["effects"]} == {"length", "tie"}
+    assert {effect["name"] for effect in document["effects"]} == {"advantage", "length", "tie"}
     assert [row["score"] for row in document["items"] if row["item"] == "tersely-pro"] == [1200]
 
 
 def test_standard_input(run, monkeypatch, cases):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO((cases / "two-items.csv").read_bytes())))
-    assert run("leaderboard -").table()["score"][0] == pytest.approx(0.458145, abs=1e-5)
+    assert run("leaderboard - --set prior=none").table()["score"][0] == pytest.approx(0.458145, abs=1e-5)
 
 
 def test_compare(run, cases):
     answer = json.loads(run("compare --format json", cases / "two-items.csv", "alder", "birch").out)
-    assert answer["probability"] == pytest.approx(5 / 7)
+    assert 0.55 < answer["probability"] < 5 / 7
     line = "compare ratings.csv f01 f02 --user u001 --method multirank --set min_overlap=3 --format"
     assert {"neighbor", "agreement", "vote"} <= json.loads(run(line, "json").out)["reasons"][0].keys()
     assert "agreement" in run(line, "table").out

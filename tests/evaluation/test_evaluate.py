@@ -76,7 +76,9 @@ def test_a_leaderboards_metrics_match_scikit_learn():
     row = rows_of(pr.evaluate(games, "bradley-terry", repeats=1))["bradley-terry"]
     train, test = first_split(games)
     board = pr.BradleyTerry().fit(train)
-    chance = np.array([board.probability(a, b) for a, b in test.table().select("a", "b").rows()])
+    chance = np.array(
+        [board.probability(a, b, advantage=True) for a, b in test.table().select("a", "b").rows()]
+    )
     assert row["log_loss"] == pytest.approx(log_loss(test.outcome, chance, sample_weight=test.weight))
     assert row["accuracy"] == pytest.approx(
         accuracy_score(test.outcome, chance > 0.5, sample_weight=test.weight)

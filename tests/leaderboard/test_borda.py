@@ -28,6 +28,7 @@ def test_lists_count_as_their_pairs_whatever_the_raters_scales(rows):
     assert scores(ratings) == pytest.approx(scores(rankings))
 
 
+@pytest.mark.may_warn("not settled")
 def test_complete_rankings_come_out_in_the_order_of_their_mean_place():
     places = np.random.default_rng(0).random((15, 6)).argsort(axis=1)
     user, item = np.indices(places.shape).reshape(2, -1)

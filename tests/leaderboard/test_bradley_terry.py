@@ -7,10 +7,10 @@ import pytest
 import prefrank as pr
 from experiments.simulated.games import simulate_games
 from experiments.simulated.jury import simulate_jury
-from prefrank.leaderboard.inference import intervals
-from prefrank.leaderboard.methods import problems
+from prefrank.leaderboard.engines.static import intervals
 
 GAMES = simulate_games(np.linspace(-1, 1, 30), 4000)
+PLAIN = {"prior": "none", "advantage": False}
 
 
 @pytest.mark.parametrize(
@@ -22,21 +22,21 @@ GAMES = simulate_games(np.linspace(-1, 1, 30), 4000)
         ("chain", {"prior": 1}, [0.414720, 0.070234, 0.010031, -0.010031, -0.070234, -0.414720]),
         ("rare-item", {"intervals": "bootstrap", "rounds": 50}, [0.358502, -0.051231, -0.051231, -0.256040]),
         ("ties", {}, [0.388331, 0.038870, -0.116610, -0.310591]),
-        ("ties", {"ties": "drop"}, [0.630285, -0.151085, -0.479199, None]),
+        ("ties", {"ties": "drop", "prior": 1000}, [0.630285, -0.151085, -0.479199, None]),
         ("first-side-wins", {"advantage": True}, [0.630285, -0.151085, -0.479199]),
         ("row-order", {}, [0.202733, -0.202733]),
     ],
 )
 @pytest.mark.may_warn("no finite maximum", "never meet", "Unranked", "no finite estimate")
 def test_cases(cases, case, settings, scores):
-    board = pr.BradleyTerry(**settings).fit(pr.read(cases / f"{case}.csv"))
+    board = pr.BradleyTerry(**PLAIN | settings).fit(pr.read(cases / f"{case}.csv"))
     assert board.table()["score"].to_list() == pytest.approx(scores, abs=1e-5)
     assert any("no finite estimate" in text for text in board.warnings) == ("advantage" in settings)
 
 
 @pytest.mark.parametrize(("case", "se"), [("two-items", 0.418330), ("rare-item", 1.072688)])
 def test_standard_errors(cases, case, se):
-    assert pr.BradleyTerry().fit(pr.read(cases / f"{case}.csv")).table()["se"].max() == pytest.approx(
+    assert pr.BradleyTerry(**PLAIN).fit(pr.read(cases / f"{case}.csv")).table()["se"].max() == pytest.approx(
         se, abs=1e-5
     )
 
@@ -63,7 +63,7 @@ def test_effects_without_an_estimate_are_named_and_left_out():
     }
     games = replace(GAMES, covariates=np.column_stack(list(columns.values())), covariate_names=tuple(columns))
     board = pr.BradleyTerry(ties="davidson").fit(games)
-    assert board.effects()["name"].to_list() == ["fine"]
+    assert board.effects()["name"].to_list() == ["advantage", "fine"]
     for words in ('"size" cannot be identified', '"leak" has no finite', "tie effect has no finite"):
         assert words in " ".join(board.warnings)
 
@@ -71,7 +71,8 @@ def test_effects_without_an_estimate_are_named_and_left_out():
 @pytest.mark.parametrize("factor", [1e-12, 1e12])
 def test_the_size_of_the_weights_moves_only_the_errors(factor):
     plain, scaled = (
-        pr.BradleyTerry().fit(GAMES.reweighted(GAMES.weight * each)).table() for each in (1, factor)
+        pr.BradleyTerry(prior="none").fit(GAMES.reweighted(GAMES.weight * each)).table()
+        for each in (1, factor)
     )
     assert scaled["score"].to_numpy() == pytest.approx(plain["score"].to_numpy())
     assert scaled["se"].to_numpy() * factor**0.5 == pytest.approx(plain["se"].to_numpy())
@@ -90,7 +91,7 @@ def test_an_item_long_gone_is_marked_and_drawn_to_the_mean():
 @pytest.mark.may_warn("intervals are approximate")
 def test_approximate_intervals_are_near_the_exact_ones_and_say_so(evidence, monkeypatch):
     exact = pr.BradleyTerry().fit(evidence).table()
-    monkeypatch.setattr(intervals, "MOST_EXACT_ITEMS", 10)
+    monkeypatch.setattr(intervals, "MAX_EXACT_ITEMS", 10)
     board = pr.BradleyTerry().fit(evidence)
     assert "approximate" in board.warnings[0]
     assert board.table()["se"].to_numpy() == pytest.approx(exact["se"].to_numpy(), rel=0.15)
@@ -121,12 +122,13 @@ def test_control_characters_are_inert_at_the_prompt():
     assert r"x\x1b[2Jy" in repr(board)
 
 
-@pytest.mark.may_warn("very few games")
-def test_a_leader_with_few_games_is_named():
+def test_an_item_with_few_games_does_not_lead_by_luck():
     kept = (GAMES.a != 29) & (GAMES.b != 29)
     kept[np.flatnonzero((GAMES.a == 29) & (GAMES.outcome == 1))[-3:]] = True
     kept[np.flatnonzero((GAMES.a == 29) & (GAMES.outcome == 0))[-1]] = True
-    assert 'by luck: "item30"' in " ".join(pr.BradleyTerry().fit(GAMES.subset(kept)).warnings)
+    plain, default = (pr.BradleyTerry(**each).fit(GAMES.subset(kept)).table() for each in (PLAIN, {}))
+    assert plain["item"][0] == "item30"
+    assert default["item"][0] != "item30"
 
 
 @pytest.mark.may_warn("are approximate")
@@ -142,8 +144,8 @@ def test_a_long_chain_is_solved_exactly():
 @pytest.mark.parametrize("factor", [1, 1e20])
 def test_starting_from_the_records_changes_no_score(factor, monkeypatch):
     games = GAMES.reweighted(GAMES.weight * factor)
-    from_zero = pr.BradleyTerry().fit(games).table()
-    monkeypatch.setattr(problems, "_MOST_ROWS_FITTED_FROM_ZERO", 0)
-    assert pr.BradleyTerry().fit(games).table()["score"].to_numpy() == pytest.approx(
+    from_zero = pr.BradleyTerry(prior="none").fit(games).table()
+    monkeypatch.setattr("prefrank.leaderboard.observations.games._MAX_ROWS_FITTED_FROM_ZERO", 0)
+    assert pr.BradleyTerry(prior="none").fit(games).table()["score"].to_numpy() == pytest.approx(
         from_zero["score"], abs=1e-8
     )

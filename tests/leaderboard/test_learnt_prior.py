@@ -11,7 +11,7 @@ import prefrank as pr
 from experiments.coverage import collected, covered
 from experiments.simulated.games import simulate_games, simulate_prompts, simulate_rankings
 from experiments.simulated.jury import simulate_jury
-from prefrank.leaderboard.inference import learning
+from prefrank.leaderboard.engines.static import learning
 
 pytestmark = pytest.mark.may_warn("no finite maximum", "never meet", "Unranked")
 
@@ -26,7 +26,7 @@ def test_means_and_errors_are_near_those_of_the_exact_posterior(games):
     weight, draws = np.exp(log_expit(gaps) @ evidence.weight), draws - draws.mean(axis=1, keepdims=True)
     mean = weight @ draws / weight.sum()
     se = np.sqrt(weight @ (draws - mean) ** 2 / weight.sum())
-    table = pr.BradleyTerry(prior="learn").fit(evidence).table().sort("item")
+    table = pr.BradleyTerry(advantage=False).fit(evidence).table().sort("item")
     assert table["score"].to_numpy() == pytest.approx(mean, abs=0.2 * se.max())
     assert table["se"].to_numpy() == pytest.approx(se, rel=0.15)
 
@@ -34,7 +34,7 @@ def test_means_and_errors_are_near_those_of_the_exact_posterior(games):
 def test_the_diagonal_shortcut_of_large_boards_is_near_the_full_inverse(monkeypatch):
     games = simulate_games(1.5 * np.random.default_rng(0).standard_normal(150), 900)
     full = pr.BradleyTerry().fit(games)
-    monkeypatch.setattr(learning, "_MOST_INVERTED", 0)
+    monkeypatch.setattr(learning, "_MAX_INVERTED", 0)
     short = pr.BradleyTerry().fit(games)
     assert short.prior == pytest.approx(full.prior, rel=0.06)
     for column in ("score", "se"):
@@ -77,19 +77,10 @@ def test_coin_flips_on_chosen_pairs_give_no_order(cases):
     assert board.reliability < 0.3
 
 
-def test_a_well_measured_board_has_no_prior_and_a_thin_one_says_that_it_learnt_one(caplog):
-    truth = np.linspace(-1, 1, 30)
-    with caplog.at_level("INFO", "prefrank"):
-        assert pr.BradleyTerry().fit(simulate_games(truth, 4_000)).prior is None
-        assert "learnt" not in caplog.text
-        assert pr.BradleyTerry().fit(simulate_games(truth, 600)).prior < 1
-        assert "The prior was learnt" in caplog.text
-
-
 @pytest.mark.may_warn("Among the judges")
 def test_two_way_clustering_is_the_sum_of_two_sandwiches_less_that_of_their_intersection():
     votes = simulate_prompts(np.linspace(-1, 1, 5), 200, 300, 20_000)
-    board = pr.BradleyTerry().fit(votes)
+    board = pr.BradleyTerry(prior="none", advantage=False).fit(votes)
     table = board.table().sort("item")
     design = np.eye(5)[votes.a] - np.eye(5)[votes.b]
     chance = 1 / (1 + np.exp(-design @ table["score"].to_numpy()))
@@ -152,7 +143,7 @@ def test_davidsons_ties_leave_the_learnt_sd_and_the_intervals_right():
     board = pr.BradleyTerry(ties="davidson").fit(games)
     assert board.prior == pytest.approx(truth.std(), rel=0.15)
     assert 0.9 < covered(board, truth).mean() < 0.99
-    assert board.effects()["estimate"].item() == pytest.approx(0, abs=0.15)
+    assert board.effects()["estimate"][-1] == pytest.approx(0, abs=0.15)
 
 
 @pytest.mark.may_warn("no finite maximum", "rest on only")

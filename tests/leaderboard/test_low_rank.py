@@ -73,7 +73,9 @@ def test_without_circles_it_is_bradley_terry_and_says_so(caplog):
     with caplog.at_level("INFO", "prefrank"):
         board = pr.LowRank().fit(votes)
     assert "No circles found" in caplog.text
-    assert board.matrix() == pytest.approx(pr.BradleyTerry().fit(votes).matrix(), abs=1e-5)
+    assert board.matrix() == pytest.approx(
+        pr.BradleyTerry(prior="none", advantage=False).fit(votes).matrix(), abs=1e-5
+    )
 
 
 @pytest.mark.may_warn("go in circles")

@@ -101,7 +101,7 @@ def test_groups_that_never_meet_have_no_entries_between_them(cases):
 
 @pytest.mark.may_warn("did not converge")
 def test_stopping_early_is_said_and_stays_feasible(monkeypatch):
-    monkeypatch.setattr(one_bit, "_MOST_STEPS", 20)
+    monkeypatch.setattr(one_bit, "_MAX_STEPS", 20)
     board = pr.OneBit(bound=1, tolerance=1e-9).fit(sample(3, 200, count=20))
     assert any("did not converge" in text for text in board.warnings)
     assert np.linalg.norm(board.matrix(), "nuc") <= 20 * 2**0.5 + 1e-9

@@ -1,10 +1,14 @@
 """The figures that R's BradleyTerry2 and PlackettLuce, LLMFAO and Chatbot Arena published."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
 
 import prefrank as pr
+
+PLAIN = pr.BradleyTerry(prior="none", advantage=False)
 
 
 def counts(*names):
@@ -17,14 +21,14 @@ BASEBALL = counts("home.team", "away.team", "home.wins", "away.wins")
 @pytest.mark.parametrize(
     ("name", "model", "columns", "method", "tolerance"),
     [
-        ("baseball", "bt", BASEBALL, pr.BradleyTerry(), 1e-4),
-        ("baseball", "bt_home", BASEBALL, pr.BradleyTerry(advantage=True), 1e-4),
-        ("citations", "bt", counts("journal1", "journal2", "win1", "win2"), pr.BradleyTerry(), 1e-4),
+        ("baseball", "bt", BASEBALL, PLAIN, 1e-4),
+        ("baseball", "bt_home", BASEBALL, pr.BradleyTerry(prior="none", advantage=True), 1e-4),
+        ("citations", "bt", counts("journal1", "journal2", "win1", "win2"), PLAIN, 1e-4),
         (
             "pudding",
             "davidson",
             counts("i", "j", "w_ij", "w_ji", "t_ij"),
-            pr.BradleyTerry(ties="davidson"),
+            replace(PLAIN, ties="davidson"),
             1e-3,
         ),
         (
@@ -56,7 +60,7 @@ def test_textbook(data, name, model, columns, method, tolerance):
 def test_llmfao(data):
     votes = pr.read(data / "llmfao/crowd-comparisons.csv", columns={"a": "left", "b": "right"})
     published = pl.read_csv(data / "llmfao/published.csv").filter(algorithm="bradley_terry")
-    both = pr.BradleyTerry().fit(votes).table(scale="share").join(published, on="item")
+    both = PLAIN.fit(votes).table(scale="share").join(published, on="item")
     assert len(both) == 59
     assert (both["score"] - both["score_right"]).abs().max() < 1e-8
 
@@ -66,7 +70,7 @@ def test_arena(data):
         ties=pl.col("ties") + pl.col("ties_bothbad")
     )
     votes = pr.read(frame.drop("ties_bothbad"))
-    board = pr.BradleyTerry(intervals="robust").fit(votes)
+    board = replace(PLAIN, intervals="robust").fit(votes)
     published = pl.read_csv(data / "arena/published.csv").rename({"model": "item"})
     both = board.table(scale="elo", anchor=("mixtral-8x7b-instruct-v0.1", 1114)).join(published, on="item")
     assert (both["score"] - both["rating"]).abs().mean() < 0.3
@@ -78,7 +82,7 @@ def test_arena(data):
 @pytest.mark.may_warn("never meet")
 def test_football(data, since):
     frame = pl.read_csv(data / "football/results.csv", infer_schema=False).filter(pl.col("date") >= since)
-    board = pr.BradleyTerry(advantage=True).fit(pr.read(frame))
+    board = pr.BradleyTerry().fit(pr.read(frame))
     assert {"Brazil", "Spain", "Argentina", "England"} <= set(board.table()["item"][:10])
     assert board.effects()["low"][0] > 0
 

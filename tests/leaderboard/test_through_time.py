@@ -13,11 +13,14 @@ from scipy.special import expit
 
 import prefrank as pr
 from experiments.simulated.games import simulate_rankings, simulate_seasons
-from prefrank.leaderboard.methods.timed.dynamic import Dynamic, DynamicFilter
-from prefrank.leaderboard.methods.timed.elo import Elo
-from prefrank.leaderboard.methods.timed.strength_kernels import Dynamics, smooth_tracks
+from prefrank.leaderboard.engines.timed.engine import filtered
+from prefrank.leaderboard.engines.timed.shared_errors import SAMPLES
+from prefrank.leaderboard.engines.timed.strength_kernels import Dynamics, smooth_tracks
+from prefrank.leaderboard.methods.dynamic import Dynamic, DynamicFilter
+from prefrank.leaderboard.methods.elo import Elo
 
 LEAGUE = pl.read_csv(Path(__file__).parents[2] / "examples/league.csv")
+SAMPLED = pl.selectors.matches("^(se|low|high)$")
 SETTINGS = (
     dict.fromkeys(Dynamics._fields, 0.0)
     | {"newcomer_variance": 0.8, "drift": 0.01, "form_variance": 0.2, "form_days": 5.0}
@@ -30,7 +33,7 @@ def test_the_filter_and_the_smoother_equal_gaussian_conditioning_against_fresh_o
     """With margins and a new opponent each time, the model is exactly linear and Gaussian."""
     time, margin = np.array([0.0, 1, 4, 5, 11, 20]), np.array([2.0, -1, 3, 1, -2, 4])
     rows = {"a": "hero", "b": list("pqrstu"), "score_a": margin, "score_b": 0, "date": time}
-    after, _ = DynamicFilter.blank(SETTINGS, {}).advanced(pr.read(rows))
+    after, _ = DynamicFilter.blank(SETTINGS, {}, SAMPLES).after(pr.read(rows))
     prior = 0.8 + 0.01 * np.minimum.outer(time, time) + 0.2 * np.exp(-np.abs(time[:, None] - time) / 5)
     gain = prior @ np.linalg.inv(prior + np.eye(6) * (2.0 + 0.8 + 0.2))
     settings = Dynamics(*map(SETTINGS.get, Dynamics._fields))
@@ -38,7 +41,9 @@ def test_the_filter_and_the_smoother_equal_gaussian_conditioning_against_fresh_o
     mean, variance = smooth_tracks(np.zeros(6, np.int32), time, *shown, np.zeros(1), settings).T
     assert mean == pytest.approx(gain @ margin)
     assert variance == pytest.approx((prior - gain @ prior).diagonal())
-    assert after.standing()[0][0] == pytest.approx([(gain @ margin)[-1], (prior - gain @ prior)[-1, -1]])
+    assert [part[0] for part in after.standing()[:2]] == pytest.approx(
+        [(gain @ margin)[-1], (prior - gain @ prior)[-1, -1]]
+    )
 
 
 def test_elo_equals_the_usual_loop():
@@ -81,9 +86,15 @@ class TestBothMethods:
         early = LEAGUE.filter(pl.col("date") < day)
         board = method.fit(early)
         whole = pr.read(pl.concat([early, late]))
-        at_once = method._advanced(method._learn(pr.read(early)), None, whole, whole)
+        at_once = pr.Leaderboard(filtered(method, method.learn(pr.read(early))[0], whole, whole))
         for part in ("table", "history", "effects", "head_to_head"):
-            assert_frame_equal(getattr(board.updated(late), part)(), getattr(at_once, part)())
+            # The errors that players share are a random sample, and so are the ends of a range of ranks.
+            found, wanted = (
+                getattr(each, part)().drop(pl.selectors.ends_with("_rank"))
+                for each in (board.updated(late), at_once)
+            )
+            assert_frame_equal(found.drop(SAMPLED), wanted.drop(SAMPLED))
+            assert_frame_equal(found, wanted, abs_tol=0.01)
         with pytest.raises(pr.PrefrankError, match="only later games"):
             board.updated(LEAGUE)
 
@@ -222,7 +233,7 @@ def test_a_static_forecast_allows_for_the_error_of_the_gap_and_shares_out_the_ti
     assert win + tie / 2 == pytest.approx(
         expit(gap.gap + gap.se * np.random.default_rng(0).standard_normal(10**5)).mean(), abs=0.01
     )
-    assert win + tie / 2 < gap.probability - 0.005
+    assert win + tie / 2 == pytest.approx(gap.probability)
     assert (tie, win + tie + loss) == (pytest.approx(0.2, abs=0.03), pytest.approx(1))
 
 

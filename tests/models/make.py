@@ -1,7 +1,6 @@
 """Saves a model of each kind, with its output, for later releases to open.
 
 Run it once when the format version rises: python -m tests.models.make FOLDER. Never remake an older folder.
-It uses public names alone, so that an earlier release can run it too.
 """
 
 import sys
@@ -33,10 +32,12 @@ def games(items=6, users=3, count=1500):
 def small_fits():
     """Every method, and the settings and evidence that change what a file holds."""
     ratings, comparisons = pr.read(RATINGS), pr.read(games().drop("length"))
-    rankings = pr.read(RATINGS.select(list="user", item="item", place=6 - pl.col("rating")))
+    rankings = pr.read(
+        RATINGS.select(list="user", item="item", place=6 - pl.col("rating")), unlisted="absent"
+    )
     styled = pr.read(games().drop("user"), covariates=["length"])
     personal = pr.OrdinalFactors, pr.AltSVM, pr.Retargeted, pr.BlindRegression, pr.EigenRank, pr.ItemMean
-    boards = pr.BradleyTerry, pr.Borda, pr.Constrained, pr.OneBit, pr.LowRank
+    boards = pr.BradleyTerry, pr.Borda, pr.Copeland, pr.Constrained, pr.OneBit, pr.LowRank
     return {
         **{method.name: (method(), ratings) for method in personal},
         **{method.name: (method(), comparisons) for method in boards},

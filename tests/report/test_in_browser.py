@@ -56,7 +56,7 @@ def test_intervals_are_drawn_where_the_numbers_say(show, arena):
 
 
 @pytest.mark.parametrize("method", ["BradleyTerry", "LowRank"])
-@pytest.mark.may_warn("ignores covariates", "go in circles")
+@pytest.mark.may_warn("does not use covariates", "go in circles")
 def test_names_stay_text(show, method):
     names = [
         "<script>alert(1)</script>",

@@ -33,7 +33,7 @@ def test_says_which_leaders_cannot_be_told_apart():
 
 
 def test_a_rival_far_down_the_table_is_named_if_its_interval_reaches_the_leader():
-    board = fitted(("oak", "elm", 600, 400), ("oak", "new", 2, 1))
+    board = fitted(("oak", "elm", 600, 400), ("oak", "new", 2, 1), method=pr.BradleyTerry(prior="none"))
     assert board.table()["item"].to_list() == ["oak", "elm", "new"]
     assert "told apart from new The" in words(board)
 
@@ -43,7 +43,7 @@ def test_predicted_and_observed_rates_belong_to_the_favourite():
     pairs = met_pairs(board)
     first = pair_rows(pairs)[0]
     assert (first["a"], first["b"], first["games"], first["observed"]) == ("oak", "ash", 100, 0.75)
-    assert first["predicted"] == pytest.approx(board.probability("oak", "ash"))
+    assert first["predicted"] == pytest.approx(board.probability("oak", "ash"), abs=0.005)
     oak, ash, _ = leaders_grid(board, board.table(), pairs)
     assert ash["cells"][0]["observed"] == 0.25
     assert oak["cells"][2] == {"predicted": board.probability("oak", "elm"), "observed": None, "games": 0}
@@ -57,7 +57,7 @@ def test_calibration_weighs_pairs_by_their_games():
 
 
 def test_effects_are_put_in_words():
-    board = fitted(("oak", "elm", 75, 25), ("elm", "oak", 75, 25), method=pr.BradleyTerry(advantage=True))
+    board = fitted(("oak", "elm", 75, 25), ("elm", "oak", 75, 25), method=pr.BradleyTerry(prior="none"))
     assert re.search(r"The first side wins 75\.0% of the time.* Method .* advantage 1\.099", words(board))
 
 

@@ -11,7 +11,7 @@ import pytest
 
 import prefrank as pr
 from experiments.simulated.games import simulate_games
-from prefrank.leaderboard.result import pair_totals
+from prefrank.leaderboard.posterior import pair_totals
 from prefrank.report import leaderboard_page, pairs
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -21,7 +21,7 @@ pytestmark = pytest.mark.may_warn("no finite maximum", "never meet")
 
 def round_robin(names):
     rows = [(a, b, 3 + i, 2) for i, a in enumerate(names) for b in names[:i]]
-    return pr.BradleyTerry().fit(pl.DataFrame(rows, ["a", "b", "wins_a", "wins_b"], orient="row"))
+    return pr.BradleyTerry(prior="none").fit(pl.DataFrame(rows, ["a", "b", "wins_a", "wins_b"], orient="row"))
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +67,9 @@ def test_an_interval_past_the_axis_has_arrows(show):
     rows = [(a, b, 5_000, 4_000) for a, b in zip("abcde", "bcdef", strict=True)] + [("new", "c", 1, 1)]
     page = show(
         leaderboard_page(
-            pr.BradleyTerry().fit(pl.DataFrame(rows, ["a", "b", "wins_a", "wins_b"], orient="row"))
+            pr.BradleyTerry(prior="none").fit(
+                pl.DataFrame(rows, ["a", "b", "wins_a", "wins_b"], orient="row")
+            )
         )
     )
     assert page.locator("#ranking tbody tr:has(.cut) th").all_text_contents() == ["new"]
@@ -159,7 +161,7 @@ def test_after_back_the_box_and_the_list_agree(show, long_board):
 
 def test_calibration_says_when_it_covers_only_the_leaders(show, long_board, monkeypatch):
     assert "leading items" not in show(leaderboard_page(long_board)).inner_text("#calibration")
-    monkeypatch.setattr(pair_totals, "_MOST_POOLED_ROWS", 100)
+    monkeypatch.setattr(pair_totals, "_MAX_POOLED_ROWS", 100)
     monkeypatch.setattr(pair_totals, "_POOLED_LEADERS", 40)
     page = show(leaderboard_page(pr.BradleyTerry().fit(simulate_games(np.linspace(-1, 1, 120), 3_000))))
     assert "only the games among 40 leading items" in page.inner_text("#calibration")

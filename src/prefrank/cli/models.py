@@ -53,7 +53,7 @@ def fitted(
     describing: Describing = _NO_FEATURES,
 ) -> Any:
     """Fit the evidence in a file, after checking the method's name and settings."""
-    _named_method(family, fitting, describing)
+    named_method(family, fitting, describing)
     return fitted_to(evidence_in(source, reading), family, fitting, reading, describing)
 
 
@@ -65,11 +65,17 @@ def fitted_to(
     describing: Describing = _NO_FEATURES,
 ) -> Any:
     """Fit evidence. If nothing says which family, only ratings and events get a personal model."""
-    method = _named_method(family, fitting, describing)
+    method = named_method(family, fitting, describing)
     if method is None:
-        is_personal = evidence.kind in ("ratings", "events") or describing.files
+        is_personal = evidence.kind in ("ratings", "events") or (
+            describing.files and evidence.users is not None
+        )
         method = configured(
             default_method(family or ("personal" if is_personal else "leaderboard"), evidence), fitting
+        )
+    if describing.user_features and evidence.users is None:
+        raise PrefrankError(
+            "The evidence names no users, so it has no use for --user-features. Leave it out."
         )
     features = features_in(describing, reading, evidence.items, evidence.users) if describing.files else {}
     if describing.target_event is not None:
@@ -79,15 +85,18 @@ def fitted_to(
     return method.fit(evidence, threads=fitting.threads, **features)
 
 
-def _named_method(family: Family | None, fitting: Fitting, describing: Describing) -> Any:
+def named_method(family: Family | None, fitting: Fitting, describing: Describing = _NO_FEATURES) -> Any:
+    """Return the method that the options name, with its settings, or None."""
     if not fitting.method:
         return None
     if len(fitting.method) > 1:
         raise PrefrankError("Give --method once. To set several methods side by side, use evaluate.")
     method = configured(fitting.method[0], fitting)
     _check_family(method.name, family)
-    if describing.files and method.family != "personal":
-        raise PrefrankError(f"{method.name} makes a leaderboard, which uses no features. Leave them out.")
+    if describing.user_features and method.family != "personal":
+        raise PrefrankError(
+            f"{method.name} makes a leaderboard, which uses no features of users. Leave them out."
+        )
     return method
 
 

@@ -22,6 +22,10 @@ Top = Annotated[str, Option(metavar="N|all", help="The length of each list.")]
 Labels = Annotated[str | None, Option(metavar="FILE", help="A title for each item.")]
 Level = Annotated[float, Option(help="The level of the intervals.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a page to share.")]
+Proxy = Annotated[
+    str | None, Option(metavar="FILE", help="Cheap evidence on the same items, or a model of it.")
+]
+ProxyJudge = Annotated[list[str] | None, Option(metavar="NAME", help="A judge whose votes are only a proxy.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 
 
@@ -79,6 +83,22 @@ class Restricting:
 
 
 @dataclass(frozen=True)
+class Informing:
+    """What is known of a leaderboard's items beside their votes."""
+
+    item_features: Annotated[
+        str | None, Option(metavar="FILE", help="Numbers and tags that say where to expect each item.")
+    ] = None
+    proxy: Proxy = None
+    proxy_judge: ProxyJudge = None
+
+    @property
+    def files(self) -> list[str]:
+        """Those that are given."""
+        return [name for name in (self.item_features, self.proxy) if name is not None]
+
+
+@dataclass(frozen=True)
 class Writing:
     """Where the result goes."""
 
@@ -103,7 +123,7 @@ def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
     groups = {
         name: p.annotation
         for name, p in own.items()
-        if p.annotation in (Reading, Fitting, Describing, Restricting, Writing)
+        if p.annotation in (Reading, Fitting, Describing, Informing, Restricting, Writing)
     }
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
     flat = [p for name, p in own.items() if name not in groups]

@@ -36,9 +36,10 @@ METHODS = {
     "ease": Entry("personal", "personal.methods.ease", "EASE"),
     "bradley-terry": Entry("leaderboard", "leaderboard.methods.bradley_terry", "BradleyTerry"),
     "plackett-luce": Entry("leaderboard", "leaderboard.methods.plackett_luce", "PlackettLuce"),
-    "dynamic": Entry("leaderboard", "leaderboard.methods.timed.dynamic", "Dynamic"),
-    "elo": Entry("leaderboard", "leaderboard.methods.timed.elo", "Elo"),
+    "dynamic": Entry("leaderboard", "leaderboard.methods.dynamic", "Dynamic"),
+    "elo": Entry("leaderboard", "leaderboard.methods.elo", "Elo"),
     "borda": Entry("leaderboard", "leaderboard.methods.borda", "Borda"),
+    "copeland": Entry("leaderboard", "leaderboard.methods.copeland", "Copeland"),
     "constrained": Entry("leaderboard", "leaderboard.methods.constrained", "Constrained"),
     "one-bit": Entry("leaderboard", "leaderboard.methods.one_bit.method", "OneBit"),
     "low-rank": Entry("leaderboard", "leaderboard.methods.low_rank.method", "LowRank"),
@@ -64,7 +65,11 @@ def default_method(family: Family, evidence: "Evidence") -> str:
     """Name the method that is used when none is given."""
     if family == "personal":
         return "sequence" if evidence.kind == "events" else "ordinal-factors"
-    return "plackett-luce" if evidence.kind == "rankings" else "bradley-terry"
+    # Ballots and marks are full of ties, which say more as drawn pairs than as picks.
+    has_many_ties = getattr(evidence, "unlisted", "") == "last" or getattr(evidence, "better_marks", None)
+    return (
+        "plackett-luce" if evidence.kind in ("rankings", "choices") and not has_many_ties else "bradley-terry"
+    )
 
 
 def check_evidence(method: "Method", evidence: "Evidence") -> None:

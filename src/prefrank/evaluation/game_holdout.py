@@ -11,8 +11,11 @@ from prefrank.evaluation.holdout import Holdout, Measures, accuracy, too_little
 from prefrank.evaluation.paired import Sample
 from prefrank.evaluation.splits import Kind
 from prefrank.evidence import Comparisons, Evidence, Rankings, Ratings
+from prefrank.leaderboard.answers.forecasts import chances
+from prefrank.leaderboard.methods.ballots import with_unlisted_last
 from prefrank.leaderboard.methods.base import LeaderboardMethod
-from prefrank.leaderboard.observations.levels import orders_of
+from prefrank.leaderboard.observations.lists import orders_of
+from prefrank.leaderboard.terms.rows import Rows
 from prefrank.numerics.groups import group_of_rows
 
 _PAIRS_AIMED_AT = 2_000_000
@@ -30,6 +33,8 @@ class GameHoldout(Holdout):
     def __init__(self, train: Evidence, test: Evidence, random: np.random.Generator) -> None:
         games = test if isinstance(test, Comparisons) else _pairs_of(test, random)
         seen = _items_with_evidence(train)
+        if isinstance(train, Rankings) and train.unlisted == "unsure":
+            train = replace(train, unlisted="absent")
         self._train, self._games = train, games.subset(seen[games.a] & seen[games.b])
         if (self._games.outcome == 0.5).all():
             raise too_little("no held-out game has a winner and two items that were fitted")
@@ -45,7 +50,10 @@ class GameHoldout(Holdout):
     def measure(self, method: Method) -> Measures:
         assert isinstance(method, LeaderboardMethod)
         games = self._games
-        chance = method.fit(as_the_method_takes(self._train, method))._chances(games)
+        win, tie, _ = chances(
+            method.fit(as_the_method_takes(self._train, method)).posterior, Rows.of_games(games)
+        )
+        chance = win + tie / 2
         losses = log_losses(games, chance)
         values = {
             "log_loss": float(np.average(losses, weights=games.weight)),
@@ -56,7 +64,7 @@ class GameHoldout(Holdout):
 
 def as_the_method_takes(evidence: Kind, method: LeaderboardMethod) -> Kind:
     """Drop the categories for a method that fits none, so that it can stand beside those that do."""
-    if method.takes_categories or not isinstance(evidence, Comparisons | Rankings):
+    if "categories" in method.honours or not isinstance(evidence, Comparisons | Rankings):
         return evidence
     return cast(Kind, replace(evidence, categories=None, category=None))
 
@@ -68,7 +76,9 @@ def log_losses(games: Comparisons, chance: Floats) -> Floats:
 
 
 def _pairs_of(lists: Evidence, random: np.random.Generator) -> Comparisons:
-    games = pairs_as_games(orders_of(lists), random)
+    games = pairs_as_games(
+        orders_of(with_unlisted_last(lists) if isinstance(lists, Rankings) else lists), random
+    )
     if not isinstance(lists, Rankings):
         return games
     weight = games.weight * (1 if lists.counts is None else lists.counts[games.cluster])

@@ -94,7 +94,7 @@ def _of_leaderboards(evidence: Evidence, given: list[Method], protocol: Protocol
     if protocol.split == "rolling":
         methods = given or [
             *as_methods("dynamic", protocol.seed),
-            _static_forecaster(evidence, protocol.seed),
+            *as_methods(default_method("leaderboard", evidence), protocol.seed),
         ]
         has_tuned_elo = any(
             method.name == "elo" and "k" not in changed_settings(method) for method in methods
@@ -109,15 +109,6 @@ def _of_leaderboards(evidence: Evidence, given: list[Method], protocol: Protocol
     elif getattr(evidence, "time", None) is not None:
         remarks.append(f"To judge forecasts of games to come, use {option('split', 'rolling')}.")
     return Lineup(methods, [], remarks)
-
-
-def _static_forecaster(evidence: Evidence, seed: int) -> Method:
-    """It gets the first side's advantage wherever the methods that follow time would fit one."""
-    from prefrank.leaderboard.methods.timed.schedule import first_side_matters
-
-    is_sided = isinstance(evidence, Comparisons) and first_side_matters(evidence)
-    settings: dict[str, Any] = {"advantage": True} if is_sided else {}
-    return method_class(default_method("leaderboard", evidence))(seed=seed, **settings)
 
 
 def _leaderboard_names(evidence: Evidence) -> list[str]:

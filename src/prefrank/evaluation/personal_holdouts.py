@@ -16,7 +16,9 @@ from prefrank.evaluation.paired import Sample
 from prefrank.evaluation.protocol import Protocol
 from prefrank.evaluation.scoring import as_recommended, top_lists
 from prefrank.evidence import Comparisons, Events, Evidence, Rankings, Ratings
+from prefrank.leaderboard.answers.forecasts import chances
 from prefrank.leaderboard.methods.base import LeaderboardMethod
+from prefrank.leaderboard.terms.rows import Rows
 from prefrank.numerics.groups import group_starts
 from prefrank.personal.history import Crowd, History
 from prefrank.personal.methods.base import PersonalMethod
@@ -98,7 +100,7 @@ class RatingHoldout(Holdout):
         if isinstance(method, PersonalMethod):
             return _fitted(method, self._train, self._protocol)
         assert isinstance(method, LeaderboardMethod)
-        same_for_all = ItemMeanScorer(len(self._train.users), method.fit(self._train)._scores, 0.0)
+        same_for_all = ItemMeanScorer(len(self._train.users), method.fit(self._train).posterior.scores, 0.0)
         return Ranker(ItemMean(), same_for_all, History(self._train, Crowd.of(self._train)))
 
 
@@ -170,7 +172,8 @@ class ChoiceHoldout(Holdout):
     def measure(self, method: Method) -> Measures:
         games = self._games
         if isinstance(method, LeaderboardMethod):
-            return self._measures((method.fit(self._train)._chances(games) - 0.5).round(9))
+            win, _, loss = chances(method.fit(self._train).posterior, Rows.of_games(games))
+            return self._measures((win - loss).round(9))
         assert isinstance(method, PersonalMethod)
         width = len(games.items)
         cells, sides = np.unique(self._user * width + np.stack((games.a, games.b)), return_inverse=True)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from prefrank.core.arrays import Floats
-from prefrank.core.messages import PrefrankError, counted
+from prefrank.core.messages import PrefrankError, counted, warn
 from prefrank.core.settings import Method
 from prefrank.core.spelling import option
 from prefrank.evaluation.game_holdout import (
@@ -21,7 +21,9 @@ from prefrank.evaluation.protocol import Protocol
 from prefrank.evaluation.splits import first_of_the_latest, require_times
 from prefrank.evidence import Comparisons, Evidence, Rankings
 from prefrank.evidence.rows import as_dates
+from prefrank.leaderboard.answers import forecasts
 from prefrank.leaderboard.methods.base import LeaderboardMethod
+from prefrank.leaderboard.terms.rows import Rows
 
 _MOST_REFITS = 24
 _USUAL_INTERVALS = (1, 7, 30, 91)
@@ -33,7 +35,7 @@ class RollingHoldout(Holdout):
 
     def __init__(self, evidence: Comparisons | Rankings, since: float) -> None:
         # Imported here because it loads Numba, which the other splits of a leaderboard never need.
-        from prefrank.leaderboard.methods.timed.schedule import dated_games
+        from prefrank.leaderboard.engines.timed.schedule import dated_games
 
         self._evidence, self._all = evidence, dated_games(evidence, "A rolling split")
         self._since, self._is_later = since, _times(self._all) >= since
@@ -81,19 +83,23 @@ class RollingHoldout(Holdout):
 
     def _forecasts(self, method: Method) -> Floats:
         """Return each game's chances of a win and a loss for side a."""
-        from prefrank.leaderboard.methods.timed.boards import TimedMethod
+        from prefrank.leaderboard.methods.timed import TimedMethod
 
         assert isinstance(method, LeaderboardMethod)
         if isinstance(method, TimedMethod):
-            learnt = method._learn(self._all.subset(~self._is_later))
-            return learnt.advanced(self._all)[1][self._is_later]
-        chances, evidence = np.empty((len(self._games), 2)), as_the_method_takes(self._evidence, method)
+            learnt, warnings = method.learn(self._all.subset(~self._is_later))
+            for text in warnings:
+                warn(text)
+            return learnt.after(self._all)[1][self._is_later]
+        found, evidence = np.empty((len(self._games), 2)), as_the_method_takes(self._evidence, method)
         period = np.searchsorted(self._refit_times, _times(self._games), side="right") - 1
         for number, start in enumerate(self._refit_times):
             board = method.fit(evidence.subset(_times(evidence) < start))
-            forecast = board._forecast(self._games.subset(period == number))
-            chances[period == number] = np.column_stack((forecast.win, forecast.loss))
-        return chances
+            win, _, loss = forecasts.chances(
+                board.posterior, Rows.of_games(self._games.subset(period == number))
+            )
+            found[period == number] = np.column_stack((win, loss))
+        return found
 
 
 def rolling_holdout(evidence: Evidence, protocol: Protocol, tuning: bool) -> RollingHoldout:

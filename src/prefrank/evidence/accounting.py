@@ -30,7 +30,7 @@ TREATMENTS: dict[Aspect, Treatment] = {
     "clusters": Treatment("note", "note", "the clusters or prompts"),
     "categories": Treatment("refuse", "refuse", "categories"),
     "covariates": Treatment("warn", "warn", "covariates"),
-    "features": Treatment("refuse", "refuse", "features"),
+    "features": Treatment("refuse", "refuse", "features or a proxy"),
     "time": Treatment("note", "note", "the times"),
     "margins": Treatment("note", "note", "the margins of victory"),
     "neutral ground": Treatment("note", "note", "the flag for neutral ground"),
@@ -66,10 +66,15 @@ def aspects_of(evidence: Evidence) -> list[Aspect]:
     return [aspect for aspect, is_there in found.items() if is_there]
 
 
-def account_for(method: Method, evidence: Evidence, also: Collection[Aspect] = ()) -> None:
-    """Refuse or name all that the method will not use. ``also`` is what came apart from the evidence."""
+def account_for(
+    method: Method, evidence: Evidence, also: Collection[Aspect] = (), used: Collection[Aspect] = ()
+) -> None:
+    """Refuse or name all that the method will not use.
+
+    ``also`` is what came apart from the evidence, and ``used`` what only these settings honour.
+    """
     check_evidence(method, evidence)
-    unused = [aspect for aspect in (*aspects_of(evidence), *also) if aspect not in method.honours]
+    unused = [aspect for aspect in (*aspects_of(evidence), *also) if aspect not in {*method.honours, *used}]
     treated = {aspect: getattr(TREATMENTS[aspect], method.family) for aspect in unused}
     for aspect in unused:
         if treated[aspect] == "refuse":

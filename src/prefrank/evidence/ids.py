@@ -66,6 +66,14 @@ class Ids(Stored, tag="ids"):
         digests = b"".join(blake2b(text.encode(), digest_size=8).digest() for text in self.text)
         return np.frombuffer(digests, dtype="<u8")
 
+    def union(self, other: "Ids") -> "Ids":
+        """Return the ids of both, under the name of these. If their types differ, all become text."""
+        if not len(self):
+            return other
+        is_one_type = self.values.dtype == other.values.dtype
+        both = Ids.encode(*((self.values, other.values) if is_one_type else (self.text, other.text)))[0]
+        return Ids(both.values.alias(self.values.name))
+
     def find(self, wanted: Iterable[object]) -> Codes:
         """Return the code of each id, or -1 where it is unknown. 7, 7.0 and "7.0" find "7" too."""
         check_polars_runs()
@@ -97,12 +105,17 @@ class Ids(Stored, tag="ids"):
         """Return the code of one id, which must be known."""
         found = int(self.find([wanted])[0])
         if found < 0:
-            near = get_close_matches(
-                str(wanted)[:200], self.text.head(_MOST_SEARCHED).to_list(), n=1, cutoff=0.75
-            )
-            hint = f"Did you mean {quoted(near[0])}?" if near else "Check its spelling and case."
+            near = self.nearest(str(wanted))
+            hint = f"Did you mean {quoted(near)}?" if near else "Check its spelling and case."
             raise PrefrankError(f"The evidence has no {noun} {quoted(wanted)}. {hint}")
         return found
+
+    def nearest(self, text: str) -> str | None:
+        """Return the id that this is most likely a misspelling of, whatever the case, if there is one."""
+        known = {name.casefold(): name for name in self.text.head(_MOST_SEARCHED)}
+        return next(
+            (known[x] for x in get_close_matches(text[:200].casefold(), known, n=1, cutoff=0.75)), None
+        )
 
     def take(self, codes: Codes | Offsets) -> pl.Series:
         """Return the ids that these codes stand for."""

@@ -20,7 +20,7 @@ from prefrank.model_files.migrations import FORMAT_VERSION, current_parts
 from prefrank.writing.files import whole_file
 
 if TYPE_CHECKING:
-    from prefrank.leaderboard.result.board import Leaderboard
+    from prefrank.leaderboard.board import Leaderboard
     from prefrank.personal.ranker import Ranker
 
 _HEADER = "prefrank"

@@ -4,9 +4,9 @@ from typing import Any
 
 import polars as pl
 
-from prefrank.leaderboard.inference.connectivity import NOTES, Remark
-from prefrank.leaderboard.result.board import Leaderboard
-from prefrank.leaderboard.result.scales import Scale
+from prefrank.leaderboard.answers.scales import Scale
+from prefrank.leaderboard.board import Leaderboard
+from prefrank.leaderboard.observations.graph import NOTES, Remark
 
 MOST_TRACKS = 400
 MOST_CATEGORIES = 30
@@ -19,7 +19,7 @@ Row = dict[str, Any]
 
 def tracks(board: Leaderboard, table: pl.DataFrame, scale: Scale, level: float) -> list[Row]:
     """Return the leading items' histories, each as "day,score,margin" for up to 150 evenly chosen moments."""
-    if board._timeline is None:
+    if board.posterior.timeline is None:
         return []
     items = table.drop_nulls("score")["item"].head(MOST_TRACKS)
     history = board.history(items, scale="elo" if scale == "elo" else "logit", level=level)

@@ -5,11 +5,13 @@ from typing import Any
 
 import polars as pl
 
-from prefrank.leaderboard.inference.effects import ADVANTAGE
-from prefrank.leaderboard.result import views
-from prefrank.leaderboard.result.board import Leaderboard
-from prefrank.leaderboard.result.display import differences, overall, reliability_in_words, whether_to_go_on
-from prefrank.leaderboard.result.scales import Scale
+from prefrank.leaderboard.answers import findings
+from prefrank.leaderboard.answers.categories import Categories
+from prefrank.leaderboard.answers.scales import Scale
+from prefrank.leaderboard.answers.table import View, overall
+from prefrank.leaderboard.answers.table import table as table_of
+from prefrank.leaderboard.board import Leaderboard
+from prefrank.leaderboard.terms.rows import ADVANTAGE
 from prefrank.numerics.threads import computing
 from prefrank.report import breakdowns
 from prefrank.report.axis import Axis
@@ -54,21 +56,21 @@ def leaderboard_page(
     Returns:
         One self-contained HTML page.
     """
-    view = views.View(scale, anchor, level, top, min_games, active_since, chance_of_top)
+    view = View(scale, anchor, level, top, min_games, active_since, chance_of_top)
     with computing():
-        everything = views.table(board, replace(view, top=None))
+        everything = table_of(board.posterior, replace(view, top=None))
         eligible = overall(everything)
         table = eligible.head(min(top or MOST_ITEMS, MOST_ITEMS))
         found_leads = leads(board, eligible.filter(pl.col("group").is_in(table["group"].implode())), view)
     drawn = table.drop_nulls("score").select("score", pl.col("low", "high").fill_null(pl.col("score")))
     axis, origin, reliability = (
         Axis.around(*drawn.to_numpy().T),
-        board._origin,
-        views.reliability(board, view),
+        board.posterior.record.origin,
+        findings.reliability(board.posterior, view),
     )
     categories, category_rows = breakdowns.side_by_side(everything, table)
     # A race has no judge, though the fit measures how far each one departs from the others.
-    judges = None if board._judges is None or origin.unit == "race" else board.judges()
+    judges = None if board.posterior.record.judges is None or origin.unit == "race" else board.judges()
     tracks, name = breakdowns.tracks(board, table, scale, level), Names(labels)
     return render(
         "leaderboard.html",
@@ -84,17 +86,17 @@ def leaderboard_page(
         warnings=[*origin.warnings, *board.warnings],
         level=f"{100 * level:g}%",
         number=_NUMBERS[scale].format,
-        item_count=len(board._items),
+        item_count=len(board.posterior.items),
         eligible_count=len(eligible),
         group_count=table["group"].n_unique() - (table["group"].null_count() > 0),
         has_intervals=table["low"].is_not_null().any(),
-        follows_time=board._timeline is not None,
-        has_ties=board._effects.models_ties or bool(board._pairs.ties.any()),
-        has_advantage=ADVANTAGE in board._effects.names,
+        follows_time=board.posterior.timeline is not None,
+        has_ties=board.posterior.ties.model != "half" or bool(board.posterior.record.pairs.ties.any()),
+        has_advantage=ADVANTAGE in board.posterior.terms.effects,
         leads=found_leads,
         reliability=reliability,
-        trust=None if reliability is None else reliability_in_words(reliability),
-        advice=whether_to_go_on(board, reliability),
+        trust=None if reliability is None else findings.reliability_in_words(reliability),
+        advice=findings.whether_to_go_on(board.posterior, reliability),
         lead_chance=chance_with_a_lead(board, scale),
         span=axis,
         rows=[
@@ -103,16 +105,16 @@ def leaderboard_page(
         ],
         tracks=tracks,
         categories=categories,
-        category_count=len(board._categories.names) if board._categories else 0,
+        category_count=len(board.posterior.terms.categories or ()),
         category_rows=category_rows,
-        differences=differences(board, level),
+        differences=[] if board.posterior.cells is None else Categories(board.posterior).differences(level),
         judges=[]
         if judges is None
         else judges.sort(pl.col("note") == "", maintain_order=True).head(MOST_JUDGES).to_dicts(),
         judge_count=0 if judges is None else len(judges),
         effects=effect_rows(board, level),
         circles=board.circles().to_dicts(),
-        **_head_to_head(board, table, top is not None or len(eligible) < len(board._items)),
+        **_head_to_head(board, table, top is not None or len(eligible) < len(board.posterior.items)),
     )
 
 
@@ -123,8 +125,12 @@ def _head_to_head(board: Leaderboard, table: pl.DataFrame, is_narrowed: bool) ->
         "grid": leaders_grid(board, table, pairs),
         "pairs": pair_rows(listed),
         "pair_count": len(listed),
-        "pair_unit": board._origin.unit if board._origin.unit in ("game", "vote") else "comparison",
-        "paired_items": None if board._pairs.complete else pl.concat([pairs["a"], pairs["b"]]).n_unique(),
+        "pair_unit": board.posterior.record.origin.unit
+        if board.posterior.record.origin.unit in ("game", "vote")
+        else "comparison",
+        "paired_items": None
+        if board.posterior.record.pairs.complete
+        else pl.concat([pairs["a"], pairs["b"]]).n_unique(),
         "calibration": calibration(pairs),
         "fades": getattr(board.method, "half_life", None) is not None,
     }

@@ -5,10 +5,11 @@ from itertools import pairwise
 
 import polars as pl
 
-from prefrank.leaderboard.result import views
-from prefrank.leaderboard.result.board import Leaderboard
-from prefrank.leaderboard.result.display import overall
-from prefrank.leaderboard.result.matchup import Matchup
+from prefrank.leaderboard.answers.matchups import Matchup
+from prefrank.leaderboard.answers.table import View, overall
+from prefrank.leaderboard.answers.table import table as table_of
+from prefrank.leaderboard.board import Leaderboard
+from prefrank.leaderboard.observations.graph import NOTES, Remark
 
 LEVEL = 1e-8
 """Scores that differ by less than this, in log-odds, differ only by rounding."""
@@ -31,18 +32,27 @@ class Lead:
     close: list[tuple[object, object]]
 
 
-def leads(board: Leaderboard, table: pl.DataFrame, view: views.View) -> list[Lead]:
+def leads(board: Leaderboard, table: pl.DataFrame, view: View) -> list[Lead]:
     """Describe the top of each of the largest groups."""
     found = []
     for group in table["group"].drop_nulls().unique().sort().head(_MOST_GROUPS):
-        leading = table.filter(pl.col("group") == group)["item"].head(_LEADING).to_list()
+        ranked = table.filter(pl.col("group") == group).drop_nulls("rank")
+        leading = ranked["item"].head(_LEADING).to_list()
         if len(leading) < 2:
             continue
         first, *later = (board.compare(a, b, level=view.level) for a, b in pairwise(leading))
         from_leader = replace(view, scale="logit", anchor=(leading[0], 0.0), top=None, chance_of_top=None)
-        gaps = overall(views.table(board, from_leader)).filter(pl.col("group") == group)
+        gaps = (
+            overall(table_of(board.posterior, from_leader))
+            .filter(pl.col("group") == group)
+            .drop_nulls("rank")
+        )
         leaders = gaps.filter(pl.col("score") > -LEVEL)["item"].to_list()
-        rivals = gaps.slice(len(leaders)).filter(pl.col("high") >= 0)["item"].to_list()
+        is_rival = (pl.col("high") >= 0) | (pl.col("note") == NOTES[Remark.MAJORITY_WINNER])
+        rivals = gaps.slice(len(leaders)).filter(is_rival)["item"].to_list()
+        if not rivals and (ranked["worst_rank"][0] or 1) > len(leaders):
+            # The best of many equals is ahead of each by luck, so only its range of ranks can call it first.
+            rivals = leading[len(leaders) :][:1]
         close = [(p.a, p.b) for p in later[len(leaders) - 1 :] if p.low is not None and p.low <= 0]
         found.append(Lead(group, leaders, first, rivals, close))
     return found
@@ -50,7 +60,7 @@ def leads(board: Leaderboard, table: pl.DataFrame, view: views.View) -> list[Lea
 
 def places(board: Leaderboard, table: pl.DataFrame) -> list[str]:
     """Return each row's rank. Rows that are exactly level share theirs, as in "3="."""
-    score = pl.Series(board._scores[board._items.find(table["item"])])
+    score = pl.Series(board.posterior.scores[board.posterior.items.find(table["item"])])
     run = (pl.col("score").diff().fill_null(-1) < -LEVEL).cum_sum()
     shared = pl.when(pl.len().over("run") > 1).then(pl.lit("=")).otherwise(pl.lit(""))
     ranked = table.select("rank", score=score).drop_nulls("rank").with_columns(run=run)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from prefrank.leaderboard.result.board import Leaderboard
+from prefrank.leaderboard.board import Leaderboard
 
 MOST_PAIRS = 4_000
 _GRID_ITEMS = 10
@@ -51,7 +51,7 @@ def leaders_grid(board: Leaderboard, table: pl.DataFrame, pairs: pl.DataFrame) -
         if a == b or group[a] != group[b]:
             return None
         predicted, observed, games = met.get((a, b), (None, None, 0))
-        if predicted is None or board._timeline is not None:
+        if predicted is None or board.posterior.timeline is not None:
             predicted = board.probability(a, b)
         return {"predicted": predicted, "observed": observed, "games": games}
 

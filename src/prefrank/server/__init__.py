@@ -13,7 +13,7 @@ from prefrank.core.messages import PrefrankError, import_extra, quoted
 from prefrank.core.spelling import option
 
 if TYPE_CHECKING:
-    from prefrank.leaderboard.result.board import Leaderboard
+    from prefrank.leaderboard.board import Leaderboard
     from prefrank.personal.ranker import Ranker
 
 __all__ = ["collect", "serve"]

@@ -1,6 +1,6 @@
 """The commands that rank once for everybody, and that show what a leaderboard knows of judges and of time."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,7 +9,16 @@ from typer import Argument, Option
 from prefrank.cli.arguments import check_level, checked_output, parse_anchor, parse_top
 from prefrank.cli.boards import Newer, board_in
 from prefrank.cli.labels import labels_in, with_labels
-from prefrank.cli.options import Fitting, Labels, Level, Report, Source, Writing, with_shared_options
+from prefrank.cli.options import (
+    Fitting,
+    Informing,
+    Labels,
+    Level,
+    Report,
+    Source,
+    Writing,
+    with_shared_options,
+)
 from prefrank.cli.pages import Title, page_title, write_page
 from prefrank.cli.reading import Reading, reader_for, two_files
 from prefrank.core.messages import PrefrankError, note, quoted
@@ -22,6 +31,7 @@ def leaderboard(
     source: Source,
     reading: Reading,
     fitting: Fitting,
+    informing: Informing,
     writing: Writing,
     scale: Annotated[
         Literal["logit", "elo", "share"], Option(help="Log-odds, Elo points, or shares of 1.")
@@ -38,27 +48,31 @@ def leaderboard(
     chance_of_top: Annotated[
         int | None, Option(metavar="K", min=1, help="Add each item's chance of being among the K best.")
     ] = None,
+    price: Annotated[
+        str | None, Option(metavar="NAME", help="Give each effect in the units of this covariate too.")
+    ] = None,
     new: Newer = None,
     labels: Labels = None,
     title: Title = None,
     report: Report = None,
 ) -> None:
     """Rank the items once for everybody, with intervals."""
-    from prefrank.leaderboard.result import views
-    from prefrank.leaderboard.result.display import findings, narrowed, reliability_in_words
-    from prefrank.writing.display import decimals, fits_terminal
+    from prefrank.leaderboard.answers.display import narrowed
+    from prefrank.leaderboard.answers.findings import findings, reliability, reliability_in_words
+    from prefrank.leaderboard.answers.table import View
+    from prefrank.writing.display import fits_terminal
 
-    output = checked_output(writing, source, new, labels, report=report)
+    output = checked_output(writing, source, new, labels, *informing.files, report=report)
     view: dict[str, Any] = {"scale": scale, "anchor": None if anchor is None else parse_anchor(anchor)}
     view |= {"level": level, "top": parse_top(top), "min_games": min_games, "active_since": active_since}
     check_level(level)
     names = labels_in(labels, reading)
-    board = board_in(source, reading, fitting, new)
-    table, effects = board.table(**view, chance_of_top=chance_of_top), board.effects(level=level)
-    table = with_labels(table, names, board._items.values, labels)
-    for text in findings(board):
+    board = board_in(source, reading, fitting, new, informing)
+    table, effects = board.table(**view, chance_of_top=chance_of_top), board.effects(level=level, price=price)
+    table = with_labels(table, names, board.posterior.items.values, labels)
+    for text in findings(board.posterior):
         note(text)
-    among_shown = views.reliability(board, views.View(**view))
+    among_shown = reliability(board.posterior, View(**view))
     if among_shown is not None and abs(among_shown - (board.reliability or 0)) > 0.01:
         note(
             f"Among the items shown, the reliability is {among_shown:.2f}: "
@@ -74,15 +88,27 @@ def leaderboard(
     if output.format == "json":
         facts = {"warnings": board.warnings, "reliability": board.reliability, "prior": board.prior}
         circles = {"circles": board.circles()} if board.verdict else {}
-        output.document({"items": table, "effects": effects} | facts | circles)
+        proxy = {} if board.proxy is None else {"proxy": asdict(board.proxy)}
+        output.document({"items": table, "effects": effects} | facts | circles | proxy)
+    elif not len(board.posterior.items):
+        output.table([effects])
     elif output.format == "table":
         cramped = output.is_terminal and not fits_terminal(table)
         output.page(title or "", narrowed(table) if cramped else table, effects, board.circles())
     else:
-        for name, estimate, *errors in effects.iter_rows():
-            rest = "" if None in errors else ", se {}, interval {} to {}".format(*map(decimals, errors))
-            note(f"Effect {name}: {decimals(estimate)}{rest}.")
+        for effect in effects.iter_rows(named=True):
+            note(_effect_in_words(effect))
         output.table([table])
+
+
+def _effect_in_words(effect: dict[str, Any]) -> str:
+    from prefrank.writing.display import decimals
+
+    said = {key: decimals(value) if isinstance(value, float) else value for key, value in effect.items()}
+    text = "Effect {name}" + " in {category}" * (effect.get("category") is not None) + ": {estimate}"
+    text += ", se {se}, interval {low} to {high}" * (effect["se"] is not None)
+    text += "; willingness to pay {wtp} ({wtp_low} to {wtp_high})" * (effect.get("wtp") is not None)
+    return f"{text}.".format_map(said)
 
 
 @with_shared_options
@@ -98,21 +124,22 @@ def predict(
     fixtures: Annotated[str, Argument(metavar="FIXTURES", help="A file of games to come, or - for stdin.")],
     reading: Reading,
     fitting: Fitting,
+    informing: Informing,
     writing: Writing,
     new: Newer = None,
 ) -> None:
     """Give the chances of a win, a tie and a loss in games to come."""
-    from prefrank.leaderboard.result.outlook import predictions
+    from prefrank.leaderboard.fixtures import predictions
     from prefrank.model_files import is_model
 
-    output = checked_output(writing, source, fixtures, new)
+    output = checked_output(writing, source, fixtures, new, *informing.files)
     of_fixtures = Reading(reading.column, dates=reading.dates, by=reading.by, encoding=reading.encoding)
     with two_files(reading):
         # For a saved model, the options that say how to read a table can only mean the fixtures.
         reads_games = new is not None or not is_model(source)
         of_games = reading if reads_games else replace(reading, column=None, dates=None, by=None)
-        board = board_in(source, of_games, fitting, new)
-        table = predictions(board, fixtures, reader_for(of_fixtures))
+        board = board_in(source, of_games, fitting, new, informing)
+        table = predictions(board.posterior, fixtures, reader_for(of_fixtures))
     output.table([table])
 
 
@@ -133,7 +160,7 @@ def history(
     ] = None,
 ) -> None:
     """Give each item's strength through time, with intervals."""
-    from prefrank.leaderboard.result.plot import save_history_plot
+    from prefrank.leaderboard.answers.plot import save_history_plot
 
     output = checked_output(writing, source, new, report=plot)
     check_level(level)
@@ -142,5 +169,5 @@ def history(
     board = board_in(source, reading, fitting, new, default="dynamic")
     table = board.history(item or None, scale=scale, level=level)
     if plot is not None:
-        save_history_plot(board, item or None, scale, level, plot)
+        save_history_plot(board.posterior, item or None, scale, level, plot)
     output.table([table])

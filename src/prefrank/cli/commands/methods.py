@@ -1,7 +1,7 @@
 """The commands that list the methods, and fit one."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -10,6 +10,9 @@ from prefrank.cli.options import (
     Describing,
     EvidenceFile,
     Fitting,
+    Informing,
+    Proxy,
+    ProxyJudge,
     Scheduler,
     Writing,
     with_shared_options,
@@ -30,6 +33,8 @@ def fit(
     new: Annotated[
         str | None, Option(metavar="FILE", help="Newer rows, which a saved model takes without a refit.")
     ] = None,
+    proxy: Proxy = None,
+    proxy_judge: ProxyJudge = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Fit a model and save it. Ratings and events get a personal model, and the rest a leaderboard."""
@@ -39,13 +44,16 @@ def fit(
     from prefrank.writing.tables import EXTENSIONS
 
     check_writable(output)
-    check_apart([source, new, *describing.files], [output])
+    check_apart([source, new, proxy, *describing.files], [output])
     if output.suffix.lower()[1:] in EXTENSIONS:
         raise PrefrankError(f"fit writes a model, not a table. Name it {output.with_suffix('.prefrank')}.")
     if new is not None and (scheduler is not None or not is_model(source)):
         raise PrefrankError(
             "--new adds rows to a saved model, on this machine. Give the model as the source."
         )
+    has_proxy = proxy is not None or bool(proxy_judge)
+    if has_proxy and (scheduler is not None or describing.user_features):
+        raise PrefrankError("A proxy is for a leaderboard, which takes no --scheduler or --user-features.")
     if scheduler is not None:
         from prefrank.cli.clusters import cluster_fit
 
@@ -53,10 +61,12 @@ def fit(
             on_cluster.save(output)
         note(f"Saved a personal model, fitted by ordinal-factors, as {output}.")
         return
-    if new is None:
+    if has_proxy or (new is not None and load(source).method.family == "leaderboard"):
+        model: Any = board_in(
+            source, reading, fitting, new, Informing(describing.item_features, proxy, proxy_judge)
+        )
+    elif new is None:
         model = fitted(source, None, reading, fitting, describing)
-    elif load(source).method.family == "leaderboard":
-        model = board_in(source, reading, fitting, new)
     else:
         ranker = model_in(source, "personal", reading, fitting, True, describing)
         model = ranker.updated(evidence_in(new, reading), threads=fitting.threads)

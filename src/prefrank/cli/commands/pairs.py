@@ -1,20 +1,21 @@
 """The commands about pairs of items: how one stands, and which to ask about."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from prefrank.cli.arguments import check_level, checked_output, parse_names
-from prefrank.cli.boards import board_in
+from prefrank.cli.boards import UNINFORMED, board_in, board_of
 from prefrank.cli.labels import label_of, labels_in, relabelled, with_labels
-from prefrank.cli.options import Fitting, Labels, Level, Source, Writing, with_shared_options
+from prefrank.cli.options import Fitting, Informing, Labels, Level, Source, Writing, with_shared_options
 from prefrank.cli.reading import Reading, newcomers_in, reader_for, two_files
-from prefrank.core.messages import PrefrankError
+from prefrank.core.messages import PrefrankError, quoted, warn
 
 if TYPE_CHECKING:
     import polars as pl
 
+_UNMET = 3
 _OF_A_MATCHUP = ("a", "b", "probability", "tie", "gap", "se", "low", "high", "explanation")
 _OF_A_PREFERENCE = ("user", "a", "b", "probability", "preferred", "calibrated", "explanation")
 
@@ -31,10 +32,15 @@ def compare(
     b: Annotated[str, Argument(metavar="B")],
     reading: Reading,
     fitting: Fitting,
+    informing: Informing,
     writing: Writing,
     user: Annotated[str | None, Option(metavar="ID", help="Ask about one user, not everybody.")] = None,
     advantage: Annotated[bool, Option("--advantage", help="Give A the first side's advantage.")] = False,
     category: Annotated[str | None, Option(metavar="NAME", help="Compare within a category of --by.")] = None,
+    require: Annotated[
+        Literal["ahead", "not-behind"] | None,
+        Option(help="Exit with 3 unless A is clearly ahead; or if it is clearly behind."),
+    ] = None,
     level: Level = 0.95,
     new: New = None,
     labels: Labels = None,
@@ -42,16 +48,22 @@ def compare(
     """Give the chance that A is preferred to B, and why."""
     import polars as pl
 
-    output = checked_output(writing, source, new, labels)
+    output = checked_output(writing, source, new, labels, *informing.files)
     check_level(level)
     names = labels_in(labels, reading)
+    is_met = True
     if user is None and not _is_personal(source, fitting, new):
-        board = board_in(source, reading, fitting, new)
+        board = board_in(source, reading, fitting, new, informing)
         matchup = board.compare(a, b, level=level, advantage=advantage, category=category)
         facts, reasons = {key: getattr(matchup, key) for key in _OF_A_MATCHUP}, pl.DataFrame()
+        facts |= {} if matchup.mean_a is None else {"mean_a": matchup.mean_a, "mean_b": matchup.mean_b}
+        is_met = require is None or matchup.meets(require)
         sentence = relabelled(matchup.explanation, names, (a, b))
-    elif advantage or category is not None:
-        raise PrefrankError("--advantage and --category are for a leaderboard. Leave them out, or --user.")
+    elif advantage or category is not None or require is not None or informing != UNINFORMED:
+        raise PrefrankError(
+            "--advantage, --category, --require, features and proxies are for a leaderboard. Leave them out, "
+            "or --user."
+        )
     else:
         ranker, asked = _ranker_and_user(source, reading, fitting, new, user)
         answer = ranker.compare(a, b, user=asked)
@@ -67,12 +79,19 @@ def compare(
     else:
         row = pl.DataFrame([facts])
         output.table([row if reasons.is_empty() else row.join(reasons, how="cross", maintain_order="right")])
+    if not is_met:
+        warn(
+            f"{quoted(a)} is {'not clearly ahead of' if require == 'ahead' else 'clearly behind'} "
+            f"{quoted(b)}."
+        )
+        raise Exit(_UNMET)
 
 
 @with_shared_options
 def next_pairs(
     reading: Reading,
     fitting: Fitting,
+    informing: Informing,
     writing: Writing,
     source: Annotated[
         str | None, Argument(metavar="[SOURCE]", help="The evidence so far, - for stdin, or a saved model.")
@@ -92,7 +111,7 @@ def next_pairs(
     from prefrank.leaderboard.asking import pairs_after
     from prefrank.reading.builders.side_files import read_entries
 
-    output = checked_output(writing, source, items, new, labels)
+    output = checked_output(writing, source, items, new, labels, *informing.files)
     entries = None if items is None else read_entries(items, reading.encoding, reading.skip_bad_rows)
     names = labels_in(labels, reading)
     if user is None:
@@ -102,12 +121,14 @@ def next_pairs(
             "items": entries,
             "seed": fitting.seed or 0,
         }
-        board, evidence, pending = _collected(source, reading, fitting, new)
+        board, pending = _collected(source, reading, fitting, new, informing)
         table = pairs_after(
-            board, evidence, pending, pairs, judges=None if judges is None else parse_names(judges), **request
+            board, pending, pairs, judges=None if judges is None else parse_names(judges), **request
         )
-    elif source is None or top is not None or new_item or judges is not None:
-        raise PrefrankError("--user needs a SOURCE, and takes no --top, --new-item or --judges.")
+    elif source is None or top is not None or new_item or judges is not None or informing != UNINFORMED:
+        raise PrefrankError(
+            "--user needs a SOURCE, and takes no --top, --new-item, --judges, features or proxy."
+        )
     else:
         ranker, asked = _ranker_and_user(source, reading, fitting, new, user)
         table = ranker.next_questions(asked, pairs, candidates=entries)
@@ -115,22 +136,21 @@ def next_pairs(
 
 
 def _collected(
-    source: str | None, reading: Reading, fitting: Fitting, new: str | None
-) -> "tuple[Any, Any, pl.DataFrame | None]":
-    """Return the leaderboard so far, the evidence behind it, and the pairs that still await a result."""
-    from prefrank.cli.models import fitted_to
+    source: str | None, reading: Reading, fitting: Fitting, new: str | None, informing: Informing
+) -> "tuple[Any, pl.DataFrame | None]":
+    """Return the leaderboard so far, and the pairs that still await a result."""
     from prefrank.model_files import is_model
 
-    if source is None:
-        return None, None, None
-    if is_model(source) or new is not None:
-        return board_in(source, reading, replace(fitting, seed=None), new), None, None
-    evidence, pending = reader_for(reading).with_pending(source)
-    return (
-        None if evidence is None else fitted_to(evidence, "leaderboard", fitting, reading),
-        evidence,
-        pending,
+    if source is not None and (is_model(source) or new is not None):
+        return board_in(source, reading, replace(fitting, seed=None), new, informing), None
+    evidence, pending = (
+        (None, None) if source is None else reader_for(reading, "leaderboard").with_pending(source)
     )
+    if evidence is None and informing != UNINFORMED:
+        raise PrefrankError(
+            "Features and proxies are weighed against votes, and there are none yet. Leave them out."
+        )
+    return None if evidence is None else board_of(evidence, reading, fitting, informing), pending
 
 
 def _is_personal(source: str, fitting: Fitting, new: str | None) -> bool:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from prefrank.core.arrays import Floats
+from prefrank.core.messages import PrefrankError
 from prefrank.core.settings import documented
-from prefrank.evidence import Comparisons, Evidence, Rankings, Ratings
+from prefrank.evidence import Choices, Comparisons, Evidence, Rankings, Ratings
 from prefrank.leaderboard.methods.base import LeaderboardMethod
-from prefrank.leaderboard.observations.levels import Levels
-from prefrank.leaderboard.result.board import Leaderboard
+from prefrank.leaderboard.methods.point_estimates import at_a_point
+from prefrank.leaderboard.observations.lists import Lists
+from prefrank.leaderboard.posterior.posterior import Posterior
 
 _LIGHTEST_GAME = 1e-3
 
@@ -25,15 +27,19 @@ class Borda(LeaderboardMethod):
     """
 
     name = "borda"
-    takes = (Comparisons, Rankings, Ratings)
+    takes = (Comparisons, Rankings, Ratings, Choices)
 
-    def _train(self, evidence: Evidence) -> Leaderboard:
-        if isinstance(evidence, Comparisons):
-            (wins, losses), graph = _record_in_games(evidence), None
-        else:
-            levels = Levels.of(evidence)
-            (wins, losses), graph = _record_in_lists(levels), levels.graph()
-        return self._board(evidence, np.log(wins + 0.5) - np.log(losses + 0.5), graph=graph)
+    def posterior(self, evidence: Evidence) -> Posterior:
+        if isinstance(evidence, Choices) and evidence.item is None:
+            raise PrefrankError(
+                "borda counts the wins of items, and these options have only attributes. Use plackett-luce."
+            )
+        wins, losses = (
+            _record_in_games(evidence)
+            if isinstance(evidence, Comparisons)
+            else _record_in_lists(Lists.of(evidence))
+        )
+        return at_a_point(self, evidence, np.log(wins + 0.5) - np.log(losses + 0.5))
 
 
 def _record_in_games(games: Comparisons) -> tuple[Floats, Floats]:
@@ -46,15 +52,15 @@ def _record_in_games(games: Comparisons) -> tuple[Floats, Floats]:
     return wins.astype(np.float64), losses.astype(np.float64)
 
 
-def _record_in_lists(levels: Levels) -> tuple[Floats, Floats]:
-    half_ties = (np.diff(levels.level_starts) - 1) / 2
-    above = levels.level_starts[:-1] - levels.starts[:-1][levels.list_of_level]
-    below = levels.starts[1:][levels.list_of_level] - levels.level_starts[1:]
+def _record_in_lists(lists: Lists) -> tuple[Floats, Floats]:
+    half_ties = (np.diff(lists.tier_starts) - 1) / 2
+    above = lists.tier_starts[:-1] - lists.starts[:-1][lists.list_of_tier]
+    below = lists.starts[1:][lists.list_of_tier] - lists.tier_starts[1:]
     wins, losses = (
         np.bincount(
-            levels.item,
-            ((rivals + half_ties) * levels.count[levels.list_of_level])[levels.level_of_row],
-            len(levels.items),
+            lists.item,
+            ((rivals + half_ties) * lists.count[lists.list_of_tier])[lists.tier_of_row],
+            len(lists.items),
         )
         for rivals in (below, above)
     )

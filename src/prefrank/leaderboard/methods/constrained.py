@@ -8,15 +8,15 @@ import numpy as np
 from prefrank.core.arrays import Floats
 from prefrank.core.settings import documented, setting
 from prefrank.evidence import Comparisons, Evidence, Rankings
-from prefrank.leaderboard.inference.connectivity import Graph
 from prefrank.leaderboard.methods.base import LeaderboardMethod
-from prefrank.leaderboard.observations.games import GameLikelihood, check_weights
-from prefrank.leaderboard.result.board import Leaderboard
+from prefrank.leaderboard.methods.point_estimates import as_games, at_a_point
+from prefrank.leaderboard.observations.games import Games
+from prefrank.leaderboard.posterior.posterior import Posterior
 from prefrank.numerics.projections import project_to_budget, projected_descent
 
 _BUDGET_PER_ITEM = 3.0
 _TOLERANCE = 1e-9
-_MOST_STEPS = 20_000
+_MAX_STEPS = 20_000
 
 
 @documented
@@ -42,11 +42,9 @@ class Constrained(LeaderboardMethod):
         at_most=1e12,
     )
 
-    def _train(self, evidence: Evidence) -> Leaderboard:
-        games = evidence.as_comparisons() if isinstance(evidence, Rankings) else evidence
-        assert isinstance(games, Comparisons)
-        check_weights(games)
-        graph, model = Graph.of_games(games), GameLikelihood.of(games)
+    def posterior(self, evidence: Evidence) -> Posterior:
+        observed = Games(as_games(evidence))
+        graph, model = observed.graph, observed.likelihood(())
         played = graph.group >= 0
         budget = _BUDGET_PER_ITEM * played.sum() if self.budget == "auto" else self.budget
         curvature = float(np.median(graph.games[played])) / 4
@@ -60,7 +58,7 @@ class Constrained(LeaderboardMethod):
             lambda scores: project_to_budget(scores, budget),
             np.zeros(len(played)),
             tolerance=_TOLERANCE,
-            most_steps=_MOST_STEPS,
+            most_steps=_MAX_STEPS,
         )
         warnings = []
         if not graph.bounded:
@@ -69,15 +67,12 @@ class Constrained(LeaderboardMethod):
             )
         if (floored := np.flatnonzero(played & (scores == 0))).size > 1:
             warnings.append(
-                f"The budget ({budget:g}) leaves {games.items.name_some(floored)} level in last place. "
+                f"The budget ({budget:g}) leaves {evidence.items.name_some(floored)} level in last place. "
                 "Raise the budget setting to tell them apart."
             )
         if not converged:
             warnings.append(
-                f"The fit did not converge in {_MOST_STEPS:,} steps, so the scores may be wrong. Lower the "
+                f"The fit did not converge in {_MAX_STEPS:,} steps, so the scores may be wrong. Lower the "
                 "budget, or use bradley-terry."
             )
-        from_lists = isinstance(evidence, Rankings)
-        return self._board(
-            evidence, scores, warnings=warnings, graph=None if from_lists else graph, converged=converged
-        )
+        return at_a_point(self, evidence, scores, warnings, converged=converged)

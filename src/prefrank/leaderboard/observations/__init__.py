@@ -1,1 +1,1 @@
-"""The loss of each kind of evidence and its derivatives, given the predictors of its rows."""
+"""How results follow from the predictors: the loss of games, of lists and of marks."""

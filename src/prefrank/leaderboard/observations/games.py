@@ -1,4 +1,4 @@
-"""The likelihood of games: a design for their log-odds, and a paired observation for each row."""
+"""Games: a row's predictor is the log-odds that side a wins."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -6,125 +6,159 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array, hstack, vstack
+from scipy.sparse import csr_array, hstack
 
-from prefrank.core.arrays import Codes, Floats
+from prefrank.core.arrays import Floats
 from prefrank.core.messages import PrefrankError
 from prefrank.evidence import Comparisons
-from prefrank.leaderboard.inference.design import Design, Marginals, PairDesign
-from prefrank.leaderboard.inference.effects import TIE, scaled_columns
-from prefrank.leaderboard.inference.likelihood import ClusterGradients, Expansion, Likelihood, summed_by
-from prefrank.leaderboard.observations.paired import Derivatives, davidson, half_wins
+from prefrank.leaderboard.observations.clusters import Clusters
+from prefrank.leaderboard.observations.fading import fading
+from prefrank.leaderboard.observations.graph import Graph, games_played
+from prefrank.leaderboard.observations.likelihood import (
+    Expansion,
+    Likelihood,
+    MomentMatcher,
+    Observations,
+    Panel,
+    Verdicts,
+)
+from prefrank.leaderboard.observations.outcomes import Derivatives, davidson, half_wins
 from prefrank.leaderboard.observations.propagation import Sites
+from prefrank.leaderboard.terms.design import Design, PairDesign
+from prefrank.leaderboard.terms.rows import TIE, Rows
+from prefrank.leaderboard.terms.terms import Terms
 from prefrank.numerics.threads import spans
 
-_LARGEST_WEIGHT = 1e30
+_MAX_WEIGHT = 1e30
 _BLOCK_ROWS = 32_768
+_CACHED_ITEMS = 32_768
+_MAX_ROWS_FITTED_FROM_ZERO = 30_000
+
+
+class Games(Observations):
+    """Comparisons. The effect "tie" makes a tie an outcome of its own, where otherwise it is half a win."""
+
+    def __init__(
+        self,
+        games: Comparisons,
+        effects: tuple[str, ...] = (),
+        half_life: float | None = None,
+        warnings: tuple[str, ...] = (),
+    ) -> None:
+        if len(games) and not 1 / _MAX_WEIGHT <= games.weight.min() <= games.weight.max() <= _MAX_WEIGHT:
+            # Sums of their squares would overflow.
+            raise PrefrankError(
+                f"A weight counts games, and must lie between {1 / _MAX_WEIGHT:g} and {_MAX_WEIGHT:g}. "
+                f"These run from {games.weight.min():g} to {games.weight.max():g}: rescale them."
+            )
+        self.evidence, self.effects, self.warnings, self.graph = (
+            games,
+            effects,
+            warnings,
+            Graph.of_games(games),
+        )
+        if games.users is not None and games.user is not None:
+            amounts = np.bincount(games.user, games.weight, len(games.users)).astype(np.float64)
+            self.panel = Panel(games.users, games.user, amounts, "judges")
+        if games.roster is not None:
+            self.graph = self.graph.of_players(games.roster)
+        if half_life is not None:
+            games = games.reweighted(games.weight * fading(games.time, half_life))
+            left = games_played(games)
+            self.graph = self.graph.with_idle_items(
+                left if games.roster is None else left @ games.roster.matrix()
+            )
+        if len(games.items) > 2 * _CACHED_ITEMS and games.users is None:
+            # A pass then meets the second sides in tiles whose scores fit the processor's cache.
+            games = games.in_order(np.argsort((games.b // _CACHED_ITEMS).astype(np.uint16), kind="stable"))
+        self.rows, self.counts, self._outcome = Rows.of_games(games), games.weight, games.outcome
+        self.clusters = Clusters.of(games.weight, games.clusterings().values(), games.category)
+        self.needs_sandwich = bool(self.clusters.clusterings)
+
+    def likelihood(self, effects: tuple[str, ...], slopes: Floats | None = None) -> "GameLikelihood":
+        terms = self.terms(tuple(effect for effect in effects if effect != TIE))
+        of_rows = None if slopes is None or self.panel is None else slopes[self.panel.judge_of_row]
+        return GameLikelihood(
+            terms, terms.design(self.rows, of_rows), self._outcome, self.counts, TIE in effects
+        )
+
+    def verdicts(self) -> Verdicts:
+        return Verdicts(slice(None), None, self._outcome, self.counts)
 
 
 @dataclass(eq=False)
 class GameLikelihood(Likelihood):
     """A row stands for ``weight`` games in which side a took the share ``outcome``.
 
-    The design's last columns are the effects, each divided by its entry of ``scales``. The tie effect, if
-    there is one, has no column and is the last parameter. Without it a tie is half a win. Each of up to two
-    ``clusterings`` groups the rows that share their errors; a row in cluster -1 shares them with none.
+    With ``has_tie_effect``, Davidson's log ν is the last parameter, and has no column.
     """
 
+    terms: Terms
     design: Design
-    item_count: int
     outcome: Floats
     weight: Floats
-    clusterings: tuple[Codes, ...]
-    scales: Floats
-    effect_names: tuple[str, ...]
+    has_tie_effect: bool = False
 
     damps_itself = True
 
     def __post_init__(self) -> None:
-        self.size = self.design.size + (TIE in self.effect_names)
+        self.size = self.design.size + self.has_tie_effect
         self.games_each = 2 * float(self.weight.sum()) / self.size
-        counts = (np.count_nonzero(np.bincount(self.units(cluster)[0])) for cluster in self.clusterings)
-        self.clusters = min(map(int, counts), default=None)
 
-    @classmethod
-    def of(cls, games: Comparisons, effect_names: tuple[str, ...] = ()) -> Self:
-        """Bind the model with these effects to plain pairs."""
-        columns, scales = scaled_columns(games, effect_names)
-        design = PairDesign(games.a, games.b, len(games.items), columns)
-        return cls(
-            design,
-            len(games.items),
-            games.outcome,
-            games.weight,
-            tuple(games.clusterings().values()),
-            scales,
-            effect_names,
-        )
-
-    def at(self, parameters: Floats) -> "GameExpansion":
+    def at(self, parameters: Floats) -> Expansion:
         linear = parameters[: self.design.size]
-        return GameExpansion(
+        return _GameExpansion(
             self, lambda rows: self._observe(self.design.predictors(linear, rows), parameters, rows)
         )
 
-    def moment_matcher(self) -> Callable[[Floats, Marginals | None], Expansion]:
+    def moment_matcher(self) -> MomentMatcher:
         sites = Sites(self.design, self.weight, self._observe)
-        return lambda parameters, marginals: GameExpansion(
+        return lambda parameters, marginals: _GameExpansion(
             self, lambda rows: sites.updated(parameters, marginals, rows)
         )
 
+    def first_guess(self) -> Floats:
+        """With many games, the log-odds of each item's record save two passes over the games."""
+        guess, count = super().first_guess(), len(self.terms.items)
+        if self.design.rows > _MAX_ROWS_FITTED_FROM_ZERO and isinstance(self.design, PairDesign):
+            lead = self.design.gather(self.weight * (self.outcome - 0.5))[:count]
+            played = self.design.gather(self.weight, 2)[:count]
+            # A record understates a score by about a sixth, since the opponents vary.
+            guess[:count] = 2.4 * np.arctanh(np.clip(2 * lead / (played + 2), -0.99, 0.99))
+        return guess
+
+    def widest_gap(self, parameters: Floats) -> float:
+        return float(np.abs(self.design.predictors(parameters[: self.design.size])).max())
+
+    def reweighted(self, factors: Floats) -> Self:
+        return replace(self, weight=self.weight * factors)
+
     def _observe(self, log_odds: Floats, parameters: Floats, rows: slice) -> Derivatives:
-        if TIE in self.effect_names:
+        if self.has_tie_effect:
             return davidson(log_odds, self.outcome[rows], parameters[-1])
         return half_wins(log_odds, self.outcome[rows])
 
-    def units(self, cluster: Codes) -> tuple[Codes, Floats]:
-        """Give each row that stands alone a cluster of its own. Also return each cluster's copies."""
-        alone, count = np.flatnonzero(cluster < 0), cluster.max() + 1
-        unit = cluster.copy()
-        unit[alone] = count + np.arange(len(alone))
-        return unit, np.concatenate((np.ones(count), self.weight[alone]))
 
-    def widest_gap(self, parameters: Floats) -> float:
-        latent = np.arange(self.design.size) < self.size - len(self.effect_names)
-        return float(np.abs(self.design.predictors(parameters[: self.design.size] * latent)).max())
-
-    def redrawn(self, random: np.random.Generator) -> Self:
-        if self.clusterings:
-            weight = self.weight
-            for unit, copies in map(self.units, self.clusterings):
-                weight = weight * (random.gamma(np.maximum(copies, 1)) / np.maximum(copies, 1))[unit]
-            return replace(self, weight=weight)
-        # A row of weight w is w games, each with a draw of its own; a lighter row is still one game.
-        games = np.maximum(self.weight, 1)
-        return replace(self, weight=self.weight / games * random.gamma(games))
-
-    def effect_scales(self) -> Floats:
-        return np.concatenate((self.scales, np.ones(len(self.effect_names) - len(self.scales))))
-
-
-class GameExpansion(Expansion):
-    """``residual`` is one game's first derivative by η, and ``information`` its whole row's second."""
-
+class _GameExpansion(Expansion):
     def __init__(self, model: GameLikelihood, observe: Callable[[slice], Derivatives]) -> None:
         design, weight = model.design, model.weight
-        self._model = model
-        self.residual, self.information = np.empty((2, design.rows))
-        self._by_tie = np.empty((3 * (TIE in model.effect_names), design.rows))
+        self._model, self.design = model, design
+        self._first, self._second = np.empty((2, design.rows))
+        self._by_tie = np.empty((3 * model.has_tie_effect, design.rows))
 
         def fill(rows: slice) -> float:
             found = observe(rows)
-            self.residual[rows], self.information[rows] = found.first, weight[rows] * found.second
+            np.multiply(weight[rows], found.first, out=self._first[rows])
+            np.multiply(weight[rows], found.second, out=self._second[rows])
             for stored, derivative in zip(self._by_tie, found.by_tie, strict=True):
-                stored[rows] = derivative
+                stored[rows] = weight[rows] * derivative
             return float(weight[rows] @ found.loss)
 
         # Blocks keep the temporary arrays in the cache.
         self.loss = sum(design.for_each(fill, spans(design.rows, _BLOCK_ROWS)), 0.0)
-        self._gram = design.gram(self.information)
-        self.gradient = np.append(design.gather(weight * self.residual), self._by_tie[:1] @ weight)
-        self.diagonal = np.append(self._gram.diagonal, self._by_tie[2:] @ weight)
+        self._gram = design.gram(self._second)
+        self.gradient = np.append(design.gather(self._first), self._by_tie[:1].sum(axis=1))
+        self.diagonal = np.append(self._gram.diagonal, self._by_tie[2:].sum(axis=1))
 
     def hessian_times(self, vector: Floats) -> Floats:
         if not len(self._by_tie):
@@ -140,9 +174,16 @@ class GameExpansion(Expansion):
         matrix[-1] = matrix[:, -1] = self._tie_row
         return matrix
 
+    @property
+    def row_derivatives(self) -> tuple[Floats, Floats]:
+        return self._first, self._second
+
+    def row_gradients(self) -> csr_array:
+        return hstack((super().row_gradients(), csr_array(self._by_tie[:1].T)), format="csr")
+
     def links(self) -> csr_array:
-        design = self._model.design.sparse()[:, : self._model.item_count]
-        return csr_array(design.T @ (design * self.information[:, None]))
+        design = self.design.sparse()
+        return csr_array(design.T @ (design * self._second[:, None]))
 
     def dispersion(self, fitted: float | None = None) -> float:
         """Half wins vary less than a coin does, by the ratio Σ(y − p)² / Σp(1 − p).
@@ -151,60 +192,19 @@ class GameExpansion(Expansion):
         ties cannot pass for certainty.
         """
         model, outcome = self._model, self._model.outcome
-        if TIE in model.effect_names or not ((outcome > 0) & (outcome < 1)).any():
+        if model.has_tie_effect or not ((outcome > 0) & (outcome < 1)).any():
             return 1.0
         share = (np.count_nonzero(self.diagonal) if fitted is None else fitted) / model.weight.sum()
-        return min(1.0, float(model.weight @ self.residual**2 / self.information.sum() + share))
+        return min(1.0, float((self._first / model.weight) @ self._first / self._second.sum() + share))
 
-    def cluster_gradients(self) -> ClusterGradients:
-        return self._cluster_gradients
-
-    @cached_property
-    def _cluster_gradients(self) -> ClusterGradients:
-        """With two clusterings, the variance is V(first) + V(second) − V(both)."""
-        model, matrix = self._model, self._model.design.sparse()
-        squares = matrix[:, : model.size - len(model.effect_names)].power(2)
-
-        def by(cluster: Codes) -> ClusterGradients:
-            unit, copies = model.units(cluster)
-            weight = model.weight / np.sqrt(copies)[unit]
-            pieces = summed_by(unit, weight * self.residual, matrix)
-            if len(self._by_tie):
-                pieces = hstack(
-                    (pieces, csr_array(np.bincount(unit, weight * self._by_tie[0])[:, None])), format="csr"
-                )
-            found = ClusterGradients.of(pieces, summed_by(unit, self.information, squares), copies)
-            return found if model.clusterings else found._replace(all_units=float(model.weight.sum()))
-
-        if len(model.clusterings) < 2:
-            return by(model.clusterings[0] if model.clusterings else np.full(len(model.weight), -1, np.int32))
-        first, second = model.clusterings
-        both = np.unique(first.astype(np.int64) * (second.max() + 1) + second, return_inverse=True)[1]
-        parts = by(first), by(second), by(np.where((first < 0) | (second < 0), -1, both).astype(np.int32))
-        return ClusterGradients(
-            vstack([part.pieces for part in parts], format="csr"),
-            np.minimum(parts[0].units, parts[1].units),
-            min(parts[0].all_units, parts[1].all_units),
-            np.repeat([1.0, 1.0, -1.0], [part.pieces.shape[0] for part in parts]),
-        )
-
-    def random_gradient(self, random: np.random.Generator, dispersion: float) -> Floats:
+    def random_gradient(self, random: np.random.Generator) -> Floats:
         # Only the variances matter, and random signs cost far less than normal draws.
-        signs = np.unpackbits(random.integers(256, size=len(self.information) // 8 + 1, dtype=np.uint8))
-        noise = np.sqrt(dispersion * self.information)
+        signs = np.unpackbits(random.integers(256, size=len(self._second) // 8 + 1, dtype=np.uint8))
+        noise = np.sqrt(self._second)
         noise *= 2 * signs[: len(noise)].view(np.int8) - 1
-        return np.append(self._model.design.gather(noise), np.zeros(len(self._by_tie[:1])))
+        return np.append(self.design.gather(noise), np.zeros(len(self._by_tie[:1])))
 
     @cached_property
     def _tie_row(self) -> Floats:
         """The row of the Hessian that belongs to log ν."""
-        return np.append(self._model.design.gather(self._model.weight * self._by_tie[1]), self.diagonal[-1])
-
-
-def check_weights(games: Comparisons) -> None:
-    """Refuse weights so far from a count of games that sums of their squares would overflow."""
-    if len(games) and not 1 / _LARGEST_WEIGHT <= games.weight.min() <= games.weight.max() <= _LARGEST_WEIGHT:
-        raise PrefrankError(
-            f"A weight counts games, and must lie between {1 / _LARGEST_WEIGHT:g} and {_LARGEST_WEIGHT:g}. "
-            f"These run from {games.weight.min():g} to {games.weight.max():g}: rescale them."
-        )
+        return np.append(self.design.gather(self._by_tie[1]), self.diagonal[-1])

@@ -1,112 +1,221 @@
-"""The Plackett-Luce likelihood of rankings that may be partial and have ties."""
+"""Ratings, rankings and choices in the one form that a leaderboard needs: lists of tiers, best first."""
 
-from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import Self
+from abc import ABC
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from prefrank.core.arrays import Floats
-from prefrank.leaderboard.inference.design import Design
-from prefrank.leaderboard.inference.likelihood import Expansion, Likelihood
-from prefrank.leaderboard.observations.levels import Levels, ListExpansion
-from prefrank.numerics.groups import pairs_within_groups
+from prefrank.core.arrays import Codes, Flags, Floats, Offsets
+from prefrank.core.messages import PrefrankError
+from prefrank.evidence import Choices, Evidence, Ids, Rankings, Ratings
+from prefrank.leaderboard.observations.clusters import Clusters
+from prefrank.leaderboard.observations.fading import fading
+from prefrank.leaderboard.observations.graph import Graph
+from prefrank.leaderboard.observations.likelihood import Observations, Panel, Verdicts
+from prefrank.leaderboard.terms.rows import EXTRA_PLAYER, Rows
+from prefrank.numerics.groups import group_of_rows, group_starts, ring_pairs
 
-_BLOCK_PAIRS = 2_000_000
-_WEAKEST = -300.0
+_MAX_JUDGED_PAIRS = 400_000
+_MIN_TRUST = 0.02
+"""A list cannot be turned round for a contrary judge, so it keeps just enough weight to stay in the graph."""
 
 
-@dataclass(eq=False)
-class ListLikelihood(Likelihood):
-    """Each row is a pick from the items not yet placed, with the loss log(Σ their strengths) − x.
+def orders_of(evidence: Evidence) -> Ratings:
+    """Return the evidence as ratings, in which each list of a ranking is one rater."""
+    assert isinstance(evidence, Ratings | Rankings)
+    return evidence.orders if isinstance(evidence, Rankings) else evidence
 
-    The last level is no pick, since nothing else is left. The d picks of a tied level are made in an unknown
-    order, so the k-th of them (from 0) faces 1 − k/d of that level's strength (Efron 1977).
+
+@dataclass(frozen=True, eq=False)
+class Lists:
+    """A rater's ratings are one list, and so is a task of choices. A tier is a list's items that tie.
+
+    ``starts`` cuts the rows into lists and ``tier_starts`` into tiers. ``count`` is how many identical lists
+    each stands for. ``source_row`` and ``source_list`` say where each row and list is in the evidence.
     """
 
-    levels: Levels
-    list_weight: Floats
-    design: Design
+    items: Ids
+    item: Codes
+    starts: Offsets
+    tier_starts: Offsets
+    count: Floats
+    source_row: Offsets
+    source_list: Offsets
 
-    def __post_init__(self) -> None:
-        levels, level = self.levels, self.levels.level_of_row
-        lengths = np.diff(levels.starts)
-        self.item_count, self.shares_errors = len(levels.items), len(levels.copies) < len(lengths)
-        self.size, self.clusters = self.design.size, round(levels.copies.sum())
-        self.matrix_cost = int(lengths @ (lengths - 1)) // 2
-        self.pick_weight = self.list_weight[levels.list_of_row] * ~levels.is_last[level]
-        self.still_in = (levels.level_starts[1:][level] - np.arange(len(level))) / np.diff(
-            levels.level_starts
-        )[level]
+    @classmethod
+    def of(cls, evidence: Evidence, shortest: int = 2) -> Self:
+        """Sort each list from best to worst, and leave out those that are too short to say anything."""
+        if isinstance(evidence, Choices):
+            item = np.zeros(len(evidence.chosen), np.int32) if evidence.item is None else evidence.item
+            return cls.sorted(
+                evidence.items, item, np.arange(len(item)), evidence.task, evidence.chosen, evidence.weight
+            )
+        orders = orders_of(evidence)
+        lengths = np.diff(orders.starts)
+        if lengths.max(initial=0) < 2:
+            cause = "no list holds two items" if isinstance(evidence, Rankings) else "nobody rated two items"
+            raise PrefrankError(
+                f"No comparisons: {cause}. Only by setting items against each other can a person's own scale "
+                "be told from their quality, so a leaderboard needs people who judged several items."
+            )
+        rows = np.flatnonzero(lengths[orders.user] >= shortest)
+        counts = evidence.counts if isinstance(evidence, Rankings) else None
+        count = np.ones(len(lengths)) if counts is None else counts
+        return cls.sorted(orders.items, orders.item, rows, orders.user[rows], orders.levels[rows], count)
 
-    def at(self, parameters: Floats) -> Expansion:
-        return _PickExpansion(self, parameters)
+    @classmethod
+    def sorted(
+        cls, items: Ids, item: Codes, rows: Offsets, owner: NDArray[Any], height: NDArray[Any], count: Floats
+    ) -> Self:
+        """Make lists of these rows of the evidence, from each one's list and whole-number height."""
+        key = owner.astype(np.int64) << 32 | (2**31 - height.astype(np.int64))
+        order = np.argsort(key, kind="stable")
+        rows, key = rows[order], key[order]
+        starts, tier_starts = (np.flatnonzero(np.diff(x, prepend=-1, append=-1)) for x in (key >> 32, key))
+        kept = key[starts[:-1]] >> 32
+        return cls(items, item[rows], starts, tier_starts, count[kept], rows, kept)
 
-    def widest_gap(self, parameters: Floats) -> float:
-        return self.levels.widest_gap(self.design.predictors(parameters))
+    @cached_property
+    def list_of_row(self) -> Codes:
+        """The list of each row."""
+        return group_of_rows(self.starts)
 
-    def redrawn(self, random: np.random.Generator) -> Self:
-        return replace(self, list_weight=self.list_weight * self.levels.random_weights(random))
+    @cached_property
+    def tier_of_row(self) -> Codes:
+        """The tier of each row, counted through all the lists."""
+        return group_of_rows(self.tier_starts)
 
-    def over_rivals(self, values: Floats) -> Floats:
-        """For each pick, add up a value over the rows that it is made from."""
-        levels = self.levels
-        sums = levels.level_sums(values)
-        return np.asarray(
-            levels.sums_below(sums)[levels.level_of_row] + self.still_in * sums[levels.level_of_row]
+    @cached_property
+    def list_of_tier(self) -> Codes:
+        """The list of each tier."""
+        return self.list_of_row[self.tier_starts[:-1]]
+
+    @cached_property
+    def is_last(self) -> Flags:
+        """Whether each tier is the lowest of its list."""
+        last: Flags = self.tier_starts[1:] == self.starts[1:][self.list_of_tier]
+        return last
+
+    def tier_sums(self, values: Floats) -> Floats:
+        """Add up a value of each row within its tier."""
+        return np.add.reduceat(values, self.tier_starts[:-1])
+
+    def sums_above(self, values: Floats) -> Floats:
+        """Add up a value of each tier over the better tiers of the same list."""
+        sums = np.zeros_like(values)
+        for tiers in self._lists_by_depth:
+            sums[tiers[:, 1:]] = np.cumsum(values[tiers[:, :-1]], axis=1)
+        return sums
+
+    def sums_below(self, values: Floats) -> Floats:
+        """Add up a value of each tier over the worse tiers of the same list."""
+        sums = np.zeros_like(values)
+        for tiers in self._lists_by_depth:
+            sums[tiers[:, -2::-1]] = np.cumsum(values[tiers[:, :0:-1]], axis=1)
+        return sums
+
+    def widest_gap(self, listed: Floats) -> float:
+        """Return the largest difference between the values of two rows of one list."""
+        firsts = self.starts[:-1]
+        return float((np.maximum.reduceat(listed, firsts) - np.minimum.reduceat(listed, firsts)).max())
+
+    def graph(self, tied: Flags | bool = True) -> Graph:
+        """Check who beat whom. ``tied`` flags the tiers in which a tie is a win for both sides.
+
+        Each tier is a node that beats its own items and the next tier, so that a list of m items takes
+        O(m) edges. An item's games are the lists in which it counts.
+        """
+        count, tier = len(self.items), self.tier_of_row
+        if not count:
+            return Graph(self.items, np.zeros(0), np.zeros(0, np.int32), np.zeros(0, np.int8), True)
+        node = count + np.arange(len(self.is_last), dtype=np.int32)
+        is_first = np.roll(self.is_last, 1)
+        mutual = (tied & (np.diff(self.tier_starts) > 1))[tier]
+        wins, loses = mutual | ~self.is_last[tier], mutual | ~is_first[tier]
+        if not wins.any():
+            raise PrefrankError("No comparisons: every list is one tie. Use bradley-terry with ties=half.")
+        # A first tier that nothing reaches would pass for a rival that beat its items.
+        passes_on = ~self.is_last & (~is_first | mutual[self.tier_starts[:-1]])
+        winner = np.concatenate((self.item[wins], node[tier[loses]], node[passes_on]))
+        loser = np.concatenate((node[(tier + ~mutual)[wins]], self.item[loses], node[passes_on] + 1))
+        games = np.bincount(self.item, (wins | loses) * self.count[self.list_of_row], count).astype(
+            np.float64
+        )
+        return Graph.of_wins(self.items, games, winner, loser, count + len(node))
+
+    @cached_property
+    def _lists_by_depth(self) -> list[Offsets]:
+        """The tiers of the lists of each depth, as a matrix: one running sum over all would lose digits."""
+        starts = group_starts(self.list_of_tier, len(self.count))
+        depth = np.diff(starts)
+        return [starts[:-1][depth == size, None] + np.arange(size) for size in np.unique(depth[depth > 1])]
+
+
+class ListObservations(Observations, ABC):
+    """Lists, whose rows are their entries. ``tied`` flags the tiers in which a tie is a win for both."""
+
+    def __init__(self, evidence: Evidence, lists: Lists, tied: Flags | bool, half_life: float | None) -> None:
+        self.evidence, self.lists, self.counts = evidence, lists, lists.count[lists.list_of_row]
+        self.graph, self.fading = lists.graph(tied), np.ones(len(lists.item))
+        described = evidence if isinstance(evidence, Rankings | Choices) else None
+        category = (
+            None if described is None or described.category is None else described.category[lists.source_list]
+        )
+        self.rows = Rows(
+            len(lists.item),
+            lists.items,
+            lists.item if len(lists.items) else None,
+            roster=getattr(evidence, "roster", None),
+            categories=None if described is None else described.categories,
+            category=None if category is None else category[lists.list_of_row],
+        )
+        if self.rows.roster is not None:
+            self.graph = self.graph.of_players(self.rows.roster)
+            self.effects = (EXTRA_PLAYER,) * (lists.widest_gap(self.rows.column(EXTRA_PLAYER)) > 0)
+        if half_life is not None:
+            time = None if isinstance(evidence, Choices) else orders_of(evidence).time
+            self.fading = fading(None if time is None else time[lists.source_row], half_life)
+            self.graph = self.graph.with_idle_items((self.fading * self.counts) @ self.rows.members())
+        clusterings = (
+            [] if described is None else [x[lists.source_list] for x in described.clusterings().values()]
+        )
+        shared = [cluster for cluster in clusterings if np.bincount(cluster).max() > 1]
+        self.clusters = Clusters.of(np.maximum(lists.count, 1), shared, category, lists.list_of_row)
+        self.needs_sandwich = bool(self.clusters.clusterings)
+        self.panel = self._panel()
+
+    def trust(self, slopes: Floats | None) -> Floats:
+        """Return each list's weight: its count, times its judge's slope."""
+        if slopes is None or self.panel is None:
+            return self.lists.count
+        return (
+            self.lists.count * np.maximum(slopes, _MIN_TRUST)[self.panel.judge_of_row[self.lists.starts[:-1]]]
         )
 
-    def over_picks(self, values: Floats, power: int = 1) -> Floats:
-        """For each row, add up a value over the picks that it takes part in, by its share to this power."""
-        levels = self.levels
-        sums = levels.sums_above(levels.level_sums(values)) + levels.level_sums(values * self.still_in**power)
-        return sums[levels.level_of_row]
+    def verdicts(self) -> Verdicts:
+        lists = self.lists
+        # Rows are in the judge's own order, so the ring is shuffled by the items' hashes.
+        a, b, weight = ring_pairs(lists.starts, lists.items.keys[lists.item], _MAX_JUDGED_PAIRS)
+        return Verdicts(a, b, (1 + np.sign(lists.tier_of_row[b] - lists.tier_of_row[a])) / 2, weight)
 
-
-class _PickExpansion(ListExpansion):
-    def __init__(self, model: ListLikelihood, parameters: Floats) -> None:
-        self.levels, self.design = model.levels, model.design
-        levels = model.levels
-        logs = model.design.predictors(parameters)
-        logs -= np.maximum.reduceat(logs, levels.starts[:-1])[levels.list_of_row]
-        self._model, self._strength = model, np.exp(np.maximum(logs, _WEAKEST))
-        total = model.over_rivals(self._strength)
-        self.loss = float(model.pick_weight @ (np.log(total) - logs))
-        self._expected = self._strength * model.over_picks(model.pick_weight / total)
-        self._per_square = model.pick_weight / total**2
-        self._with_peer = self._strength * model.over_picks(self._per_square, 2)
-        self._information = np.maximum(self._expected - self._strength * self._with_peer, 0)
-        self.gradient = model.design.gather(self._expected - model.pick_weight)
-        self.diagonal = model.design.gather(self._information, 2)
-
-    def hessian_times(self, vector: Floats) -> Floats:
-        model, moved = self._model, self._model.design.predictors(vector)
-        shared = model.over_picks(self._per_square * model.over_rivals(self._strength * moved))
-        return model.design.gather(self._expected * moved - self._strength * shared)
-
-    def hessian(self) -> Floats:
-        levels, design = self._model.levels, self._model.design
-        with_worse = self._strength * self._model.over_picks(self._per_square)
-        block = np.cumsum(np.diff(levels.starts) ** 2) // (2 * _BLOCK_PAIRS)
-        matrix = np.zeros((design.size, design.size))
-        for begin, end in pairwise([0, *np.flatnonzero(np.diff(block)) + 1, len(block)]):
-            starts = levels.starts[begin : end + 1]
-            upper, lower = (rows + starts[0] for rows in pairs_within_groups(starts - starts[0]))
-            peers = levels.level_of_row[upper] == levels.level_of_row[lower]
-            weight = np.where(peers, self._with_peer[upper], with_worse[upper]) * self._strength[lower]
-            matrix += design.differences(upper, lower).gram(weight).matrix()
-        return matrix
-
-    def dispersion(self, fitted: float | None = None) -> float:
-        return 1.0
-
-    def random_gradient(self, random: np.random.Generator, dispersion: float) -> Floats:
-        # The pieces of a few long lists are mostly fitted away, so they would understate the noise.
-        pieces = self.cluster_gradients().pieces
-        shown = pieces.power(2).sum()
-        scale = np.sqrt(dispersion * self.diagonal.sum() / shown) if shown else 0.0
-        return scale * super().random_gradient(random, dispersion)
-
-    @property
-    def row_derivatives(self) -> tuple[Floats, Floats]:
-        return self._expected - self._model.pick_weight, self._information
+    def _panel(self) -> Panel | None:
+        """A list that names no user is its own judge."""
+        evidence, lists, called = self.evidence, self.lists, "judges"
+        if isinstance(evidence, Choices):
+            return None
+        names, maker = orders_of(evidence).users, lists.source_list
+        if isinstance(evidence, Rankings) and evidence.users is not None and evidence.user is not None:
+            names, maker = evidence.users, evidence.user[maker].astype(np.int64)
+        elif isinstance(evidence, Rankings):
+            is_race_or_ballot = evidence.orders.time is not None or evidence.counts is not None
+            called = "" if is_race_or_ballot or evidence.prompt is not None else "judges or lists"
+        if isinstance(evidence, Rankings) and evidence.unlisted == "last":
+            called = ""
+        makers, judge = np.unique(maker, return_inverse=True)
+        copies = np.where(np.bincount(judge)[judge] == 1, self.clusters.copies, 1.0)[lists.list_of_row]
+        of_row = judge[lists.list_of_row].astype(np.int32)
+        amounts = np.bincount(of_row, self.counts).astype(np.float64)
+        return Panel(Ids(names.take(makers)), of_row, amounts, called or None, copies)

@@ -9,9 +9,8 @@ from collections.abc import Callable
 import numpy as np
 
 from prefrank.core.arrays import Floats
-from prefrank.leaderboard.inference.design import Design, Marginals
-from prefrank.leaderboard.inference.effects import attenuation
-from prefrank.leaderboard.observations.paired import Derivatives
+from prefrank.leaderboard.observations.outcomes import Derivatives, attenuation
+from prefrank.leaderboard.terms.design import Design, Marginals
 
 
 class Sites:

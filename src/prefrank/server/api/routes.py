@@ -18,7 +18,7 @@ from prefrank.server.api.served import Served, Warm
 from prefrank.server.guard import as_json
 
 if TYPE_CHECKING:
-    from prefrank.leaderboard.result.board import Leaderboard
+    from prefrank.leaderboard.board import Leaderboard
     from prefrank.personal.lists.request import ListRequest
     from prefrank.server.api.recommender import Recommender
 
@@ -242,7 +242,7 @@ def compare(
         )
     if user is not None:
         raise HTTPException(422, 'This is a leaderboard, which is the same for everybody. Leave out "user".')
-    if unknown := [item for item in (a, b) if model.board._items.find([item])[0] < 0]:
+    if unknown := [item for item in (a, b) if model.board.posterior.items.find([item])[0] < 0]:
         raise HTTPException(404, f"The model has no item {quoted(unknown[0])}. Check its spelling and case.")
     return _with_tables(vars(model.board.compare(a, b, level=level, advantage=advantage, category=category)))
 

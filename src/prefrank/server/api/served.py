@@ -14,7 +14,7 @@ from prefrank.numerics.threads import computing
 from prefrank.server.running import log
 
 if TYPE_CHECKING:
-    from prefrank.leaderboard.result.board import Leaderboard
+    from prefrank.leaderboard.board import Leaderboard
     from prefrank.server.api.recommender import Recommender
 
 _SECONDS_BETWEEN_LOOKS = 0.25

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from prefrank.core.messages import counted, quoted, some_of
-from prefrank.leaderboard.result.display import reliability_in_words
+from prefrank.leaderboard.answers.findings import reliability_in_words
 
 if TYPE_CHECKING:
-    from prefrank.leaderboard.result.board import Leaderboard
+    from prefrank.leaderboard.board import Leaderboard
 
 _NO_VOTES = "No votes yet"
 _ENOUGH = 0.8

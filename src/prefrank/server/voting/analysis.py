@@ -10,8 +10,8 @@ import polars as pl
 
 from prefrank.core.messages import PrefrankError
 from prefrank.leaderboard.asking import pairs_after
+from prefrank.leaderboard.board import Leaderboard
 from prefrank.leaderboard.methods.bradley_terry import BradleyTerry
-from prefrank.leaderboard.result.board import Leaderboard
 from prefrank.reading import read
 from prefrank.reading.formats.study import as_counts
 from prefrank.server.voting.advice import advice
@@ -41,7 +41,7 @@ def findings(path: Path, demand: int) -> dict[str, Any]:
     request = {"items": items, "judges": None, "new_items": (), "seed": secrets.randbits(32)}
     # Where every name is a whole number, reading drops its ".0", and the site knows entries by their own.
     own = {name.removesuffix(".0"): name for name in items} | {name: name for name in items}
-    plan = pairs_after(board, None, pending, count, **request).select("a", "b").rows() if items[1:] else []
+    plan = pairs_after(board, pending, count, **request).select("a", "b").rows() if items[1:] else []
     table = None if board is None else board.table().with_columns(pl.col("item").replace(own))
     return {
         "plan": [(own[a], own[b]) for a, b in plan],

@@ -10,14 +10,14 @@ from scipy.special import expit
 from prefrank.core.arrays import Codes, Floats
 from prefrank.core.stored import require, seal
 from prefrank.evidence import Ids
-from prefrank.leaderboard.inference.connectivity import Graph
-from prefrank.leaderboard.result.pair_odds import PairOdds
+from prefrank.leaderboard.observations.graph import Graph
+from prefrank.leaderboard.posterior.posterior import PairOdds
 from prefrank.numerics.links import Link, log_odds
 from prefrank.numerics.pair_counts import PairCounts
 from prefrank.numerics.skew_factors import gaps_between
 
-_MOST_CYCLES = 10
-_MOST_SEARCHED = 300
+_MAX_CYCLES = 10
+_MAX_SEARCHED = 300
 _CLEAR_LEAD = 1.645
 
 
@@ -73,7 +73,7 @@ def strongest_triples(
     search is cubic, and so is kept to the items with the longest rows of U and V.
     """
     sizes = np.square(parameters[:, 1:]).sum(axis=1)
-    chosen = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_SEARCHED])
+    chosen = np.sort(np.argsort(-sizes, kind="stable")[:_MAX_SEARCHED])
     chosen = chosen[graph.group[chosen] >= 0]
     count = len(chosen)
     lead = log_odds(link, gaps_between(parameters, np.repeat(chosen, count), np.tile(chosen, count)))
@@ -97,9 +97,9 @@ def strongest_triples(
         weakest = np.minimum(
             lead[np.ix_(beaten, beating)], np.minimum.outer(lead[a, beaten], lead[beating, a])
         )
-        for cell in np.argsort(-weakest, axis=None, kind="stable")[:_MOST_CYCLES]:
+        for cell in np.argsort(-weakest, axis=None, kind="stable")[:_MAX_CYCLES]:
             b, c = divmod(int(cell), len(beating))
             if weakest[b, c] > 0:
                 found.append((-weakest[b, c], a, beaten[b], beating[c]))
-    triples = np.array([row[1:] for row in sorted(found)[:_MOST_CYCLES]], dtype=np.int64).reshape(-1, 3)
+    triples = np.array([row[1:] for row in sorted(found)[:_MAX_CYCLES]], dtype=np.int64).reshape(-1, 3)
     return chosen[triples].astype(np.int32), met[triples, np.roll(triples, -1, axis=1)].min(axis=1)

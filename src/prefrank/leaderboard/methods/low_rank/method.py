@@ -9,12 +9,12 @@ from prefrank.core.arrays import Codes, Floats
 from prefrank.core.messages import note, progress, quoted
 from prefrank.core.settings import documented, setting
 from prefrank.evidence import Comparisons, Evidence, Ids, Rankings
-from prefrank.leaderboard.inference.connectivity import Graph
 from prefrank.leaderboard.methods.base import LeaderboardMethod
 from prefrank.leaderboard.methods.low_rank.cycles import FactorOdds, strongest_triples
-from prefrank.leaderboard.methods.low_rank.selection import RANKS, Games, SkewSearch, Trial
-from prefrank.leaderboard.methods.pairwise import as_games, link_warnings
-from prefrank.leaderboard.result.board import Leaderboard
+from prefrank.leaderboard.methods.low_rank.selection import RANKS, PooledGames, SkewSearch, Trial
+from prefrank.leaderboard.methods.point_estimates import as_games, at_a_point, link_warnings
+from prefrank.leaderboard.observations.graph import Graph
+from prefrank.leaderboard.posterior.posterior import Posterior
 from prefrank.numerics.pair_counts import PairCounts
 from prefrank.numerics.skew_factors import PRIOR_PRECISION, halves
 
@@ -39,6 +39,7 @@ class LowRank(LeaderboardMethod):
 
     name = "low-rank"
     takes = (Comparisons, Rankings)
+    honours = LeaderboardMethod.honours | {"clusters"}
 
     rank: int | Literal["auto"] = setting(
         "auto", "Columns in each of U and V. One holds a cycle of any length.", at_least=1, at_most=64
@@ -46,7 +47,7 @@ class LowRank(LeaderboardMethod):
     penalty: float | Literal["auto"] = setting("auto", "The ridge on U and V.", at_least=1e-6, at_most=1e12)
     link: Literal["logistic", "probit"] = setting("logistic", "The curve from a gap to a chance.")
 
-    def _train(self, evidence: Evidence) -> Leaderboard:
+    def posterior(self, evidence: Evidence) -> Posterior:
         comparisons = as_games(evidence)
         graph = Graph.of_games(comparisons)
         games = _pooled(comparisons)
@@ -73,17 +74,13 @@ class LowRank(LeaderboardMethod):
             warnings.append(f"A prior with SD 2 keeps the scores finite: {'; '.join(graph.causes())}.")
         if not fit.converged:
             warnings.append("low-rank did not converge, so its odds may be off. Try a higher penalty.")
-        return self._board(
-            evidence,
-            _mean_gaps(fit.parameters, graph.group + 1),
-            warnings=warnings,
-            odds=FactorOdds(fit.parameters, self.link, triples, met, verdict),
-            graph=graph if comparisons is evidence else None,
-            converged=fit.converged,
+        odds = FactorOdds(fit.parameters, self.link, triples, met, verdict)
+        return at_a_point(
+            self, evidence, _mean_gaps(fit.parameters, graph.group + 1), warnings, odds, fit.converged
         )
 
 
-def _pooled(games: Comparisons) -> Games:
+def _pooled(games: Comparisons) -> PooledGames:
     """Merge the rows first, so that the folds do not depend on which side was written first."""
     merged = Comparisons.from_codes(
         games.items,
@@ -91,10 +88,10 @@ def _pooled(games: Comparisons) -> Games:
         np.maximum(games.a, games.b),
         np.where(games.a < games.b, games.outcome, 1 - games.outcome),
         weight=games.weight,
-        cluster=games.cluster,
+        cluster=games.prompt if games.cluster is None else games.cluster,
     )
     pooled = PairCounts.of_games(len(games.items), merged.a, merged.b, merged.outcome, merged.weight)
-    return Games(*pooled, merged.weight, merged.cluster)
+    return PooledGames(*pooled, merged.weight, merged.cluster)
 
 
 def _mean_gaps(parameters: Floats, group: Codes) -> Floats:

@@ -13,7 +13,7 @@ from prefrank.numerics.skew_factors import PRIOR_PRECISION, SkewFit, SkewProblem
 
 FOLDS = 5
 RANKS = (1, 2, 4, 8, 16)
-_MOST_PENALTIES = 14
+_MAX_PENALTIES = 14
 _PENALTY_RATIO = 0.6
 _SEARCH_TOLERANCE = 1e-2
 _FINAL_TOLERANCE = 1e-5
@@ -21,7 +21,7 @@ _START_SIZE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class Games:
+class PooledGames:
     """Row r is ``weight[r]`` games of ``pairs``' pair ``pair[r]``, each won by ``share[r]``."""
 
     pairs: PairCounts
@@ -50,7 +50,7 @@ class SkewSearch:
     may lack an item's only loss.
     """
 
-    def __init__(self, games: Games, link: Link, precision: float, seed: int) -> None:
+    def __init__(self, games: PooledGames, link: Link, precision: float, seed: int) -> None:
         self._games, self._link = games, link
         self._random = np.random.default_rng(seed)
         self._whole = SkewProblem(games.pairs, link, precision)
@@ -102,7 +102,7 @@ class SkewSearch:
         even = [1.0] * FOLDS
         if penalty is not None:
             return Trial(rank, *self._walk(starts, even, [penalty])[0])
-        falling = _PENALTY_RATIO ** np.arange(_MOST_PENALTIES)
+        falling = _PENALTY_RATIO ** np.arange(_MAX_PENALTIES)
         found, fits = self._walk(starts, even, max(float(np.mean(highest)), 1e-3) * falling[1:])
         first = Trial(rank, *found)
         if first.gain <= 0:

@@ -18,7 +18,7 @@ from prefrank.numerics.projections import project_to_budget
 
 _STEPS_PER_CHECK = 10
 _RELAXATION = 1.6
-_LEAST_NORM_TOLERANCE = 1e-3
+_MIN_NORM_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +119,7 @@ def _least_norm(
         advance(_STEPS_PER_CHECK)
         multiplier = splitting.multiplier
         floor = float(np.vdot(multiplier, splitting.boxed)) / max(_spectral_norm(multiplier), 1e-300)
-        settled = _nuclear_norm(splitting.boxed) <= floor * (1 + _LEAST_NORM_TOLERANCE)
+        settled = _nuclear_norm(splitting.boxed) <= floor * (1 + _MIN_NORM_TOLERANCE)
         if (
             settled
             or floor > radius

@@ -10,19 +10,18 @@ from prefrank.core.messages import PrefrankError, note, progress
 from prefrank.core.settings import documented, setting
 from prefrank.core.stored import require, seal
 from prefrank.evidence import Comparisons, Evidence, Rankings
-from prefrank.leaderboard.inference.connectivity import Graph
 from prefrank.leaderboard.methods.base import LeaderboardMethod
 from prefrank.leaderboard.methods.one_bit.completion import complete
-from prefrank.leaderboard.methods.pairwise import as_games, link_warnings
-from prefrank.leaderboard.result.board import Leaderboard
-from prefrank.leaderboard.result.pair_odds import PairOdds
+from prefrank.leaderboard.methods.point_estimates import as_games, at_a_point, link_warnings
+from prefrank.leaderboard.observations.graph import Graph
+from prefrank.leaderboard.posterior.posterior import PairOdds, Posterior
 from prefrank.numerics.links import log_odds
 from prefrank.numerics.pair_counts import PairCounts
 from prefrank.numerics.skew_factors import PRIOR_PRECISION, SkewProblem
 
-MOST_ITEMS = 1_000
-_MOST_STEPS = 3_000
-_LEAST_BOUND, _MOST_BOUND = 1e-3, 100.0
+MAX_ITEMS = 1_000
+_MAX_STEPS = 3_000
+_MIN_BOUND, _MAX_BOUND = 1e-3, 100.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,18 +62,18 @@ class OneBit(LeaderboardMethod):
     bound: float | Literal["auto"] = setting(
         "auto",
         "The largest gap between two items (α). auto is the range of a fit with one score for each item.",
-        at_least=_LEAST_BOUND,
-        at_most=_MOST_BOUND,
+        at_least=_MIN_BOUND,
+        at_most=_MAX_BOUND,
     )
     rank: int = setting(2, "The rank (s) that sets the limit on the nuclear norm.", at_least=1)
     link: Literal["logistic", "probit"] = setting("logistic", "The curve from a gap to a chance.")
     tolerance: float = setting(1e-5, "The relative duality gap at which to stop.", at_least=1e-9, at_most=0.1)
 
-    def _train(self, evidence: Evidence) -> Leaderboard:
+    def posterior(self, evidence: Evidence) -> Posterior:
         count = len(evidence.items)
-        if count > MOST_ITEMS:
+        if count > MAX_ITEMS:
             raise PrefrankError(
-                f"one-bit takes at most {MOST_ITEMS:,} items, since every step decomposes an items × items "
+                f"one-bit takes at most {MAX_ITEMS:,} items, since every step decomposes an items × items "
                 f"matrix, and this evidence has {count:,}. Use bradley-terry, or low-rank for cycles."
             )
         games = as_games(evidence)
@@ -84,8 +83,8 @@ class OneBit(LeaderboardMethod):
         bound = _auto_bound(plain) if self.bound == "auto" else self.bound
         ranked = graph.group >= 0
         radius = bound * ranked.sum() * self.rank**0.5
-        with progress("Completing the matrix", _MOST_STEPS) as advance:
-            found = complete(pairs, self.link, bound, radius, self.tolerance, _MOST_STEPS, advance)
+        with progress("Completing the matrix", _MAX_STEPS) as advance:
+            found = complete(pairs, self.link, bound, radius, self.tolerance, _MAX_STEPS, advance)
 
         warnings = link_warnings(self.link)
         if found.gap > self.tolerance:
@@ -103,20 +102,12 @@ class OneBit(LeaderboardMethod):
         together = graph.group[:, None] == graph.group
         scores = (found.matrix * together).sum(axis=1) / together.sum(axis=1)
         odds = CompletedOdds(log_odds(self.link, found.matrix))
-        graph_of_evidence = graph if games is evidence else None
-        return self._board(
-            evidence,
-            scores,
-            warnings=warnings,
-            odds=odds,
-            graph=graph_of_evidence,
-            converged=found.gap <= self.tolerance,
-        )
+        return at_a_point(self, evidence, scores, warnings, odds, found.gap <= self.tolerance)
 
 
 def _auto_bound(plain_scores: Floats) -> float:
     # Scores can be level while match-ups are not, as in rock-paper-scissors.
-    bound = float(np.clip(np.ptp(plain_scores).round(2), 1.0, _MOST_BOUND))
+    bound = float(np.clip(np.ptp(plain_scores).round(2), 1.0, _MAX_BOUND))
     note(f"one-bit: using bound={bound:g}.")
     return bound
 

@@ -1,0 +1,1 @@
+"""Tables, match-ups, forecasts, seasons and next pairs, each worked out from a posterior."""

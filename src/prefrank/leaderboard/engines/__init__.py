@@ -1,0 +1,1 @@
+"""The two ways from terms and observations to a posterior."""

@@ -1,0 +1,1 @@
+"""One score for all time, by Newton's method and expectation propagation."""

@@ -1,0 +1,1 @@
+"""Scores that change, by a filter over the games in order of time."""

@@ -1,0 +1,145 @@
+"""Further files for a fitted leaderboard: games to come, and newer results. They are read as its own were."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from prefrank.core.messages import PrefrankError, counted, note, quoted, some_of, warn
+from prefrank.core.methods import check_evidence
+from prefrank.core.spelling import option
+from prefrank.evidence import Comparisons, Evidence, Ids
+from prefrank.leaderboard.answers.forecasts import gaps
+from prefrank.leaderboard.observations.graph import NOTES, Remark
+from prefrank.leaderboard.posterior.posterior import Posterior
+from prefrank.leaderboard.terms.rows import Rows
+from prefrank.numerics.threads import computing
+from prefrank.reading import Reader
+
+_MAX_CHECKED_SPELLINGS = 200
+"""Each check reads every known name, and a file with more newcomers than this is not made of typos."""
+
+
+def read_fixtures(posterior: Posterior, source: Any, reader: Reader) -> tuple[Comparisons, pl.DataFrame]:
+    """Return games to come and their own columns. Name whatever in them the posterior does not know."""
+    games, own = _as_it_was_read(posterior, reader).fixtures(source)
+    if absent := [name for name in posterior.terms.covariates if name not in games.covariate_names]:
+        warn(f"The fixtures have no column {some_of(absent, len(absent))}, so it is taken as 0.")
+        zeros = np.pad(games.covariates, ((0, 0), (0, len(absent))))
+        games = replace(games, covariates=zeros, covariate_names=(*games.covariate_names, *absent))
+    if posterior.terms.categories is not None and games.category is None:
+        note(f"The fixtures have no column {_category_column(posterior)}, so the overall scores are used.")
+    last = posterior.record.last_played
+    if games.time is not None and last is not None and (past := int((games.time < last.max()).sum())):
+        warn(
+            f"The leaderboard has seen games that came after {counted(past, 'fixture')}, so it forecasts "
+            f"with hindsight. To test forecasts on past games, evaluate with {option('split', 'rolling')}."
+        )
+    players = Rows.of_games(games).players
+    code = posterior.items.find(players.values)
+    if (new := np.flatnonzero(np.append(posterior.record.group, -1)[code] < 0)).size:
+        warn(
+            f"The leaderboard does not know {players.name_some(new)}, and takes "
+            f"{'it for a newcomer' if len(new) == 1 else 'them for newcomers'}. "
+            + (_near_matches(players.text.gather(new), posterior.items) or "Check the spelling.")
+        )
+    return games, own
+
+
+def predictions(posterior: Posterior, source: Any, reader: Reader) -> pl.DataFrame:
+    """Return the fixtures' own columns with their forecasts."""
+    games, own = read_fixtures(posterior, source, reader)
+    rows = Rows.of_games(games)
+    with computing():
+        found = gaps(posterior, rows)
+    remarks = [
+        pl.when(pl.Series(found.unknown)).then(pl.lit("newcomer, taken at the prior")),
+        pl.when(pl.Series(found.apart)).then(pl.lit("the two sides are in groups that never met")),
+        _idle_sides(posterior, rows),
+        _unknown_categories(posterior, games),
+    ]
+    win, tie, loss = posterior.ties.chances(found.mean, found.variance)
+    table = pl.DataFrame({"win": win, "tie": tie, "loss": loss})
+    table = table.with_columns(note=pl.concat_str(remarks, separator="; ", ignore_nulls=True))
+    return own.rename({name: f"fixture_{name}" for name in table.columns if name in own.columns}).hstack(
+        table
+    )
+
+
+def updated(posterior: Posterior, source: Any, reader: Reader) -> Posterior:
+    """Return the posterior after newer games."""
+    if posterior.timeline is None:
+        raise PrefrankError(
+            f"{posterior.method.name} cannot take newer games without a refit. Fit all the games again, or "
+            "use dynamic."
+        )
+    evidence = source if isinstance(source, Evidence) else _as_it_was_read(posterior, reader).evidence(source)
+    check_evidence(posterior.method, evidence)
+    with computing():
+        after = posterior.timeline.advanced(posterior, evidence)
+    if posterior.terms.categories is not None and getattr(evidence, "category", None) is None:
+        warn(
+            f"The new games have no column {_category_column(posterior)}, so they move only the overall "
+            "scores."
+        )
+    for known, now, noun in (
+        (posterior.items, after.items, "names"),
+        (posterior.terms.categories, after.terms.categories, "categories"),
+    ):
+        if known is not None and now is not None and (new := np.flatnonzero(known.find(now.values) < 0)).size:
+            said = f"New {noun} in these games: {now.name_some(new)}."
+            near = _near_matches(now.text.gather(new), known)
+            (warn if near else note)(f"{said} {near}".strip())
+    for text in after.warnings:
+        warn(text)
+    return after
+
+
+def _near_matches(new: pl.Series, known: Ids) -> str:
+    found = [
+        (name, near)
+        for name in new.head(_MAX_CHECKED_SPELLINGS)
+        if (near := known.nearest(name)) not in (None, name)
+    ]
+    return " ".join(f"Is {quoted(name)} a misspelling of {quoted(near)}?" for name, near in found[:5])
+
+
+def _idle_sides(posterior: Posterior, rows: Rows) -> pl.Series:
+    members = posterior.terms.members(rows, posterior.record.remarks == Remark.IDLE).tocoo()
+    idle = pl.DataFrame({"row": members.row, "name": posterior.items.text.gather(members.col)}).sort(
+        "row", "name"
+    )
+    idle = idle.group_by("row").agg(pl.col("name").str.join(", ") + f": {NOTES[Remark.IDLE]}").sort("row")
+    return pl.repeat(None, rows.count, dtype=pl.String, eager=True).scatter(idle["row"], idle["name"])
+
+
+def _unknown_categories(posterior: Posterior, games: Comparisons) -> pl.Series:
+    known = posterior.terms.categories
+    if known is None or games.categories is None or games.category is None:
+        return pl.repeat(None, len(games), dtype=pl.String, eager=True)
+
+    def remark(name: str) -> str:
+        hint = f" (did you mean {quoted(near)}?)" if (near := known.nearest(name)) else ""
+        return f"unknown category {quoted(name)}{hint}, so the overall scores are used"
+
+    is_new = known.find(games.categories.values) < 0
+    if is_new.any():
+        warn(
+            f"The leaderboard has no category {games.categories.name_some(np.flatnonzero(is_new))}. See the "
+            "notes."
+        )
+    remarks = [remark(name) if new else None for name, new in zip(games.categories.text, is_new, strict=True)]
+    return pl.Series(remarks, dtype=pl.String).gather(games.category)
+
+
+def _category_column(posterior: Posterior) -> str:
+    assert posterior.terms.categories is not None
+    return quoted(posterior.terms.categories.values.name)
+
+
+def _as_it_was_read(posterior: Posterior, reader: Reader) -> Reader:
+    terms = posterior.terms
+    by = None if terms.categories is None else reader.by or terms.categories.values.name
+    optional = {*terms.covariates, *filter(None, [by])}
+    return replace(reader, covariates=terms.covariates, by=by, optional=optional, family="leaderboard")

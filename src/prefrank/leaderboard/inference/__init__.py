@@ -1,1 +1,0 @@
-"""From a design, an observation model and a prior to estimates and their covariance."""

@@ -1,1 +1,0 @@
-"""The methods that follow strength through time, dynamic and Elo, and what they share."""

@@ -1,1 +1,0 @@
-"""The fitted leaderboard, and the questions that it answers."""

@@ -1,0 +1,1 @@
+"""What a row's predictor is made of: items, teams, offsets and effects, with their priors."""
