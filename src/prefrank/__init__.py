@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from prefrank import report as report
     from prefrank.cluster import recommend_on_cluster
     from prefrank.cluster.fitting import fit_on_cluster
+    from prefrank.collecting.ask import ask
     from prefrank.core.messages import PrefrankError, PrefrankWarning
     from prefrank.evaluation import Evaluation, evaluate
     from prefrank.evidence import Choices, Comparisons, Events, Rankings, Ratings
@@ -64,6 +65,7 @@ _HOMES = {
     "Leaderboard": "leaderboard.board",
     "Matchup": "leaderboard.answers.matchups",
     "next_pairs": "leaderboard.asking",
+    "ask": "collecting.ask",
     "collect": "server",
     "serve": "server",
     "fit_on_cluster": "cluster.fitting",
@@ -103,6 +105,7 @@ __all__ = [
     "Ratings",
     "Retargeted",
     "Sequence",
+    "ask",
     "collect",
     "evaluate",
     "fit_on_cluster",

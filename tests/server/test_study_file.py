@@ -56,6 +56,16 @@ def test_a_stored_study_resumes_whole(stored, launch, version):
     assert site.http.get(cranes[0]["files"][0]["url"][2:]).text == PICTURE
 
 
+@every_format
+@pytest.mark.may_warn("rest on only", "no finite maximum", "groups")
+def test_a_machine_can_judge_a_stored_study(stored, tmp_path, version):
+    stored(version)
+    calls = []
+    with pytest.warns(pr.PrefrankWarning, match="not the files"):
+        pr.ask(judge=lambda text: calls.append(text) or "tie", study=tmp_path / "study.db")
+    assert len(set(calls)) == len(calls) == 2 * (6 + 3 + 3)
+
+
 @pytest.mark.parametrize(
     "line",
     [
@@ -77,7 +87,7 @@ def test_the_commands_take_a_study(stored, run, line):
 @pytest.mark.parametrize(
     ("statement", "cause"),
     [
-        ("PRAGMA user_version = 2", "Upgrade prefrank"),
+        (f"PRAGMA user_version = {FORMAT_VERSION + 1}", "Upgrade prefrank"),
         ("PRAGMA application_id = 0", "study"),
         (None, "study.db"),
     ],

@@ -11,6 +11,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import prefrank as pr
 from prefrank.study.file import FORMAT_VERSION
 from tests.server.launching import Server
 
@@ -40,7 +41,8 @@ def fill(site):
                 votes.append([name, a, b, outcome, pair["prompt"]])
     organiser.patch("/api/entries", json={"name": "ibis", "withdrawn": True})
     organiser.patch(organiser.judge_path("cy"), json={"revoked": True})
-    organiser.patch(organiser.judge_path("dee"), json={"excluded": True})
+    for name in ("dee", "robot"):
+        organiser.patch(organiser.judge_path(name), json={"excluded": True})
     return {
         "tokens": {name: link[-32:] for name, link in site.links.items() if name != "cy"},
         "pending": {name: clients[name].pair(details=True) for name in ("ann", "bo")},
@@ -56,6 +58,7 @@ def main():
         folder = Path(name)
         rows = "".join(f"{model},Prompt {prompt},{model}\n" for model in MODELS for prompt in range(3))
         (folder / "answers.csv").write_text(f"model,prompt,text\n{rows}", "utf-8")
+        pr.ask(folder / "answers.csv", lambda text: "tie", folder / "study.db", name="robot", budget=8)
         options = ["--judges", "ann,bo,cy,dee", "--open", "--question", "Which bird?", "--target", "9"]
         site = Server(["collect", "study.db", "--items", "answers.csv", *options], folder)
         try:

@@ -11,7 +11,7 @@ import typer
 from typer.core import TyperGroup
 
 from prefrank import __version__
-from prefrank.cli.commands import boards, evaluate, methods, pairs, personal, sites
+from prefrank.cli.commands import ask, boards, evaluate, methods, pairs, personal, sites
 from prefrank.cli.terminal import say, talking
 from prefrank.core.messages import PrefrankError
 
@@ -23,7 +23,7 @@ _COMMANDS_BY_JOB: dict[str, dict[str, Callable[..., None]]] = {
     },
     "Follow and forecast results": {"history": boards.history, "predict": boards.predict},
     "Recommend": {"recommend": personal.recommend, "similar": personal.similar},
-    "Collect votes": {"next": pairs.next_pairs, "collect": sites.collect},
+    "Collect votes": {"next": pairs.next_pairs, "collect": sites.collect, "ask": ask.ask},
     "Choose, save and serve a model": {
         "methods": methods.methods,
         "evaluate": evaluate.evaluate,

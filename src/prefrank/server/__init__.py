@@ -57,14 +57,12 @@ def collect(
     _check_extra_and_rate("collect", rate)
     if target is not None and not (isinstance(target, Integral) and 0 < target < 10**9):
         raise PrefrankError(f"{option('target')} must be a number of votes from 1 up, not {quoted(target)}.")
-    if question is not None and not question.strip():
-        raise PrefrankError(f"{option('question')} is empty. Leave it out, or say what judges are asked.")
     if url is not None and not (urlsplit(url).scheme in ("http", "https") and urlsplit(url).netloc):
         raise PrefrankError(
             f"{option('url')} is an address such as https://vote.example.org, not {quoted(url)}."
         )
+    from prefrank.collecting.setup import set_up
     from prefrank.server.running import address_of, bound
-    from prefrank.server.voting.setup import set_up
     from prefrank.server.voting.site import open_site
     from prefrank.study.file import StudyFile
     from prefrank.writing.files import check_writable
@@ -73,7 +71,11 @@ def collect(
     settings = {"question": question, "blind": blind, "target": target and int(target)}
     check_writable(path)
     with closing(StudyFile(path)) as file, bound(host, port) as listener:
-        set_up(file, items, encoding, list(filter(str.strip, names)), open, **settings)
+        with set_up(file, items, encoding, **settings) as opened:
+            opened.add_judges(filter(str.strip, names))
+            if open:
+                opened.special("crowd")
+            opened.special("organiser")
         open_site(file, listener, address_of(listener, host), url and url.rstrip("/"), rate)
 
 

@@ -8,23 +8,23 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from itertools import chain
 from pathlib import Path, PurePath
 from urllib.parse import quote
 
 from prefrank import __version__
 from prefrank.core.messages import PrefrankError, warn
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"pref")
 _BUSY_TIMEOUT_SECONDS = 2
 
-# The tables are the format. A change needs a new FORMAT_VERSION, and code that still reads the older ones.
-_TABLES = (
+_FORMAT_1 = (
     "CREATE TABLE settings (name TEXT PRIMARY KEY, value)",
     """CREATE TABLE judges (
         id INTEGER PRIMARY KEY,
         name TEXT NOT NULL UNIQUE,
-        role TEXT NOT NULL,  -- judge, organiser, crowd (the open link) or visitor (one browser of the crowd)
+        role TEXT NOT NULL,  -- judge, organiser, machine, crowd (the open link) or visitor (a browser)
         token TEXT NOT NULL UNIQUE,
         revoked INTEGER NOT NULL DEFAULT 0,
         excluded INTEGER NOT NULL DEFAULT 0
@@ -59,8 +59,19 @@ _TABLES = (
     "CREATE INDEX pairs_of_a_judge ON pairs (judge, state, answered)",
     "CREATE UNIQUE INDEX no_pair_twice ON pairs (judge, min(a, b), max(a, b)) WHERE state != 'undone'",
     f"PRAGMA application_id = {_APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
 )
+_FORMAT_2 = (
+    """CREATE TABLE machines (
+        judge INTEGER PRIMARY KEY REFERENCES judges,
+        recipe TEXT NOT NULL,  -- a digest of the program, the template and the question
+        calls INTEGER NOT NULL
+    )""",
+    # A machine judges each pair in both orders.
+    "DROP INDEX no_pair_twice",
+    "CREATE UNIQUE INDEX no_order_twice ON pairs (judge, a, b) WHERE state != 'undone'",
+)
+_MIGRATIONS = _FORMAT_1, _FORMAT_2
+"""Each leads from the format before it. Only a writer runs them, so reading votes must work in every one."""
 
 
 def is_study(path: str | os.PathLike[str]) -> bool:
@@ -121,9 +132,11 @@ class StudyFile:
             database.execute("PRAGMA fullfsync = ON")
             is_empty = _pragma(database, "page_count") == 0 == path.stat().st_size
             database.execute("BEGIN IMMEDIATE")
-            for statement in _TABLES if is_empty else ():
+            if not is_empty:
+                _check_format(database, path)
+            for statement in chain(*_MIGRATIONS[_pragma(database, "user_version") :]):
                 database.execute(statement)
-            _check_format(database, path)
+            database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
             yield database
             database.execute("COMMIT")
             # With a write-ahead log, readers and the writer do not wait for each other.

@@ -37,6 +37,10 @@ class Pairs:
         rows = self._run(f"{_PAIRS} WHERE judge = ? AND state = 'pending'", (judge,))
         return sorted((Pair(*row) for row in rows), reverse=True)
 
+    def of_judge(self, judge: int) -> list[Pair]:
+        """Return a judge's pairs, without those that were undone."""
+        return [Pair(*row) for row in self._run(f"{_PAIRS} WHERE judge = ? AND state != 'undone'", (judge,))]
+
     def deal(self, judge: int, a: int, b: int) -> Pair:
         """Record that a judge is shown a pair."""
         cursor = self._run(
@@ -73,10 +77,8 @@ class Pairs:
 
     def was_dealt(self, judge: int, a: int, b: int) -> bool:
         """Say whether a judge has had two entries together, in either order."""
-        query = (
-            "SELECT 1 FROM pairs WHERE judge = ? AND min(a, b) = ? AND max(a, b) = ? AND state != 'undone'"
-        )
-        return self._run(query, (judge, min(a, b), max(a, b))).fetchone() is not None
+        query = "SELECT 1 FROM pairs WHERE judge = ? AND a = ? AND b = ? AND state != 'undone'"
+        return any(self._run(query, (judge, *sides)).fetchone() for sides in ((a, b), (b, a)))
 
     def showings(self) -> dict[int, int]:
         """Return how often each entry has been dealt."""

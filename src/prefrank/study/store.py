@@ -3,14 +3,14 @@
 import re
 import secrets
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple, get_args
 
 from prefrank.core.messages import PrefrankError, quoted
 from prefrank.study.entry import Entry, check_name
 from prefrank.study.pairs import Pairs
 
-Role = Literal["judge", "crowd", "visitor", "organiser"]
+Role = Literal["judge", "machine", "crowd", "visitor", "organiser"]
 ROLES = get_args(Role)
 
 
@@ -24,7 +24,7 @@ class Settings(NamedTuple):
 
 
 class Judge(NamedTuple):
-    """The holder of a link, or one browser of the crowd. The votes of one who is excluded do not count."""
+    """The holder of a link, one browser of the crowd, or a program. An excluded one's votes do not count."""
 
     id: int
     name: str
@@ -32,6 +32,11 @@ class Judge(NamedTuple):
     token: str
     revoked: bool
     excluded: bool
+
+    @property
+    def has_link(self) -> bool:
+        """Whether the token opens the site."""
+        return self.role not in ("visitor", "machine")
 
 
 class Listed(NamedTuple):
@@ -79,22 +84,35 @@ class Study:
 
     def add_judges(self, names: Iterable[str]) -> list[str]:
         """Give a link to each name that has none yet, and return those names."""
-        names, known, added = (
-            list(map(str.strip, names)),
-            {judge.name.casefold() for judge in self.judges()},
-            [],
-        )
-        for name in names:
-            check_name(name, "A judge")
-            if name.casefold() in ("organiser", "crowd"):
-                raise PrefrankError(
-                    f"{quoted(name)} is the name of a special link. Call the judge otherwise."
-                )
-        for name in names:
+        known, added = {judge.name.casefold(): judge.role for judge in self.judges()}, []
+        for name in [_judge_name(name, known, "judge") for name in names]:
             if name.casefold() not in known:
-                known.add(name.casefold())
+                known[name.casefold()] = "judge"
                 added.append(self._add(name, "judge", _secret()).name)
         return added
+
+    def machine(self, name: str) -> Judge:
+        """Return a machine judge, which is made on first use."""
+        judges = {judge.name.casefold(): judge for judge in self.judges()}
+        name = _judge_name(name, {key: judge.role for key, judge in judges.items()}, "machine")
+        return judges.get(name.casefold()) or self._add(name, "machine", _secret())
+
+    def start_afresh(self, machine: int, recipe: str) -> None:
+        """Forget the failed calls of a machine that has no votes, and keep the digest of its recipe."""
+        self._run("DELETE FROM pairs WHERE judge = ?", (machine,))
+        self._run("INSERT OR REPLACE INTO machines VALUES (?, ?, 0)", (machine, recipe))
+
+    def recipe(self, machine: int) -> str:
+        """Return the digest of the program and the wording with which a machine began."""
+        return str(self._run("SELECT recipe FROM machines WHERE judge = ?", (machine,)).fetchone()[0])
+
+    def calls(self, machine: int) -> int:
+        """Return how many calls to a machine have ended, with a vote or without."""
+        return int(self._run("SELECT calls FROM machines WHERE judge = ?", (machine,)).fetchone()[0])
+
+    def count_call(self, machine: int) -> None:
+        """Record that one more has."""
+        self._run("UPDATE machines SET calls = calls + 1 WHERE judge = ?", (machine,))
 
     def special(self, role: Literal["organiser", "crowd"]) -> Judge:
         """Return the organiser or the open link, which is made on first use."""
@@ -192,6 +210,19 @@ class Study:
     def withdraw(self, name: str, withdrawn: bool) -> bool:
         """Take an entry, or all of a model's answers, out of the study or back in. Say if there was one."""
         return self._run("UPDATE entries SET withdrawn = ? WHERE name = ?", (withdrawn, name)).rowcount > 0
+
+
+def _judge_name(name: str, roles: Mapping[str, Role], role: Role) -> str:
+    """Return a name that a judge of this role may have, given the roles of the names in use."""
+    check_name(name, "A judge")
+    key = name.strip().casefold()
+    if key in ("organiser", "crowd"):
+        raise PrefrankError(f"{quoted(name)} is the name of a special link. Call the judge otherwise.")
+    if key in roles and (roles[key] == "machine") != (role == "machine"):
+        raise PrefrankError(
+            f"A person and a machine cannot both be {quoted(name)}. Call the judge otherwise."
+        )
+    return name.strip()
 
 
 def _secret() -> str:

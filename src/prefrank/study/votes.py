@@ -6,10 +6,11 @@ from prefrank.core.messages import counted, note
 from prefrank.study.store import Study
 
 
-def counted_votes(study: Study) -> pl.DataFrame:
+def counted_votes(study: Study, only: str | None = None) -> pl.DataFrame:
     """Return ``judge, a, b, outcome, time``, and ``prompt`` if there are prompts.
 
     Votes on a withdrawn entry and those of an excluded judge stay in the file, and are left out here.
+    ``only`` names a judge whose votes alone are wanted.
     """
     schema = dict.fromkeys(("judge", "a", "b"), pl.Int64) | {"outcome": pl.String, "time": pl.Float64}
     every = pl.DataFrame(study.pairs.votes(), schema, orient="row")
@@ -30,4 +31,4 @@ def counted_votes(study: Study) -> pl.DataFrame:
     ).drop_nulls()
     if left_out := len(every) - len(votes):
         note(f"Left out {counted(left_out, 'vote')} on withdrawn entries or by excluded judges.")
-    return votes
+    return votes if only is None else votes.filter(judge=only)

@@ -13,26 +13,28 @@ Port = Annotated[int, Option(min=0, max=65535, help="The port, or 0 for any free
 Rate = Annotated[
     float, Option(metavar="N", help="Requests a second from one address, after a burst of 10 N. 0: no limit.")
 ]
+StudyPath = Annotated[
+    Path, Argument(metavar="STUDY", help="The file that holds the study, such as study.db.")
+]
+Items = Annotated[
+    str | None,
+    Option(metavar="FILE", help="A folder of files, or a list: item, text, file, link, prompt, author."),
+]
+Question = Annotated[str | None, Option(metavar="TEXT", help="What the judges are asked.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252.")]
 
 
 def collect(
-    study: Annotated[
-        Path, Argument(metavar="STUDY", help="The file that holds the study, such as study.db.")
-    ],
-    items: Annotated[
-        str | None,
-        Option(metavar="FILE", help="A folder of files, or a list: item, text, file, link, prompt, author."),
-    ] = None,
+    study: StudyPath,
+    items: Items = None,
     judges: Annotated[list[str] | None, Option(metavar="A,B,…", help="Who gets a private link.")] = None,
     open: Annotated[
         bool, Option("--open", help="Add one link for a crowd; each browser is a judge.")
     ] = False,
-    question: Annotated[str | None, Option(metavar="TEXT", help="What the judges are asked.")] = None,
+    question: Question = None,
     blind: Annotated[bool | None, Option("--blind/--no-blind", help="Hide the entries' names.")] = None,
     target: Annotated[int | None, Option(metavar="N", help="Votes to ask of each judge.")] = None,
-    encoding: Annotated[
-        str | None, Option(metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252.")
-    ] = None,
+    encoding: Encoding = None,
     host: Host = server.HOST,
     port: Port = server.PORT,
     url: Annotated[

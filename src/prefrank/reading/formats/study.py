@@ -28,6 +28,11 @@ def study_table(path: str | os.PathLike[str], name: str) -> Table:
 def as_counts(votes: pl.DataFrame) -> pl.DataFrame:
     """Put the outcomes as counts, since an entry may be called a or tie, and cut prompts as ids are."""
     counts = {"wins_a": "a", "wins_b": "b", "ties": "tie"}
+    if "prompt" not in votes.columns and votes["judge"].n_unique() == 1:
+        # A machine judges a pair in both orders, and its two verdicts are not independent.
+        pair = pl.struct(first=pl.min_horizontal("a", "b"), second=pl.max_horizontal("a", "b"))
+        if votes.select(pair.is_duplicated().any()).item():
+            votes = votes.with_columns(cluster=pair.rank("dense"))
     return votes.with_columns(
         pl.col("^prompt$").str.head(_LONGEST_PROMPT),
         **{column: (pl.col("outcome") == outcome).cast(pl.Int8) for column, outcome in counts.items()},

@@ -21,7 +21,7 @@ _COOKIE_SECONDS = 365 * 24 * 3600
 def holder_of(token: str, study: Study) -> Judge | None:
     """Return whose link this is, if it works."""
     judge = study.judge("token", token)
-    return None if judge is None or judge.revoked or judge.role == "visitor" else judge
+    return None if judge is None or judge.revoked or not judge.has_link else judge
 
 
 def identify(scope: Scope, study: Study) -> Judge:

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 from starlette.exceptions import HTTPException
 
+from prefrank.collecting.dealer import Dealer
 from prefrank.core.messages import PrefrankError, warn
 from prefrank.server.running import log
 from prefrank.server.voting.analyst import Analyst
-from prefrank.server.voting.dealer import Dealer
 from prefrank.study.file import StudyFile, error_code
 from prefrank.study.store import Study
 

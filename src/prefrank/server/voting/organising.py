@@ -8,6 +8,7 @@ from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
+from prefrank.collecting.setup import check_shown
 from prefrank.core.messages import quoted
 from prefrank.reading.builders.entries import entry_with
 from prefrank.server.guard import as_json
@@ -15,7 +16,6 @@ from prefrank.server.voting.access import desk_of, only_the_organiser
 from prefrank.server.voting.advice import with_the_judges
 from prefrank.server.voting.desk import Desk
 from prefrank.server.voting.judging import MAX_ID
-from prefrank.server.voting.setup import check_shown
 from prefrank.study.file import snapshot
 from prefrank.study.store import ROLES, Judge, Study
 
@@ -78,7 +78,7 @@ async def overview(request: Request) -> Response:
         votes, skips = tallies.get(judge.id, (0, 0))
         conduct = found.get("judges", {}).get(judge.name, {})
         return judge._asdict() | {
-            "token": None if judge.role == "visitor" else judge.token,
+            "token": judge.token if judge.has_link else None,
             "revoked": bool(judge.revoked),
             "excluded": bool(judge.excluded),
             "visitors": len(visitors) if judge.role == "crowd" else None,
@@ -145,8 +145,8 @@ async def renew_link(judge: JudgeId, request: Request) -> Response:
     """Replace a link. The old one stops working, and the judge keeps their votes."""
 
     def change(study: Study) -> dict[str, str]:
-        if _judge(study, judge).role == "visitor":
-            raise HTTPException(409, "A visitor has no link of their own. Replace the crowd's.")
+        if not _judge(study, judge).has_link:
+            raise HTTPException(409, "This judge has no link of their own. Visitors share the crowd's.")
         study.renew_link(judge)
         return {"token": _judge(study, judge).token}
 

@@ -70,7 +70,7 @@ def open_site(
         with silenced():
             desk.dealer.follow(findings(file.path, 0)["plan"], {})
     app = site(desk, rate)
-    holders = [judge for judge in desk.study.judges() if judge.role != "visitor" and not judge.revoked]
+    holders = [judge for judge in desk.study.judges() if judge.has_link and not judge.revoked]
     holders.sort(key=lambda judge: ROLES.index(judge.role))
     links = [(judge.name, f"{url or address}/j/{judge.token}") for judge in holders]
     # Whoever reads a link can open it at once.
@@ -80,6 +80,8 @@ def open_site(
         f"Collecting votes at {address}. Send each judge their own link, and keep the organiser's. Ctrl-C "
         f"stops."
     )
+    if len(holders) == 1:
+        note(f"There are no judges yet. Add them on the organiser's page, or with {option('judges')}.")
     if url is None and is_loopback(listener):
         note(f"The links work only on this machine. For your own network, add {option('host', '0.0.0.0')}.")
     elif url is None:

@@ -1,6 +1,8 @@
 """Making a study, or bringing one up to date with the command that resumes it."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +14,11 @@ from prefrank.study.file import StudyFile
 from prefrank.study.store import Settings, Study
 
 
-def set_up(
-    file: StudyFile, items: Any, encoding: str | None, judges: list[str], is_open: bool, **settings: Any
-) -> None:
-    """Create or resume a study. After an error, the file is as it was."""
+@contextmanager
+def set_up(file: StudyFile, items: Any, encoding: str | None, **settings: Any) -> Iterator[Study]:
+    """Create or resume a study, and yield it to be given judges. An error leaves the file as it was."""
+    if settings["question"] is not None and not settings["question"].strip():
+        raise PrefrankError(f'The question is empty. Leave {option("question")} out for "Which is better?"')
     path = file.path
     if items is None and not path.exists():
         raise PrefrankError(
@@ -25,17 +28,16 @@ def set_up(
     with file.prepared() as database:
         study = Study(database)
         earlier = {entry.name for entry in study.entries() if not entry.withdrawn}
-        is_resumed = bool(study.judges())
+        earlier_judges = study.judges()
         study.configure(**settings)
         check_shown(entries, study.settings())
-        changes, added_judges = study.add_entries(entries), study.add_judges(judges)
-        if is_open:
-            study.special("crowd")
-        study.special("organiser")
-        if is_resumed:
-            _remark_on_resuming(study, path, changes | {"judges": added_judges})
-        else:
+        changes = study.add_entries(entries)
+        if not earlier_judges:
             _check_new(study)
+        yield study
+        if earlier_judges:
+            added = [judge.name for judge in study.judges()[len(earlier_judges) :] if judge.role == "judge"]
+            _remark_on_resuming(study, path, changes | {"judges": added})
         owners = set[str]().union(*(entry.owners() for entry in study.entries()))
         if kept := [x.name for x in study.judges() if x.role == "judge" and x.name.casefold() in owners]:
             note(
@@ -66,8 +68,6 @@ def _check_new(study: Study) -> None:
         raise PrefrankError(f"{what}, so there is nothing to pair. Give more with {option('items')}.")
     if lone := [prompt for prompt, count in answers.items() if count == 1]:
         warn(f"A prompt with only one answer is never shown: {some_of(lone, len(lone), 3)}.")
-    if len(study.judges()) == 1:
-        note(f"There are no judges yet. Add them on the organiser's page, or with {option('judges')}.")
 
 
 def _remark_on_resuming(study: Study, path: Path, changes: dict[str, list[str]]) -> None:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from random import random
 
 import numpy as np
 
@@ -13,6 +12,7 @@ Names = tuple[str, str]
 
 _VOTES_FOR_AN_ENTRY = 10
 _VOTES_FOR_A_MODEL = 100
+"""Ten votes an entry usually give a reliability near 0.8. Models lie closer together, and vary by prompt."""
 _USUAL_TARGETS = 10, 200
 _VOTES_OF_A_VISITOR = 20
 
@@ -21,11 +21,11 @@ class Dealer:
     """Hands out the planned pairs, and stands in for the plan when none of it suits a judge.
 
     It holds only what can be worked out again from the study. A plan names items; with prompts, the dealer
-    picks two answers of theirs to one prompt.
+    picks two answers of theirs to one prompt. ``only`` names the items that may be dealt, if not all.
     """
 
-    def __init__(self, study: Study) -> None:
-        self._study, self._random = study, np.random.default_rng()
+    def __init__(self, study: Study, seed: int | None = None, only: set[str] | None = None) -> None:
+        self._study, self._random, self._only = study, np.random.default_rng(seed), only
         self._plan: list[Names] = []
         self._scores: dict[str, float] = {}
         self._lately: list[frozenset[str]] = []
@@ -38,7 +38,7 @@ class Dealer:
         self._answers: dict[str, dict[str, int]] = {}
         self._own: dict[str, set[int]] = {}
         for entry in self.entries.values():
-            if not entry.withdrawn:
+            if not entry.withdrawn and (self._only is None or entry.name in self._only):
                 self._answers.setdefault(entry.name, {})[entry.prompt] = entry.id
                 for author in entry.owners():
                     self._own.setdefault(author, set()).add(entry.id)
@@ -57,6 +57,11 @@ class Dealer:
         """Whether the entries are answers to prompts."""
         return bool(next(iter(self.entries.values())).prompt)
 
+    @property
+    def enough_votes(self) -> int:
+        """How many votes a study of this size usually needs."""
+        return len(self._names) * (_VOTES_FOR_A_MODEL if self.has_prompts else _VOTES_FOR_AN_ENTRY)
+
     def dealt_lately(self) -> int:
         """Return how many pairs were dealt since the last call, which marks the start of a refit."""
         count, self._lately = len(self._lately), []
@@ -64,10 +69,12 @@ class Dealer:
 
     def follow(self, plan: list[Names], scores: dict[str, float]) -> None:
         """Take a new plan, without the pairs that were dealt while it was being made."""
-        meanwhile = set(self._lately)
-        self._plan = [pair for pair in plan if frozenset(pair) not in meanwhile]
-        self._scores = scores
-        self._strength = np.array([scores.get(name, 0.0) for name in self._names])
+        # Reading turns the name "2.0" into "2" where every name is a whole number.
+        own = {name.removesuffix(".0"): name for name in self._names} | {name: name for name in self._names}
+        meanwhile, pairs = set(self._lately), [(own.get(a, a), own.get(b, b)) for a, b in plan]
+        self._plan = [pair for pair in pairs if frozenset(pair) not in meanwhile]
+        self._scores = {own.get(name, name): score for name, score in scores.items()}
+        self._strength = np.array([self._scores.get(name, 0.0) for name in self._names])
 
     def pending(self, judge: Judge) -> Pair | None:
         """Return the latest of a judge's unanswered pairs that may still be shown."""
@@ -78,9 +85,11 @@ class Dealer:
         return None
 
     def deal(self, judge: Judge) -> Pair | None:
-        """Return a judge's pending pair, or record a new one with its sides shuffled, if any is left."""
-        if pending := self.pending(judge):
-            return pending
+        """Return a judge's pending pair, or else a new one."""
+        return self.pending(judge) or self.new_pair(judge)
+
+    def new_pair(self, judge: Judge) -> Pair | None:
+        """Record a pair for a judge, with its sides shuffled, if any is left."""
         for at, names in self._candidates():
             if sides := self._answers_of(names, judge):
                 if at is not None:
@@ -88,20 +97,22 @@ class Dealer:
                 self._shown.update(sides)
                 self._games[[self._position[name] for name in names]] += 1
                 self._lately.append(frozenset(names))
-                return self._study.pairs.deal(judge.id, *(sides if random() < 0.5 else sides[::-1]))
+                return self._study.pairs.deal(
+                    judge.id, *(sides if self._random.random() < 0.5 else sides[::-1])
+                )
         return None
 
     def target(self, judge: Judge, settings: Settings) -> int:
         """Return how many votes are asked of a judge: the organiser's number, or an equal share of enough."""
-        enough = len(self._names) * (_VOTES_FOR_A_MODEL if self.has_prompts else _VOTES_FOR_AN_ENTRY)
-        share = min(max(-(-enough // max(self._judge_count, 1)), _USUAL_TARGETS[0]), _USUAL_TARGETS[1])
+        share = -(-self.enough_votes // max(self._judge_count, 1))
+        share = min(max(share, _USUAL_TARGETS[0]), _USUAL_TARGETS[1])
         own = Counter(self.entries[entry].prompt for entry in self._own_entries(judge))
         barred = sum(count * (2 * self._field[prompt] - count - 1) // 2 for prompt, count in own.items())
         wanted = settings.target or (_VOTES_OF_A_VISITOR if judge.role == "visitor" else share)
         return min(wanted, self._pair_count - barred)
 
     def _own_entries(self, judge: Judge) -> set[int]:
-        return self._own.get(judge.name.casefold(), set())
+        return set() if judge.role == "machine" else self._own.get(judge.name.casefold(), set())
 
     def _candidates(self) -> Iterator[tuple[int | None, Names]]:
         """Yield the plan, and then every pair: the least shown items first, each with its closest rivals."""
@@ -124,6 +135,6 @@ class Dealer:
         """Return two items' least shown answers to one prompt, that a judge neither wrote nor has had."""
         first, second = (self._answers.get(name, {}) for name in names)
         pairs = [(a, second[prompt]) for prompt, a in first.items() if prompt in second]
-        pairs.sort(key=lambda pair: self._shown[pair[0]] + self._shown[pair[1]] + random())
+        pairs.sort(key=lambda pair: self._shown[pair[0]] + self._shown[pair[1]] + self._random.random())
         allowed = filter(self._own_entries(judge).isdisjoint, pairs)
         return next((pair for pair in allowed if not self._study.pairs.was_dealt(judge.id, *pair)), None)

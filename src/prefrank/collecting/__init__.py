@@ -1,0 +1,1 @@
+"""Running a study: setting it up, dealing pairs, and having a program judge them."""
