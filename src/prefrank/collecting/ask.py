@@ -17,8 +17,8 @@ from prefrank.collecting.setup import set_up
 from prefrank.collecting.wording import checked_template
 from prefrank.core.messages import PrefrankError, quoted, some_of, warn
 from prefrank.core.spelling import option
+from prefrank.leaderboard.board import Leaderboard
 from prefrank.leaderboard.methods.bradley_terry import BradleyTerry
-from prefrank.leaderboard.result.board import Leaderboard
 from prefrank.study.file import StudyFile
 from prefrank.study.store import Judge, Study
 from prefrank.writing.files import check_writable

@@ -27,8 +27,8 @@ from prefrank.core.messages import (
 )
 from prefrank.core.spelling import option
 from prefrank.leaderboard.asking import next_pairs
+from prefrank.leaderboard.board import Leaderboard
 from prefrank.leaderboard.methods.bradley_terry import BradleyTerry
-from prefrank.leaderboard.result.board import Leaderboard
 from prefrank.reading import read
 from prefrank.reading.formats.study import as_counts
 from prefrank.study.file import StudyFile
@@ -183,8 +183,8 @@ class Rounds:
             for pair in failed:
                 self._study.pairs.undo(pair)
         raise PrefrankError(
-            f"The judge failed on {len(failed)} comparisons in a row. The last time, {self._last_failure}. Put "
-            "that right and run this again, which keeps any votes so far."
+            f"The judge failed on {len(failed)} comparisons in a row. The last time, {self._last_failure}. "
+            "Put that right and run this again, which keeps any votes so far."
         )
 
     def _unreadable(self) -> set[str]:
