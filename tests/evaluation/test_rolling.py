@@ -125,7 +125,7 @@ def test_refits_are_few_and_at_the_stated_intervals(time, words, count):
         (LEAGUE, {"since": "1990"}, "run from 2021-08-14 to"),
         (LEAGUE, {"since": "2090"}, "between the two"),
         (LEAGUE, {"since": "soon"}, "since"),
-        (LEAGUE, {"split": "time"}, 'split="rolling"'),
+        (LEAGUE, {"split": "random"}, 'split="rolling"'),
         (LEAGUE.drop("date"), {}, "needs the time"),
         (pl.DataFrame({"user": [1, 1], "item": [1, 2], "rating": [1, 2]}), {}, "dated games"),
     ],

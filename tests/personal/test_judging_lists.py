@@ -88,3 +88,51 @@ def test_slow_rivals_are_left_out_by_size_but_baselines_and_named_methods_never(
     assert chosen == ["ordinal-factors", *baselines]
     assert "left out" in remark
     assert names(large, [pr.MultiRank()])[0] == ["multirank", *baselines]
+
+
+def ndcg_of(result):
+    return dict(result.table().select("method", "top10_ndcg").iter_rows())
+
+
+@pytest.mark.may_warn("are left out")
+def test_a_date_a_test_file_and_our_own_lists_from_a_file_all_give_one_figure(tmp_path):
+    frame = EVENTS.table().drop("weight")
+    day = frame["time"].sort()[len(frame) * 2 // 3].date()
+    train, test = frame.filter(pl.col("time") < day), frame.filter(pl.col("time") >= day)
+    # With the users' own items left in, and in any order of rows, as another program might write them.
+    lists = (
+        pr.Popular().fit(train).recommend(top=30, include_rated=True).sample(fraction=1, shuffle=True, seed=0)
+    )
+    lists.write_csv(tmp_path / "lists.csv")
+    by_date = ndcg_of(pr.evaluate(frame, "popular", since=day, lists=tmp_path / "lists.csv"))
+    assert by_date["lists"] == by_date["popular"] > 0
+    assert ndcg_of(pr.evaluate(train, "popular", test_file=test, lists=lists.drop("score"))) == by_date
+    with pytest.raises(pr.PrefrankError, match="same training rows"):
+        pr.evaluate(frame, "popular", lists=lists)
+    with pytest.raises(pr.PrefrankError, match="leaves nothing to judge"):
+        pr.evaluate(frame, "popular", since="2099-01-01")
+    with pytest.warns(pr.PrefrankWarning, match="see some of the future"):
+        pr.evaluate(frame, "popular", test_file=test, include_rated=True)
+
+
+def test_test_ratings_that_were_fitted_are_not_judged():
+    frame = simulate_shop(100, 50, 1500).table()
+    train, test = frame.gather_every(2), frame.gather_every(2, 1)
+    clean = pr.evaluate(train, "item-mean", test_file=test).table()["tau"]
+    with pytest.warns(pr.PrefrankWarning, match="already has 750 test ratings"):
+        assert pr.evaluate(train, "item-mean", test_file=frame).table()["tau"].equals(clean)
+
+
+def test_short_sessions_are_judged_by_their_last_events(cases):
+    result = pr.evaluate(cases / "silent/short-sessions.csv", "popular")
+    assert ("each user's last" in result.protocol, result.table()["left_out"][0]) == (True, 0)
+    with pytest.raises(pr.PrefrankError, match='split="last"'):
+        pr.evaluate(cases / "silent/short-sessions.csv", "popular", split="time")
+
+
+def test_only_the_target_is_a_hit_and_frequent_stands_beside_repeats():
+    steps = [(0, "purchase"), (1, "view"), (1, "purchase"), (2, "view")]
+    rows = [(f"u{n}", f"i{n + item}", event, at) for n in range(40) for at, (item, event) in enumerate(steps)]
+    frame = pl.DataFrame(rows, schema=["user", "item", "event", "time"], orient="row")
+    assert ndcg_of(pr.evaluate(frame, "frequent"))["frequent"] == 1
+    assert "frequent" in ndcg_of(pr.evaluate(frame, "popular", include_rated=True))

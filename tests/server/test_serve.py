@@ -104,6 +104,36 @@ def test_similar_and_compare(ranker, films):
     assert (answer["probability"], answer["reasons"]) == (expected.probability, expected.reasons.to_dicts())
 
 
+def test_no_answer_names_another_user():
+    model = pr.MultiRank().fit(EXAMPLES / "ratings.csv")
+    a, b = model.recommend(["u001"], 2)["item"]
+    assert len(model.compare(a, b, user="u001").reasons)
+    client = client_of(model)
+    for path in (f"/compare?a={a}&b={b}&user=u001", "/recommend?user=u00", "/compare?a=f01&b=f02&user=u00"):
+        text = client.get(path).text
+        assert [user for user in model.users if user in text and user != "u001"] == []
+
+
+def test_listed_items_get_their_labels(ranker, board):
+    item, other = ranker.recommend(["u001"], 2)["item"]
+    client = TestClient(service(Served(ranker, {item: "A film"}), None, rate=0))
+    assert [row["label"] for row in client.get("/recommend?user=u001&top=2").json()["items"]] == [
+        "A film",
+        None,
+    ]
+    assert client.get(f"/similar?item={other}&candidates={item}").json()["items"][0]["label"] == "A film"
+    client = TestClient(service(Served(board, {board.table()["item"][0]: "Ours"}), None, rate=0))
+    assert client.get("/leaderboard").json()["items"][0]["label"] == "Ours"
+
+
+def test_a_visitors_plain_views_are_taken_by_a_model_of_ratings(ranker, films):
+    views = [{"item": item} for item in ("f05", "f10", "f15")]
+    answer = films.post("/recommend", json={"evidence": views, "top": 3})
+    same(answer, ranker.recommend_new(views, top=3).drop("user"))
+    genres = dict(pl.read_csv(EXAMPLES / "films.csv").select("item", pl.nth(1)).iter_rows())
+    assert all("western" in genres[row["item"]] for row in answer.json()["items"])
+
+
 def test_a_leaderboard_answers_as_its_commands(board, run, tmp_path):
     pr.save(board, tmp_path / "board.prefrank")
     client, (a, b) = client_of(board), board.table()["item"][:2]
@@ -139,6 +169,12 @@ BAD_REQUESTS = [
     ("/recommend?user=u001&top=0", None, 422, "top"),
     ("/recommend?user=u001&top=1001", None, 422, "1000"),
     ("/recommend?user=u001&goal=fun", None, 422, "goal"),
+    ("/recommend?user=u001&exlude=f01", None, 422, 'no parameter "exlude"'),
+    ("/recommend?user=u001&top=2&top=3", None, 422, '"top" once'),
+    ("/recommend?top=3", {"user": "u001"}, 422, 'no parameter "top"'),
+    ("/recommend?user=u001&filter=genre=western", None, 400, "needs the items' features"),
+    ("/health?verbose=1", None, 422, "verbose"),
+    ("/compare?a=f01&b=f02&user=u001&level=0.5", None, 422, "level"),
     ("/similar?item=nothing", None, 404, "nothing"),
     ("/compare?a=f01&b=f02", None, 422, "user"),
     ("/compare?a=f01&b=f01&user=u001", None, 400, "different"),
@@ -167,6 +203,7 @@ BAD_REQUESTS = [
 ]
 BAD_FOR_A_BOARD = [
     ("/recommend?user=u001", None, 404, "/leaderboard"),
+    ("/leaderboard?min-games=3", None, 422, "min_games"),
     ("/leaderboard?level=95", None, 422, "level"),
     ("/leaderboard?anchor=Brindlemouth", None, 400, "ITEM=VALUE"),
     ("/leaderboard?anchor=Brindlemouth=nan", None, 400, "finite"),

@@ -12,6 +12,7 @@ from prefrank.core.spelling import option, spelled
 from prefrank.evaluation.costs import estimated_seconds
 from prefrank.evaluation.protocol import Protocol
 from prefrank.evidence import Comparisons, Events, Evidence, Rankings, Ratings
+from prefrank.evidence.accounting import account_for
 
 _SECONDS_FOR_RIVALS = 15
 _MAX_LOW_RANK_ITEMS = 1000
@@ -68,9 +69,14 @@ def lineup(evidence: Evidence, given: list[Method], family: Family, protocol: Pr
     if family == "leaderboard":
         return _of_leaderboards(evidence, given, protocol)
     methods = given or as_methods(_personal_names(evidence, protocol, remarks), protocol.seed)
+    for method in given or methods[:1]:
+        # The fits are silent, so this is where the user hears what a method will not use.
+        if method.family == "personal":
+            account_for(method, evidence)
     names = ["popular", "ease"] * (protocol.top is not None) + ["item-mean"] * (
         not isinstance(evidence, Events)
     )
+    names += ["frequent"] * protocol.include_rated
     if isinstance(evidence, Comparisons | Rankings):
         names.append(default_method("leaderboard", evidence))
     missing = [name for name in names if all(method.name != name for method in methods)]

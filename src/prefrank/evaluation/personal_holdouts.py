@@ -1,17 +1,18 @@
 """Judging personal methods by each user's held-out ratings, events or choices."""
 
 from dataclasses import replace
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 from scipy.special import ndtr
 
-from prefrank.core.arrays import Flags, Floats
-from prefrank.core.messages import PrefrankError
+from prefrank.core.arrays import Codes, Flags, Floats
+from prefrank.core.messages import PrefrankError, counted
 from prefrank.core.settings import Method
 from prefrank.core.spelling import option
 from prefrank.evaluation.holdout import Holdout, Measures, accuracy, rightness, too_little
 from prefrank.evaluation.metrics import list_metrics, order_metrics
+from prefrank.evaluation.other_lists import OtherLists, heads_of
 from prefrank.evaluation.paired import Sample
 from prefrank.evaluation.protocol import Protocol
 from prefrank.evaluation.scoring import as_recommended, top_lists
@@ -20,7 +21,9 @@ from prefrank.leaderboard.answers.forecasts import chances
 from prefrank.leaderboard.methods.base import LeaderboardMethod
 from prefrank.leaderboard.terms.rows import Rows
 from prefrank.numerics.groups import group_starts
+from prefrank.personal.event_types import roles_of_rows
 from prefrank.personal.history import Crowd, History
+from prefrank.personal.merging import merged, packed
 from prefrank.personal.methods.base import PersonalMethod
 from prefrank.personal.methods.item_mean import ItemMean, ItemMeanScorer
 from prefrank.personal.popularity import has_clock
@@ -34,7 +37,9 @@ Timed = TypeVar("Timed", Events, Ratings)
 class RatingHoldout(Holdout):
     """Measures the order of each user's held-out items and, if asked, their list from the whole catalogue."""
 
-    def __init__(self, whole: Ratings, train: Ratings, test: Ratings, protocol: Protocol) -> None:
+    def __init__(self, train: Ratings, test: Ratings, protocol: Protocol) -> None:
+        whole = merged(replace(train, time=None), test, 0)
+        assert isinstance(whole, Ratings)
         test = test.subset(np.diff(train.starts)[test.user] > 0)
         width, k, top = len(whole.items), protocol.k, protocol.top
         cells = [part.user.astype(np.int64) * width + part.item for part in (whole, test)]
@@ -83,9 +88,11 @@ class RatingHoldout(Holdout):
             self.remarks += f' The lists are for the goal "{protocol.goal}".'
             if protocol.goal == "like":
                 self.remarks += f" A hit must also be picked up, which {option('goal', 'next')} allows for."
-            self.remarks += _on_times(train, protocol)
+            self.remarks += _on_times(train, protocol) + _on_other_lists(self._hits, protocol)
 
     def measure(self, method: Method) -> Measures:
+        if isinstance(method, OtherLists):
+            return _other_measures(self._train, self._hits, self._protocol)
         test, protocol, ranker = self._test, self._protocol, self._fit(method)
         parts = [] if protocol.top is None else [_list_measures(ranker, self._hits, protocol)]
         if "tau" in self.metrics:
@@ -109,8 +116,9 @@ class EventHoldout(Holdout):
 
     def __init__(self, train: Events, test: Events, protocol: Protocol) -> None:
         assert protocol.top is not None
-        width, test = len(train.items), test.subset(np.diff(train.starts)[test.user] > 0)
-        earlier, cells = (np.unique(part.user.astype(np.int64) * width + part.item) for part in (train, test))
+        width, settled = len(train.items), train.subset(np.logical_or(*roles_of_rows(train)))
+        test = test.subset((np.diff(train.starts)[test.user] > 0) & roles_of_rows(test).is_target)
+        earlier, cells = (np.unique(x.user.astype(np.int64) * width + x.item) for x in (settled, test))
         is_repeat = np.isin(cells, earlier)
         cells = cells if protocol.include_rated else cells[~is_repeat]
         if not len(cells):
@@ -118,6 +126,11 @@ class EventHoldout(Holdout):
                 raise PrefrankError(
                     f"Every held-out event repeats an earlier one. "
                     f"To judge those, use {option('include_rated', True)}."
+                )
+            if protocol.split == "time" and protocol.test_rows is None:
+                raise PrefrankError(
+                    "No user has events both before and after the cut, as happens with short sessions. To "
+                    f"hold out each user's last event, use {option('split', 'last')}."
                 )
             raise too_little("no user has both an event to fit and a held-out one")
         self._train, self._protocol = _as_fitted(train, protocol), protocol
@@ -134,14 +147,18 @@ class EventHoldout(Holdout):
             "Metrics are means over users, leaving out those with nothing to fit or no held-out hit. "
             f"A hit is an item that {hit}."
         )
+        if train.type is not None:
+            self.remarks += " Only events of the type that is predicted are hits, or make an item a repeat."
         if is_repeat.any() and not protocol.include_rated:
             self.remarks += (
                 f" {is_repeat.mean():.0%} of the held-out items were repeats; "
                 f"{option('include_rated', True)} counts them."
             )
-        self.remarks += _on_times(train, protocol)
+        self.remarks += _on_times(train, protocol) + _on_other_lists(self._hits, protocol)
 
     def measure(self, method: Method) -> Measures:
+        if isinstance(method, OtherLists):
+            return _other_measures(self._train, self._hits, self._protocol)
         assert isinstance(method, PersonalMethod)
         return _list_measures(_fitted(method, self._train, self._protocol), self._hits, self._protocol)
 
@@ -202,7 +219,10 @@ def _as_fitted(train: Timed, protocol: Protocol) -> Timed:
         return train
     if isinstance(train, Ratings):
         return replace(train, time=None)
-    return Events.from_codes(train.users, train.items, train.user, train.item, None, train.weight)
+    columns = {
+        name: x for name in ("item", "weight", "type", "basket") if (x := getattr(train, name)) is not None
+    }
+    return cast(Timed, packed(train, train.user, columns))
 
 
 def _on_times(train: Events | Ratings, protocol: Protocol) -> str:
@@ -215,6 +235,14 @@ def _on_times(train: Events | Ratings, protocol: Protocol) -> str:
     )
 
 
+def _on_other_lists(hits: Ratings, protocol: Protocol) -> str:
+    if protocol.lists is None:
+        return ""
+    lacking = int(((np.diff(hits.starts) > 0) & (np.diff(protocol.lists.starts) == 0)).sum())
+    text = " The given lists first lose the items that ours would hide." * (not protocol.include_rated)
+    return text + f" They have none for {counted(lacking, 'judged user')}, who score 0." * bool(lacking)
+
+
 def _list_meanings(top: int, items: str) -> dict[str, str]:
     return {
         f"top{top}_ndcg": f"NDCG of the top {top} of the {items}, with hits as gains.",
@@ -225,8 +253,21 @@ def _list_meanings(top: int, items: str) -> dict[str, str]:
 
 def _list_measures(ranker: Ranker, hits: Ratings, protocol: Protocol) -> Measures:
     assert protocol.top is not None
-    top, goal = protocol.top, protocol.goal if protocol.goal in ranker.method.goals else "like"
-    user, place, item = top_lists(ranker, hits.starts, top, goal, protocol.include_rated)
+    goal = protocol.goal if protocol.goal in ranker.method.goals else "like"
+    return _measured(
+        hits, *top_lists(ranker, hits.starts, protocol.top, goal, protocol.include_rated), protocol.top
+    )
+
+
+def _other_measures(train: Events | Ratings, hits: Ratings, protocol: Protocol) -> Measures:
+    assert protocol.top is not None
+    assert protocol.lists is not None
+    users = np.flatnonzero(np.diff(hits.starts)).astype(np.int32)
+    hidden = None if protocol.include_rated else History(train, Crowd.of(train)).hidden
+    return _measured(hits, *heads_of(protocol.lists, users, hidden, protocol.top), protocol.top)
+
+
+def _measured(hits: Ratings, user: Codes, place: Codes, item: Codes, top: int) -> Measures:
     values, sample, _ = _means(list_metrics(hits, user, place, item, top), np.diff(hits.starts) > 0)
     return Measures({**values, f"top{top}_coverage": len(np.unique(item)) / len(hits.items)}, sample)
 

@@ -3,12 +3,19 @@
 import math
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
+
+import numpy as np
 
 from prefrank.core.messages import PrefrankError, counted, quoted
 from prefrank.core.spelling import option
 from prefrank.evaluation.splits import Split
+from prefrank.evidence import Evidence
 from prefrank.evidence.features import Features
+from prefrank.evidence.rows import as_datetimes
+
+if TYPE_CHECKING:
+    from prefrank.personal.history import ItemSets
 
 MAX_REPEATS = 1000
 
@@ -30,6 +37,9 @@ class Protocol:
     since: float | None = None
     item_features: Features | None = None
     user_features: Features | None = None
+    test_rows: Evidence | None = None
+    """If there are such, all the evidence is fitted, and ``split`` serves only the tuning."""
+    lists: "ItemSets | None" = None
 
     def __post_init__(self) -> None:
         rules = {
@@ -47,13 +57,16 @@ class Protocol:
         for name, (holds, allowed) in rules.items():
             if not holds:
                 raise PrefrankError(f"{name} must be {allowed}, not {quoted(getattr(self, name))}.")
-        if self.since is not None and self.split != "rolling":
-            raise PrefrankError(f"{option('since')} starts a back-test. Add {option('split', 'rolling')}.")
+        if self.since is not None and self.split not in ("time", "rolling"):
+            raise PrefrankError(
+                f"{option('since')} cuts at a date. Add {option('split', 'time')}, or for a back-test "
+                f"{option('split', 'rolling')}."
+            )
 
     @property
     def is_by_time(self) -> bool:
-        """Whether what is held out came later than what is fitted."""
-        return self.split in ("time", "last", "user-time", "rolling")
+        """Whether what is held out came later than what is fitted. Test rows are taken to have."""
+        return self.test_rows is not None or self.split in ("time", "last", "user-time", "rolling")
 
     @property
     def splits(self) -> int:
@@ -72,12 +85,15 @@ class Protocol:
             "times allow.",
             "rolling": "A back-test, in which each moment is forecast from earlier moments alone.",
         }[self.split]
+        if self.test_rows is not None:
+            text = "All the evidence is fitted, and the test rows are judged."
+        elif self.split == "time" and self.since is not None:
+            day = np.datetime_as_string(as_datetimes(np.array([self.since])), "auto")[0]
+            text = f"One split, with the {units} from {day} on held out."
         if self.splits > 1:
             text += " A figure is the mean over the splits, with its standard deviation."
         if self.tune:
-            text += (
-                " Settings were tuned on a like split of each training part; the commonest choice is shown."
-            )
+            text += " Settings were tuned on a split of each training part; the commonest choice is shown."
         return text
 
 

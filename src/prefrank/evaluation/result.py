@@ -123,7 +123,7 @@ def summarise(
         samples.append([measures.sample for measures in measured])
         row: dict[str, object] = {"method": method.name}
         for name in metrics:
-            values = [measures.values[name] for measures in measured]
+            values = [measures.values[name] for measures in measured if name in measures.values]
             row[name] = fmean(values) if values else None
             row[f"{name}_sd"] = stdev(values) if len(values) > 1 else None
         changed = changed_settings(method)
@@ -157,11 +157,12 @@ def summarise(
         for at, name in names.rows()
         if (found := splits[0][at].measures) is not None and found.forecasts is not None
     ]
+    unused = [text for trial in splits[0][: len(lineup.contenders)] for text in trial.unused]
     lead_table = leads(ranked, first, protocol.test)
     return Evaluation(
         " ".join([protocol.describe(units), firsts[0].remarks, *lineup.remarks]),
         metrics,
-        (*refusals, *_cautions(lineup.contenders, counts, protocol)),
+        (*refusals, *dict.fromkeys(unused), *_cautions(lineup.contenders, counts, protocol)),
         verdict(lead_table, first, ranked[0][1][0].noun),
         table.drop("index"),
         lead_table,

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from prefrank.core.messages import PrefrankError, warn
+from prefrank.core.messages import PrefrankError, note, warn
 from prefrank.core.methods import Family
 from prefrank.core.settings import Method
 from prefrank.core.spelling import columns, option
@@ -16,16 +16,20 @@ from prefrank.evaluation.holdout import LOWER_IS_BETTER
 from prefrank.evaluation.lineup import as_methods, family_of, grid_of, lineup
 from prefrank.evaluation.protocol import Protocol
 from prefrank.evaluation.result import Evaluation, summarise
-from prefrank.evaluation.splits import Split
+from prefrank.evaluation.splits import Split, first_of_the_latest
 from prefrank.evaluation.trials import Trial, make_holdout, run_here, run_on_cluster
 from prefrank.evidence import Comparisons, Events, Evidence, Rankings, Ratings
 from prefrank.evidence.origin import origin_of
 from prefrank.numerics.threads import thread_count
 from prefrank.reading import as_evidence
 from prefrank.reading.builders.features import as_features
+from prefrank.reading.builders.side_files import read_lists
 from prefrank.reading.cells.dates import day_of
 
 _TOP_FOR_NEXT = 10
+_TEST_SHARE, _REPEATS = 0.2, 3
+# If fewer of the users after a cut in time were also there before it, the log is one of short sessions.
+_MIN_SHARE_WHO_RETURN = 0.1
 
 
 def evaluate(
@@ -35,8 +39,10 @@ def evaluate(
     family: Family | None = None,
     split: Split | None = None,
     since: object = None,
-    test: float = 0.2,
-    repeats: int = 3,
+    test_file: Any = None,
+    lists: Any = None,
+    test: float = _TEST_SHARE,
+    repeats: int = _REPEATS,
     tune: bool = False,
     k: int = 5,
     top: int | None = None,
@@ -59,10 +65,13 @@ def evaluate(
             follows from the methods, or else is personal for ratings and events.
         split: What is held out: a "random" share, a share of each "user", the latest in "time", each user's
             "last" event, or each user's latest share ("user-time"). "rolling" forecasts the games of each
-            moment from earlier moments alone. Left out, it is "random", except that events with times get
-            "time" if those are a real clock, and otherwise "last".
-        since: The first day that a "rolling" split forecasts. Left out, the latest ``test`` share is
-            forecast.
+            moment from earlier moments alone. Left out, it is "random", except that lists from a dated log
+            get "time", and those from positions or short sessions get "last".
+        since: The first day that a split by "time" holds out, or that a "rolling" one forecasts. Left out,
+            the latest ``test`` share is.
+        test_file: Your own test rows, in any form that ``evidence`` takes. All the evidence is then fitted.
+        lists: Another program's lists, to judge beside ours: a path or a table of ``user, item``, in order of
+            ``rank``, or else of falling ``score``, or else as they stand. It needs a repeatable split.
         test: The share that is held out.
         repeats: How many random splits are made.
         tune: Search each method's grid on a like split of the training part.
@@ -92,9 +101,15 @@ def evaluate(
 
         evidence = with_target(evidence, target_event)
     thread_count(threads)
-    top = _TOP_FOR_NEXT if top is None and (goal == "next" or isinstance(evidence, Events)) else top
+    if top is None and (goal == "next" or lists is not None or isinstance(evidence, Events)):
+        top = _TOP_FOR_NEXT
+    if test_file is not None and (split, since) != (None, None):
+        raise PrefrankError(
+            f"{option('test_file')} is the split, so leave out {option('split')} and {option('since')}."
+        )
+    is_cut = since is not None and isinstance(evidence, Events | Ratings)
     protocol = Protocol(
-        split=_checked_split(evidence, split),
+        split=_checked_split(evidence, split or ("time" if is_cut else None), top is not None),
         test=test,
         repeats=repeats,
         tune=tune,
@@ -111,8 +126,18 @@ def evaluate(
         family = family or "leaderboard"
     family = family_of(evidence, given, family)
     evidence = _for_family(evidence, family, protocol)
+    if test_file is not None:
+        from prefrank.evaluation.given_rows import aligned
+
+        evidence, test_rows = aligned(evidence, _for_family(as_evidence(test_file, family), family, protocol))
+        protocol = replace(protocol, test_rows=test_rows)
+    _name_unused(protocol)
     entered = lineup(evidence, given, family, protocol)
     chosen = entered.contenders + entered.baselines
+    if lists is not None:
+        from prefrank.evaluation.other_lists import OtherLists
+
+        protocol, chosen = _with_lists(protocol, evidence, lists), [*chosen, OtherLists(seed=seed)]
     if item_features is not None or user_features is not None:
         protocol = _with_features(protocol, evidence, chosen, item_features, user_features)
 
@@ -167,20 +192,52 @@ def _for_family(evidence: Evidence, family: Family, protocol: Protocol) -> Evide
     return evidence
 
 
-def _checked_split(evidence: Evidence, split: Split | None) -> Split:
+def _checked_split(evidence: Evidence, split: Split | None, of_lists: bool) -> Split:
     """Choose the split that suits the evidence, or warn of one that does not."""
-    if not isinstance(evidence, Events) or evidence.time is None or split not in (None, "time"):
+    is_log = of_lists and isinstance(evidence, Events | Ratings)
+    if not is_log or split not in (None, "time"):
         return "random" if split is None else split
     from prefrank.personal.popularity import has_clock
 
+    assert isinstance(evidence, Events | Ratings)
+    time, user = evidence.time, evidence.user
+    if time is None:
+        return split or "random"
+    if split is not None:
+        if not has_clock(evidence) and np.ptp(time) > 0:
+            warn(
+                "The times look like positions in each user's history, so the latest are only those of the "
+                f"longest histories. Use {option('split', 'last')} or {option('split', 'user-time')}."
+            )
+        return split
     if has_clock(evidence):
-        return "time"
-    if split == "time":
-        warn(
-            "The times look like positions in each user's history, so the latest are only those of the "
-            f"longest histories. Use {option('split', 'last')} or {option('split', 'user-time')}."
+        is_late = time >= first_of_the_latest(time, _TEST_SHARE, None)
+        if np.isin(np.unique(user[is_late]), user[~is_late]).mean() >= _MIN_SHARE_WHO_RETURN:
+            return "time"
+        note("Few users come back after a cut in time, so each user's own rows are split instead.")
+    if not ((np.diff(time) != 0) & (np.diff(user) == 0)).any():
+        return "user"
+    return "last" if isinstance(evidence, Events) else "user-time"
+
+
+def _name_unused(protocol: Protocol) -> None:
+    is_given = protocol.test_rows is not None or protocol.since is not None
+    if protocol.test != _TEST_SHARE and (protocol.split == "last" or is_given) and not protocol.tune:
+        warn(f"{option('test')} is not used, because this split holds out no share.")
+    if protocol.repeats not in (1, _REPEATS) and protocol.is_by_time:
+        warn(f"{option('repeats')} is not used, because this split is always the same.")
+
+
+def _with_lists(protocol: Protocol, evidence: Evidence, lists: Any) -> Protocol:
+    from prefrank.evaluation.other_lists import coded_lists
+
+    if protocol.test_rows is None and protocol.since is None and protocol.split != "last":
+        raise PrefrankError(
+            f"{option('lists')} must come from the same training rows as ours, so say which those are with "
+            f"{option('since', 'DATE')}, {option('test_file', 'FILE')} or {option('split', 'last')}."
         )
-    return split or ("last" if np.ptp(evidence.time) > 0 else "random")
+    assert evidence.users is not None
+    return replace(protocol, lists=coded_lists(read_lists(lists), evidence.users, evidence.items))
 
 
 def _with_features(

@@ -6,15 +6,29 @@ import numpy as np
 
 from prefrank.core.arrays import Codes, Flags, Floats, Offsets
 from prefrank.core.messages import PrefrankError
-from prefrank.core.spelling import columns
+from prefrank.core.spelling import columns, option
 from prefrank.evidence import Comparisons, Events, Evidence, Rankings, Ratings
-from prefrank.evidence.rows import run_starts
+from prefrank.evidence.rows import as_datetimes, run_starts
 from prefrank.numerics.groups import group_starts
 
 Split = Literal["random", "user", "time", "last", "user-time", "rolling"]
 Kind = TypeVar("Kind", bound=Evidence)
 
 _MAX_DRAWN_FROM = 10**9 - 1
+
+
+def cut_at(evidence: Kind, day: float) -> tuple[Kind, Kind]:
+    """Return the evidence from before a moment, and that from then on."""
+    dated = evidence.orders if isinstance(evidence, Rankings) else evidence
+    time = require_times(getattr(dated, "time", None))
+    is_late = time >= day
+    if is_late.all() or not is_late.any():
+        first, last = np.datetime_as_string(as_datetimes(np.array([time.min(), time.max()])), "D")
+        raise PrefrankError(
+            f"{option('since')} leaves nothing to {'fit' if is_late.any() else 'judge'}, because the "
+            f"evidence runs from {first} to {last}. Give a date between those."
+        )
+    return evidence.subset(~is_late), evidence.subset(is_late)  # type: ignore[return-value]
 
 
 def hold_out(evidence: Kind, split: Split, share: float, random: np.random.Generator) -> tuple[Kind, Kind]:

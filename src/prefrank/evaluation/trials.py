@@ -1,5 +1,6 @@
 """Fitting and measuring many methods on many splits, here or on a Dask cluster."""
 
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from prefrank.core.messages import (
     note,
     progress,
     progress_display,
+    recorded_warnings,
     silenced,
 )
 from prefrank.core.methods import Family
@@ -24,11 +26,12 @@ from prefrank.evaluation.game_holdout import GameHoldout
 from prefrank.evaluation.holdout import Holdout, Measures, too_little
 from prefrank.evaluation.protocol import Protocol
 from prefrank.evaluation.rolling import rolling_holdout
-from prefrank.evaluation.splits import hold_out
+from prefrank.evaluation.splits import cut_at, hold_out
 from prefrank.evidence import Comparisons, Events, Evidence, Rankings, Ratings
 from prefrank.numerics.threads import computing
 
 _SECONDS_BETWEEN_NOTES = 5
+_OF_UNUSED_INPUT = re.compile("does not use|was left out")
 
 HoldoutOf = Callable[[Evidence, int], Holdout]
 """Makes the holdout of a numbered split of the evidence."""
@@ -45,6 +48,8 @@ class Trial:
     metrics: Mapping[str, str]
     counts: Mapping[str, float]
     remarks: str
+    unused: tuple[str, ...]
+    """What a leaderboard's fit said that it left out."""
 
 
 def make_holdout(
@@ -55,9 +60,14 @@ def make_holdout(
         return rolling_holdout(evidence, protocol, tuning)
     random = np.random.default_rng([protocol.seed, number])
     train = evidence
-    for _ in range(2 if tuning else 1):
+    for is_outer in (True, False) if tuning else (True,):
         whole = train
-        train, test = hold_out(whole, protocol.split, protocol.test, random)
+        if is_outer and protocol.test_rows is not None:
+            test = protocol.test_rows
+        elif is_outer and protocol.since is not None:
+            train, test = cut_at(whole, protocol.since)
+        else:
+            train, test = hold_out(_to_split(whole, protocol), protocol.split, protocol.test, random)
         if not len(test):
             raise too_little("nothing is held out")
     if family == "leaderboard":
@@ -67,23 +77,35 @@ def make_holdout(
     from prefrank.evaluation.personal_holdouts import ChoiceHoldout, EventHoldout, RatingHoldout
 
     if isinstance(whole, Ratings):
-        return RatingHoldout(whole, cast(Ratings, train), cast(Ratings, test), protocol)
+        return RatingHoldout(cast(Ratings, train), cast(Ratings, test), protocol)
     if isinstance(whole, Events):
         return EventHoldout(cast(Events, train), cast(Events, test), protocol)
     return ChoiceHoldout(cast(Comparisons | Rankings, train), cast(Comparisons | Rankings, test), protocol)
 
 
+def _to_split(evidence: Evidence, protocol: Protocol) -> Evidence:
+    """A user's last event is the last of the type that is predicted, so any after that are dropped."""
+    if protocol.split != "last" or not isinstance(evidence, Events) or evidence.time is None:
+        return evidence
+    from prefrank.personal.event_types import roles_of_rows
+
+    is_target, last = roles_of_rows(evidence).is_target, np.full(len(evidence.users), -np.inf)
+    np.maximum.at(last, evidence.user[is_target], evidence.time[is_target])
+    return evidence.subset(evidence.time <= np.where(np.isinf(last), np.inf, last)[evidence.user])
+
+
 def run_trial(holdout: Holdout, *, method: Method, threads: int | None) -> Trial:
     """Fit and measure one method, quietly."""
     measures, error, start = None, None, time.perf_counter()
-    with silenced(), computing(threads):
+    with silenced(), computing(threads), recorded_warnings() as warnings:
         try:
             measures = holdout.measure(method)
         except PrefrankError as refusal:
             error = str(refusal)
-    return Trial(
-        method, measures, time.perf_counter() - start, error, holdout.metrics, holdout.counts, holdout.remarks
-    )
+    seconds, described = time.perf_counter() - start, (holdout.metrics, holdout.counts, holdout.remarks)
+    # Its other warnings are about one training part, and would say little of the whole evidence.
+    unused = [text for text in warnings if method.family == "leaderboard" and _OF_UNUSED_INPUT.search(text)]
+    return Trial(method, measures, seconds, error, *described, tuple(unused))
 
 
 @contextmanager

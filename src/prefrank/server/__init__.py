@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from numbers import Integral, Real
 from pathlib import Path
@@ -86,6 +86,7 @@ def serve(
     port: int = PORT,
     workers: int = 1,
     rate: float = RATE,
+    labels: Mapping[Any, Any] | None = None,
 ) -> None:
     """Answer requests about a model as JSON, until interrupted.
 
@@ -100,6 +101,7 @@ def serve(
             script must make this call under ``if __name__ == "__main__":``.
         rate: The requests a second that one address may make of each worker, after a burst of ten times as
             many. 0 lifts it.
+        labels: A name to show for each item, which every listed item then gets as ``label``.
     """
     _check_extra_and_rate("serve", rate)
     source: Any = Path(model) if isinstance(model, str | os.PathLike) else model
@@ -107,11 +109,14 @@ def serve(
         raise PrefrankError(f"serve takes a model or its path, not a {type(model).__name__}.")
     if not (isinstance(workers, Integral) and 1 <= workers <= _MAX_WORKERS):
         raise PrefrankError(f"{option('workers')} must be from 1 to {_MAX_WORKERS}, not {quoted(workers)}.")
+    if not isinstance(labels, Mapping | None):
+        raise PrefrankError(f"labels maps each item to its name. It cannot be a {type(labels).__name__}.")
     if workers > 1 and not isinstance(source, Path):
         raise PrefrankError("Several workers need a file to load. Save the model, and give its path.")
     from prefrank.server.serving import serve_model
 
-    serve_model(source, host, port, int(workers), rate)
+    names = None if labels is None else {str(item): str(label) for item, label in labels.items()}
+    serve_model(source, host, port, int(workers), rate, names)
 
 
 def _check_extra_and_rate(purpose: str, rate: float) -> None:

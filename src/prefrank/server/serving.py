@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from prefrank.core.messages import PrefrankError, counted, note, quoted, silenced
 from prefrank.core.spelling import on_command_line, option
 from prefrank.numerics.threads import computing
-from prefrank.server.api.served import Served
+from prefrank.server.api.served import Labels, Served
 from prefrank.server.api.service import service
 from prefrank.server.guard import header, names_this_machine, refusal
 from prefrank.server.running import address_of, bound, numeric_address, run, run_workers
@@ -19,7 +19,7 @@ from prefrank.server.running import address_of, bound, numeric_address, run, run
 KEY_VARIABLE = "PREFRANK_KEY"
 
 
-def serve_model(source: Any, host: str, port: int, workers: int, rate: float) -> None:
+def serve_model(source: Any, host: str, port: int, workers: int, rate: float, labels: Labels) -> None:
     """Warm the model up, and serve until interrupted. Nothing listens until it is warm."""
     key, address = os.environ.get(KEY_VARIABLE), numeric_address(host)
     if key is not None:
@@ -33,7 +33,7 @@ def serve_model(source: Any, host: str, port: int, workers: int, rate: float) ->
         )
     with bound(address, port) as listener:
         # With several workers, this finds a bad file and compiles the kernels once for them all.
-        served = Served(source)
+        served = Served(source, labels)
         if workers == 1:
             listener.listen()
         note(
@@ -41,14 +41,14 @@ def serve_model(source: Any, host: str, port: int, workers: int, rate: float) ->
             f"{counted(workers, 'worker')}. /docs lists the routes, and Ctrl-C stops."
         )
         if workers == 1:
-            run(_application(served, key, rate, host), listener)
+            run(_application(served, key, rate, host, labels), listener)
         else:
             del served
-            run_workers(partial(_application, source, key, rate, host), listener, workers)
+            run_workers(partial(_application, source, key, rate, host, labels), listener, workers)
 
 
-def _application(model: Served | Path, key: str | None, rate: float, host: str) -> ASGIApp:
-    routes = service(model if isinstance(model, Served) else Served(model), key, rate)
+def _application(model: Served | Path, key: str | None, rate: float, host: str, labels: Labels) -> ASGIApp:
+    routes = service(model if isinstance(model, Served) else Served(model, labels), key, rate)
 
     async def application(scope: Scope, receive: Receive, send: Send) -> None:
         # A web page can point its own name at 127.0.0.1, and a browser then lets it read our answers.

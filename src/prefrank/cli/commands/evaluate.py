@@ -33,10 +33,16 @@ def evaluate(
     ] = None,
     split: Annotated[
         Literal["random", "user", "time", "last", "user-time", "rolling"] | None,
-        Option(help="How evidence is held out (default: random, or by time for events with times)."),
+        Option(help="How evidence is held out (default: random, or by time for a dated log)."),
     ] = None,
     since: Annotated[
-        str | None, Option(metavar="DATE", help="The first day that --split rolling forecasts.")
+        str | None, Option(metavar="DATE", help="The first day that --split time or rolling holds out.")
+    ] = None,
+    test_file: Annotated[
+        str | None, Option(metavar="FILE", help="Your own test rows. All of EVIDENCE is then fitted.")
+    ] = None,
+    lists: Annotated[
+        str | None, Option(metavar="FILE", help="Another program's lists, to judge too: user, rank, item.")
     ] = None,
     predictions: Annotated[
         Path | None, Option(metavar="FILE", help="Also write every forecast of --split rolling.")
@@ -64,10 +70,10 @@ def evaluate(
     from prefrank.writing.display import side_by_side
     from prefrank.writing.tables import Output
 
-    output = checked_output(writing, source, *describing.files, report=report)
+    output = checked_output(writing, source, test_file, lists, *describing.files, report=report)
     if predictions is not None and split != "rolling":
         raise PrefrankError("--predictions writes the forecasts of a back-test. Add --split rolling.")
-    check_apart([source], (writing.output, report, predictions))
+    check_apart([source, test_file, lists], (writing.output, report, predictions))
     of_forecasts = None if predictions is None else Output.checked(predictions, None, writing.verbatim)
     if fitting.settings and not fitting.method:
         raise PrefrankError("--set needs --method here, to say whose setting it is.")
@@ -79,6 +85,8 @@ def evaluate(
         family=family,
         split=split,
         since=since,
+        test_file=None if test_file is None else evidence_in(test_file, reading),
+        lists=lists,
         test=test,
         repeats=repeats,
         tune=tune,

@@ -7,6 +7,9 @@ from typer import Argument, Option
 
 from prefrank import server
 from prefrank.cli.arguments import parse_names
+from prefrank.cli.labels import labels_in
+from prefrank.cli.options import Labels
+from prefrank.cli.reading import Reading
 
 Host = Annotated[str, Option(metavar="ADDRESS", help="Listen here. 0.0.0.0 lets other machines in.")]
 Port = Annotated[int, Option(min=0, max=65535, help="The port, or 0 for any free one.")]
@@ -65,6 +68,9 @@ def serve(
     port: Port = server.PORT,
     workers: Annotated[int, Option(metavar="N", help="Processes, each with its own copy of the model.")] = 1,
     rate: Rate = server.RATE,
+    labels: Labels = None,
 ) -> None:
     """Put a saved model behind a JSON API. Other machines need the key in PREFRANK_KEY."""
-    server.serve(model, host=host, port=port, workers=workers, rate=rate)
+    table = labels_in(labels, Reading())
+    names = None if table is None else dict(table.select("item", "label").drop_nulls().iter_rows())
+    server.serve(model, host=host, port=port, workers=workers, rate=rate, labels=names)

@@ -1,11 +1,13 @@
 """The small side files: candidates to rank, and labels for items."""
 
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from prefrank.core.messages import PrefrankError, note, quoted, some_of, warn
 from prefrank.reading.cells.rows import Options, Rows
+from prefrank.reading.formats.frames import memory_table
 from prefrank.reading.formats.sources import decoding, file_tables
 from prefrank.reading.formats.table import INDEX, Layout, Table
 from prefrank.reading.schema.forms import Form, Roles
@@ -119,3 +121,29 @@ def _columns(
     return pl.DataFrame(
         {role: cell.values.gather(rows.kept(cell.code)) for role, cell in cells.items()}
     ).cast(pl.String)
+
+
+def read_lists(source: Any) -> pl.DataFrame:
+    """Return ``user, item``, in order of ``rank``, or else of falling ``score``, or else as they stand."""
+    with decoding(source):
+        table = (
+            file_tables(source, None)[0] if isinstance(source, str | Path) else memory_table(source, False)
+        )
+        layout = side_layout(table)
+    columns, words = candidate_roles(layout.names, table.name), [squashed(name) for name in layout.names]
+    if "user" not in columns:
+        raise PrefrankError(f'{table.name} needs the columns "user" and "item", and perhaps "rank".')
+    order = next((word for word in ("rank", "score") if word in words), None)
+    columns |= {} if order is None else {"label": words.index(order)}
+    lists = _columns(table, layout, "lists", columns, False)
+    if order is None:
+        return lists
+    numbers = lists["label"].cast(pl.Float64, strict=False).fill_nan(None)
+    if numbers.has_nulls():
+        odd = lists["label"].filter(numbers.is_null())[0]
+        raise PrefrankError(f"{table.name} has the {order} {quoted(odd)}. Give every row a number.")
+    return (
+        lists.with_columns(numbers)
+        .sort("label", descending=order == "score", maintain_order=True)
+        .drop("label")
+    )

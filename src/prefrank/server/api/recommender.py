@@ -12,7 +12,7 @@ import polars as pl
 from starlette.exceptions import HTTPException
 
 from prefrank.core.arrays import Codes
-from prefrank.core.messages import PrefrankError, quoted, silenced
+from prefrank.core.messages import PrefrankError, quoted, silenced, warn
 from prefrank.evidence import Evidence
 from prefrank.personal.history import Catalogue
 from prefrank.personal.lists.reasons import reasons
@@ -34,8 +34,12 @@ Row = dict[str, Any]
 class Recommender:
     """The constructor runs each kind of request, so that the first real one is not slow."""
 
-    def __init__(self, ranker: Ranker, labels: dict[str, Any] | None = None) -> None:
+    def __init__(self, ranker: Ranker, labels: dict[str, str] | None = None) -> None:
         self._labels = labels
+        if labels is not None and labels.keys().isdisjoint(ranker.history.crowd.item_code):
+            warn(
+                "No id among the labels is that of an item, so every label is null. Check their item column."
+            )
         self._user_code = {text: code for code, text in enumerate(ranker.history.users.text)}
         # Ids keep their type, where JSON has it.
         self._items = (

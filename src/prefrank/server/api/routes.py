@@ -217,6 +217,10 @@ def leaderboard(
         active_since=active_since,
         chance_of_top=chance_of_top,
     )
+    if (labels := request.app.state.served.labels) is not None:
+        table = table.with_columns(
+            label=pl.Series([labels.get(str(x)) for x in table["item"]], dtype=pl.String)
+        )
     facts = {"warnings": board.warnings, "reliability": board.reliability, "prior": board.prior}
     circles = {"circles": board.circles()} if board.verdict else {}
     return _with_tables({"items": table, "effects": board.effects(level=level)} | facts | circles)

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
 _SECONDS_BETWEEN_LOOKS = 0.25
 
+Labels = dict[str, str] | None
+"""The name to show for each id, as text."""
+
 
 @dataclass(frozen=True)
 class Warm:
@@ -30,14 +33,14 @@ class Warm:
     board: "Leaderboard | None"
 
     @classmethod
-    def of(cls, model: Any) -> "Warm":
+    def of(cls, model: Any, labels: Labels) -> "Warm":
         """Do the slow work of a model's first answers."""
         recommender = None
         with computing(1):
             if model.method.family == "personal":
                 from prefrank.server.api.recommender import Recommender
 
-                recommender = Recommender(model)
+                recommender = Recommender(model, labels)
             else:
                 leaders = model.table(top=2)["item"][:2].to_list()
                 with silenced(), suppress(PrefrankError):
@@ -51,10 +54,11 @@ class Served:
     ``is_stale`` says that the file has changed, and cannot be used.
     """
 
-    def __init__(self, source: Any) -> None:
+    def __init__(self, source: Any, labels: Labels = None) -> None:
+        self.labels = labels
         self._path = source if isinstance(source, Path) else None
         self._stamp, self.is_stale = self._look(), False
-        self.current = Warm.of(source if self._path is None else load(self._path))
+        self.current = Warm.of(source if self._path is None else load(self._path), labels)
 
     @asynccontextmanager
     async def running(self, app: object) -> AsyncIterator[None]:
@@ -76,7 +80,7 @@ class Served:
                 continue
             self._stamp = seen
             try:
-                self.current, self.is_stale = Warm.of(load(path)), False
+                self.current, self.is_stale = Warm.of(load(path), self.labels), False
                 log(note, f"{_now()}: Picked up a new {path}, fitted by {self.current.method}.")
             # Whatever is wrong with the new model, even that memory is short, the old one must go on.
             except Exception as error:

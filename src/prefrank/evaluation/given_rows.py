@@ -1,0 +1,78 @@
+"""The user's own test rows, brought under the same tables of ids as the evidence that is fitted."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from prefrank.core.arrays import Offsets
+from prefrank.core.messages import PrefrankError, counted, warn
+from prefrank.core.spelling import option
+from prefrank.evidence import Choices, Comparisons, Events, Evidence, Ids, Rankings, Ratings
+from prefrank.personal.event_types import in_types_of
+from prefrank.personal.merging import extended, of_users
+from prefrank.personal.popularity import has_clock
+
+
+def aligned(train: Evidence, test: Evidence) -> tuple[Evidence, Evidence]:
+    """Return both with shared tables of ids, as a split would leave them."""
+    if train.kind != test.kind:
+        raise PrefrankError(
+            f"The evidence is {train.kind}, and the test rows are {test.kind}. Give both the same columns."
+        )
+    if isinstance(train, Choices) or any(getattr(part, "roster", None) for part in (train, test)):
+        raise PrefrankError(
+            f"{option('test_file')} takes no teams or choices. Use {option('split', 'random')}."
+        )
+    for name in ("users", "categories", "covariate_names"):
+        if bool(getattr(train, name, None)) != bool(getattr(test, name, None)):
+            raise PrefrankError(
+                f"Only one of the evidence and the test rows has {name.replace('_names', 's')}. Give both "
+                "the same columns."
+            )
+    tables = {
+        name: extended(getattr(train, name), getattr(test, name))[0]
+        for name in ("items", "users", "categories")
+        if getattr(train, name, None) is not None
+    }
+    train, test = _recoded(train, tables), _recoded(test, tables)
+    if isinstance(train, Events) and isinstance(test, Events):
+        _warn_of_overlap_in_time(train, test)
+        return train, in_types_of(train, test)
+    if isinstance(train, Ratings) and isinstance(test, Ratings):
+        is_fitted = np.isin(_cells(test), _cells(train))
+        if is_fitted.any():
+            warn(f"The evidence already has {counted(int(is_fitted.sum()), 'test rating')}, left unjudged.")
+        return train, test.subset(~is_fitted)
+    return train, test
+
+
+def _recoded(evidence: Evidence, tables: dict[str, Ids]) -> Evidence:
+    if isinstance(evidence, Ratings | Events):
+        users = tables["users"]
+        return of_users(evidence.over_items(tables["items"]), evidence.users.find(users.values), users)
+    changes: dict[str, Any] = {}
+    for name, column in (("users", "user"), ("categories", "category")):
+        if name in tables:
+            code = tables[name].find(getattr(evidence, name).values)
+            changes |= {name: tables[name], column: code[getattr(evidence, column)]}
+    if isinstance(evidence, Rankings):
+        return replace(evidence, orders=evidence.orders.over_items(tables["items"]), **changes)
+    assert isinstance(evidence, Comparisons)
+    return replace(evidence.over_items(tables["items"]), **changes)
+
+
+def _cells(ratings: Ratings) -> Offsets:
+    return ratings.user.astype(np.int64) * len(ratings.items) + ratings.item
+
+
+def _warn_of_overlap_in_time(train: Events, test: Events) -> None:
+    if train.time is None or test.time is None or not has_clock(train):
+        return
+    latest = np.full(len(train.users), -np.inf)
+    np.maximum.at(latest, train.user, train.time)
+    if early := int((test.time < latest[test.user]).sum()):
+        warn(
+            f"The evidence has later events of the same user than {counted(early, 'test event')}, so the "
+            "methods see some of the future, and the figures may flatter them."
+        )
