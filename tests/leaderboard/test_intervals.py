@@ -23,4 +23,4 @@ TRUTH = np.linspace(-1.5, 1.5, 20)
 def test_default_intervals_cover_the_truth_as_often_as_they_claim(draw):
     tables = [pr.BradleyTerry().fit(draw(TRUTH, seed=seed)).table().sort("item") for seed in range(50)]
     low, high = (np.array([table[end].to_numpy() for table in tables]) for end in ("low", "high"))
-    assert 0.92 <= np.mean((low <= TRUTH) & (high >= TRUTH)) <= 0.97
+    assert 0.93 <= np.mean((low <= TRUTH) & (high >= TRUTH)) <= 0.97

@@ -202,7 +202,7 @@ def test_the_stated_number_of_further_votes_settles_the_question():
 
     needed = after(20).more_votes
     assert f"about {needed} more votes" in after(20).explanation
-    assert after(20 + 0.6 * needed).low < 0 < after(20 + 1.3 * needed).low
+    assert after(20 + 0.7 * needed).low < 0 < after(20 + 1.3 * needed).low
     assert after(500).more_votes is None
 
 

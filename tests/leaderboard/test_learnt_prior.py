@@ -48,7 +48,7 @@ def test_the_diagonal_shortcut_of_large_boards_is_near_the_full_inverse(monkeypa
     [
         (pr.BradleyTerry(), lambda truth: simulate_games(truth, 2_400)),
         (pr.BradleyTerry(), lambda truth: simulate_games(truth, 2_400, ties=0.45)),
-        (pr.BradleyTerry(), lambda truth: simulate_jury(truth, 300, 6, marks=None)),
+        (pr.BradleyTerry(levels=False), lambda truth: simulate_jury(truth, 300, 6, marks=None)),
         (pr.PlackettLuce(), lambda truth: simulate_rankings(truth, 400, 5)),
     ],
 )

@@ -23,8 +23,8 @@ from prefrank.writing.text import inert
 Requirement = Literal["ahead", "not-behind"]
 
 _MAX_VOTES = 1_000_000
-_MIN_KEPT = 0.5
-"""The share of a gap that survives the prior. Below it the votes say too little to project from."""
+_MAX_GROWTH = 3.0
+"""Of a gap that the prior has shrunk. Beyond it the votes say too little to project from."""
 
 
 @dataclass(frozen=True)
@@ -130,9 +130,8 @@ def _with_interval(
         # The scale may shrink a clear gap by any factor, but not past zero.
         least *= float(np.exp(-reach * scale_error))
         low, high = (max(low, least), high) if gap > 0 else (low, min(high, -least))
-    games = float(standings.games[pair].min()) or math.inf
     # Strength that drifts is never settled by more games.
-    votes = _votes_to_settle(posterior, games, gap, order_se, reach) if posterior.timeline is None else None
+    votes = _votes_to_settle(posterior, pair, gap, order_se, reach) if posterior.timeline is None else None
     return replace(found, se=se, low=low, high=high, more_votes=votes)
 
 
@@ -141,21 +140,26 @@ def _error_of_gap(covariance: Covariance, pair: Codes) -> float:
     return float(np.sqrt(max(matrix.trace() - 2 * matrix[0, 1], 0)))
 
 
-def _votes_to_settle(posterior: Posterior, games: float, gap: float, se: float, reach: float) -> int | None:
+def _votes_to_settle(posterior: Posterior, pair: Codes, gap: float, se: float, reach: float) -> int | None:
     """Return how many more games between two items would clear their interval of zero, to two digits."""
     if not 0 < abs(gap) <= reach * se:
         return None
-    gaps, ties = np.array([gap]), posterior.ties
+    gaps, ties, record = np.array([gap]), posterior.ties, posterior.record
     curvature = (
         davidson(gaps, gaps, ties.value).second if ties.model == "davidson" else game_information(gaps)
     )
-    # A prior has shrunk the gap, and further votes undo part of that.
-    kept = max(1 - se**2 / (2 * posterior.prior_sd**2), _MIN_KEPT) if posterior.prior_sd else 1.0
     # The gap's precision is worth so many votes. Those that are mostly ties vary less, and so tell more.
     worth = posterior.dispersion / max(curvature[0], 1e-12) / se**2
-    if posterior.record.mean_marks is not None:
-        worth = min(worth, games)
-    votes = worth * kept**2 * ((reach * se) ** 2 / max(gap**2, 1e-12) - 1)
+    if record.mean_marks is not None:
+        worth = min(worth, record.games[pair].min() or worth)
+    # The prior has shrunk the gap, which leaves wins unexplained. Further votes would undo about half of
+    # that.
+    surplus = [record.pairs.surplus(code) * record.games[code] for code in pair]
+    unshrunk = gap + (surplus[0] - surplus[1]) / 2 / worth / max(curvature[0], 1e-12)
+    growth = float(np.clip(unshrunk / gap, 1, _MAX_GROWTH))
+    votes = worth * max(
+        (reach * se) ** 2 / max(growth * gap**2, 1e-12) - 1, ((reach * se / gap) ** 2 - 1) / 4
+    )
     return max(math.ceil(float(f"{votes:.2g}")), 1) if votes <= _MAX_VOTES else None
 
 

@@ -28,24 +28,21 @@ from prefrank.leaderboard.terms.design import Design
 
 _MIN_RATERS = 10
 """Fewer raters cannot show how much their levels vary."""
-_MAX_SHARE, _LONG_LIST = 2 / 3, 25
+_MAX_SHARE, _LONG_LIST = 0.9, 25
 """The mixed model's share falls from the first to nothing at the second length. See experiments/marks.py."""
 _MIN_SHARE = 0.05
 _MAX_UNEVENNESS = 2.0
 """Of the variance of raters' spreads beyond chance, over their mean squared. Real panels show 0 to 0.4."""
 _NOISE_SD = 1.7 / np.sqrt(2)
 """In log-odds. The logistic curve is closest to that of a normal gap with the SD 1.7."""
-_STEADINESS = 6.0
-"""How many marks' worth of belief there is that a rater is as noisy as the others."""
 _BACKFITS = 12
 
 
 class Components(NamedTuple):
-    """The marks in units of the noise's SD, the variance of a level in them, and each list's steadiness."""
+    """The marks in units of the noise's SD, and the variance of a level in them."""
 
     marks: Floats
     level_variance: float
-    precision: Floats
     levels: Floats
     """Each list's level, in the marks' own units."""
 
@@ -97,7 +94,7 @@ class LevelledMarks(ListedPairs):
         trust, lengths = self.trust(slopes), np.diff(self.lists.starts)
         fading = np.add.reduceat(self.fading, self.lists.starts[:-1]) / lengths
         # The pairs of m items overlap, and are noisier than their loss says by 2(m + 1)/3m. Both parts match.
-        weight = trust * self._share * fading * self._components.precision * 2 * (lengths + 1) / (3 * lengths)
+        weight = trust * self._share * fading * 2 * (lengths + 1) / (3 * lengths)
         return _BlendedLikelihood(self.pairs(effects, trust * (1 - self._share)), self._components, weight)
 
 
@@ -193,7 +190,7 @@ def _unevenness(orders: Ratings) -> float:
 
 
 def _components(lists: Lists, marks: Floats) -> Components:
-    """Estimate the three variances from sums of squares (Henderson 1953), and then each rater's own noise."""
+    """Estimate the three variances from sums of squares (Henderson 1953), and then each rater's level."""
     owner, item, count = lists.list_of_row, lists.item, len(marks)
     unit = np.abs(marks - marks.mean()).max()
     marks = (marks - marks.mean()) / unit
@@ -209,12 +206,8 @@ def _components(lists: Lists, marks: Floats) -> Components:
     noise = (of_items * in_lists + of_levels * in_items - total) / max(of_items + of_levels - 1, 0.1)
     noise = float(np.clip(noise, 0.05 * in_lists + 1e-4 * total, max(in_lists, 1e-4 * total)))
     quality, level = (max(within / noise - 1, 0.05) for within in (in_lists, in_items))
-    marks, precision, levels = marks / np.sqrt(noise), np.ones(len(lists.count)), np.zeros(len(lists.count))
+    marks, levels = marks / np.sqrt(noise), np.zeros(len(lists.count))
     for _ in range(_BACKFITS):
-        of_item = 1 / (np.bincount(item, precision[owner]) + 1 / quality)
-        rest = marks - (of_item * np.bincount(item, precision[owner] * (marks - levels[owner])))[item]
-        of_level = 1 / (sizes[1] * precision + 1 / level)
-        levels = of_level * precision * np.bincount(owner, rest)
-        squares = np.bincount(owner, (rest - levels[owner]) ** 2 + of_item[item]) + sizes[1] * of_level
-        precision = (_STEADINESS + sizes[1]) / (_STEADINESS + squares)
-    return Components(marks, level, precision, levels * unit * np.sqrt(noise))
+        scores = np.bincount(item, marks - levels[owner]) / (sizes[0] + 1 / quality)
+        levels = np.bincount(owner, marks - scores[item]) / (sizes[1] + 1 / level)
+    return Components(marks, level, levels * unit * np.sqrt(noise))

@@ -139,6 +139,11 @@ class PairTotals(Stored, tag="pair-totals"):
         chance = self.expected / self.games
         return min(float(self.ties.sum() / max(self.games @ (4 * chance * (1 - chance)), 1e-300)), 1.0)
 
+    def surplus(self, item: int) -> float:
+        """Return by how much an item's share of its games exceeds what the model expects."""
+        side = (self.a == item).astype(np.float64) - (self.b == item)
+        return float(side @ (self.wins - self.expected) / max(np.abs(side) @ self.games, 1e-300))
+
     def majorities(self, count: int) -> tuple[Floats, Floats]:
         """Return how many rivals each item beat, and lost to, over all meetings. A dead heat is half."""
         won = (1 + np.sign((2 * self.wins / self.games - 1).round(12))) / 2
