@@ -1,7 +1,6 @@
 """Files in the shapes that people keep, through the command line, and the hints that they get."""
 
 import re
-import shlex
 from datetime import datetime
 from pathlib import Path
 
@@ -50,8 +49,24 @@ RIGHT |= {
     for path in (CASES / "kept").iterdir()
     if f"kept/{path.name}" not in RIGHT
 }
-SECOND_READINGS = {"files/win-matrix.csv": "--wide", "files/headerless-games.csv": "-c user=1"}
-"""Where the cells allow two readings, both are offered, each with what it means."""
+TREES_IN_ORDER = [*TREES, "yew"]
+SHAPES = {
+    "rating-id-taken-for-rating.csv": "",
+    "black-white-letters.csv": "--outcomes",
+    "crew-members-dropped.csv": "",
+    "points-per-player.csv": "-c rating=Stack",
+    "fewest-is-best-sheet.csv": "--places",
+    "judge-marks-per-question.jsonl": "",
+    "two-verdicts-swapped.jsonl": "",
+    "season-and-round.csv": "",
+    "long-file-hinted-wide.csv": "",
+    "rubric-columns.csv": "-c rating=q1 -c rating=q2 -c rating=q3",
+    "same-player-twice.csv": "",
+    "sides-in-one-cell.csv": "",
+    "ranking-in-one-cell.csv": "",
+    "side-a-won-column.csv": "",
+}
+"""Each file needs no option, or else an offer with these words."""
 
 
 def order_of(result):
@@ -61,44 +76,68 @@ def order_of(result):
 @pytest.mark.parametrize("name", RIGHT)
 def test_each_file_gives_its_right_result(run, name):
     options, right = RIGHT[name]
+    options += " --set prior=none --set advantage=false" * isinstance(right, dict)
     result = run(f"leaderboard cases/{name} {options}")
     assert order_of(result)[: len(right)] == list(right)
     if isinstance(right, dict):
         assert result.table()["score"].to_list() == pytest.approx(list(right.values()), abs=1e-3)
 
 
-def hints_in(message):
-    """Each run of options that can be typed as it stands."""
-    runs = re.findall(r"(?:(?:-c \w+=(?:'[^']*'|[^\s,;]*[^\s,;.])?|--duplicates \w+|--[a-z-]+) ?)+", message)
-    return [run.strip() for run in runs if not re.search("NAME|NUMBER", run)]
+def offers_in(message):
+    return re.findall(r"^  (-.*)$", message, re.MULTILINE)
 
 
-@pytest.mark.parametrize("name", RIGHT)
-def test_following_any_hint_gives_the_right_order_or_an_error(run, name):
-    waiting, followed = [""], set()
-    while waiting:
-        followed.add(options := waiting.pop())
-        result = run(f"leaderboard cases/{name}", *shlex.split(options))
-        assert result.status in (0, 2)
-        if result.status == 0:
-            if "--method" not in RIGHT[name][0]:
-                assert order_of(result)[0] == next(iter(RIGHT[name][1])), options
-        elif options.count("-") < 8:
-            hints = [
-                hint for hint in hints_in(result.err) if not hint.startswith(SECOND_READINGS.get(name, "?"))
-            ]
-            waiting += {f"{options} {hint}" for hint in hints} - followed
-    assert len(followed) > 1 or not RIGHT[name][0].startswith(("--matrix", "--wide", "--places", "-c a="))
+@pytest.mark.parametrize(
+    "name", [name for name in RIGHT if re.match("--matrix|--wide|--places|-c", RIGHT[name][0])]
+)
+def test_a_file_that_needs_an_option_is_offered_it(run, name):
+    result, leader = run(f"leaderboard cases/{name}"), next(iter(RIGHT[name][1]))
+    assert result.status == 2
+    assert any(
+        order_of(run(f"leaderboard cases/{name} {offer}"))[0] == leader for offer in offers_in(result.err)[:3]
+    )
+
+
+@pytest.mark.parametrize(("name", "words"), SHAPES.items())
+def test_each_shape_is_right_at_once_or_by_an_offer(run, name, words):
+    result = run(f"leaderboard cases/shapes/{name}")
+    offers = [offer for offer in offers_in(result.err) if words in offer]
+    assert result.status == (2 if words else 0)
+    orders = (
+        (order_of(run(f"leaderboard cases/shapes/{name} {offer}")) for offer in offers)
+        if words
+        else [order_of(result)]
+    )
+    assert any(order in (TREES, TREES_IN_ORDER) for order in orders)
+
+
+@pytest.mark.parametrize(
+    ("line", "items"),
+    [
+        ("shapes/session-log.csv --user s0 --top 1", ["i4"]),
+        ("shapes/shop-log.csv --user 1000 --top 1", ["scones"]),
+        ("shapes/typed-headers.inter --user 0 --top 2", ["0", "7"]),
+    ],
+)
+def test_logs_need_no_options(run, line, items):
+    assert order_of(run(f"recommend cases/{line}")) == items
+
+
+def test_recommend_is_offered_only_readings_with_users(run):
+    Path("in.csv").write_text("x,y,z\n" + "oak,elm,ann\nelm,ash,ann\nash,oak,bo\noak,elm,bo\n" * 3)
+    offers = offers_in(run("recommend in.csv").err)
+    assert offers
+    assert all("-c user=" in offer for offer in offers)
 
 
 @pytest.mark.parametrize(
     ("line", "status", "said"),
     [
-        ("win-matrix.csv", 2, "--matrix if .* --wide if"),
+        ("win-matrix.csv", 2, "(?s)--matrix\n.* beat .*--wide\n"),
         ("win-matrix.csv --wide", 0, "warning: .*--matrix"),
         ("rank-sheet.csv --wide", 0, "warning: .*--places"),
         ("rank-sheet-one-gap.csv --wide", 0, "warning: .*--places"),
-        ("headerless-games.csv", 2, "-c score_a=3 .* -c rating=3"),
+        ("headerless-games.csv", 2, "-c a=1 -c b=2 -c score_a=3 -c score_b=4"),
         ("nan-id.json", 2, "record 2"),
         ("weighted-judges.csv", 0, 'warning: .*"weight"'),
         ("drawn-heats.csv", 0, "note: .*9 lists.*bradley-terry"),
@@ -111,6 +150,16 @@ def test_following_any_hint_gives_the_right_order_or_an_error(run, name):
         ("doubles.csv -c winner=WO -c loser=LO", 0, 'warning: .*"WD", "LD" also names players'),
         ("form-timestamps.csv --set half_life=1", 0, "time=Timestamp"),
         ("half-hour-zone.parquet", 0, "4 ratings"),
+        ("../shapes/each-game-twice.csv", 2, 'each game twice.* only "Opponent" has "Ash", "Oak Utd"'),
+        ("../shapes/one-is-best.csv", 0, "higher is better. If lower is better, use -c place=score"),
+        ("../shapes/judge-marks-per-question.jsonl", 0, "warning: .*-1 is the only negative"),
+        ("../shapes/ballots-with-shares.csv", 0, r'(?s)20 rankings.*Not used: "Race", "1st Place\(%\)"'),
+        ("../shapes/same-player-twice.csv", 0, "80 comparisons of 4 players"),
+        ("../shapes/season-and-round.csv -c list=round", 2, "^(?!.*--duplicates).*Add -c list=season"),
+        ("../shapes/stray-quotes.tsv", 0, "5 ratings"),
+        ("../shapes/tags-in-comment.pgn", 0, "3 comparisons"),
+        ("../shapes/comment-lines.pgn", 0, "3 comparisons"),
+        ("unplayed-fixture.csv", 0, r'note: Line \d: ".*" beat ".*" by \d to \d, (at home|away)'),
     ],
 )
 def test_what_is_said(run, line, status, said):

@@ -56,11 +56,11 @@ def test_ordinary_headers_of_ratings_and_none(file, text):
 
 
 def test_doubt_shows_the_option_that_settles_it(file):
-    path = file("user,item,stars,grade/u,x,1,2")
-    with pytest.raises(pr.PrefrankError, match="-c rating=stars or -c rating=grade"):
+    path = file("user,item,stars,grade/u,x,1,2/u,y,3,1")
+    with pytest.raises(pr.PrefrankError, match=r"(?s)could be rating.*-c rating=stars.*-c rating=grade"):
         pr.read(path)
-    assert pr.read(path, columns={"rating": "GRADE"}).value.tolist() == [2]
-    assert pr.read(path, columns={"rating": 3}).value.tolist() == [1]
+    assert pr.read(path, columns={"rating": "GRADE"}).value.tolist() == [2, 1]
+    assert pr.read(path, columns={"rating": 3}).value.tolist() == [1, 3]
 
 
 def test_optional_roles_and_covariates(file):
@@ -157,6 +157,6 @@ def test_dates_in_few_characters(file, cell, dates, hour):
 
 
 def test_a_column_of_an_unusable_type_is_named():
-    frame = pd.DataFrame({"winner": ["x"], "loser": ["y"], "date": [pd.Period("2020-01")]})
-    with pytest.raises(pr.PrefrankError, match='column "date"'):
+    frame = pd.DataFrame({"winner": ["x"], "loser": ["y"], "date": [pd.Period("2020Q1")]})
+    with pytest.warns(pr.PrefrankWarning, match='column "date" is not used'):
         pr.read(frame)

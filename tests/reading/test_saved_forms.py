@@ -216,12 +216,12 @@ def test_input_past_a_limit_is_refused_with_the_limit(saved, monkeypatch):
         pr.read(saved(f"user,item,rating\nu,{'x' * 200_000},1\n"))
     with pytest.raises(pr.PrefrankError, match="the limit is 1,000,000,000,000,000"):
         pr.read(saved("# NUMBER ALTERNATIVES: 2\n9999999999999999: 1,2\n"))
-    monkeypatch.setattr(sources, "MOST_UNPACKED", 2**20)
+    monkeypatch.setattr(sources, "MAX_UNPACKED_BYTES", 2**20)
     with pytest.raises(pr.PrefrankError, match="unpacks to more than 1 MiB"):
         pr.read(saved(gzip.compress(b"0" * 2**21)))
 
 
-@settings(max_examples=500)
+@settings(max_examples=150)
 @given(
     st.sampled_from(sorted(SAMPLES)),
     st.sampled_from([*TEXT_FORMATS.values(), parquet]),

@@ -89,7 +89,7 @@ def test_a_user_and_an_item_are_events_and_a_timestamp_is_no_rating(file, text):
 
 def test_an_unknown_column_of_marks_is_not_dropped_to_make_events(file):
     path = file("user,item,Bewertung/u,x,4/u,y,2")
-    with pytest.raises(pr.PrefrankError, match=r"-c rating=Bewertung if .* -c rating= if"):
+    with pytest.raises(pr.PrefrankError, match=r"(?s)-c rating=Bewertung\n.*-c rating=\n"):
         pr.read(path)
     assert pr.read(path, columns={"rating": None}).kind == "events"
 
@@ -175,8 +175,8 @@ def test_a_folder_is_its_files_whatever_their_formats_and_column_orders(tmp_path
 
 
 def test_the_numbered_ballots_of_two_files_stay_apart(tmp_path):
-    for name in ("north.csv", "south.csv"):
-        (tmp_path / name).write_text("first,second,third\noak,elm,ash\n")
+    for name, order in (("north.csv", "oak,elm,ash"), ("south.csv", "elm,oak,ash")):
+        (tmp_path / name).write_text(f"first,second,third\n{order}\n")
     assert repr(pr.read(tmp_path)) == "<2 rankings of 3 items>"
 
 
@@ -194,7 +194,8 @@ def test_a_counted_list_is_that_many_lists(method):
     counted = [row | {"count": count} for order, count in ballots for row in rows(0, order)]
     repeated = [row for order, count in ballots for copy in range(count) for row in rows(copy, order)]
     first, second = (
-        method.fit(each).table()["score", "low", "games"].to_numpy() for each in (counted, repeated)
+        method.fit(pr.read(each, unlisted="absent")).table()["score", "low", "games"].to_numpy()
+        for each in (counted, repeated)
     )
     assert first == pytest.approx(second, nan_ok=True)
 

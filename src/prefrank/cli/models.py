@@ -54,7 +54,7 @@ def fitted(
 ) -> Any:
     """Fit the evidence in a file, after checking the method's name and settings."""
     named_method(family, fitting, describing)
-    return fitted_to(evidence_in(source, reading), family, fitting, reading, describing)
+    return fitted_to(evidence_in(source, reading, family), family, fitting, reading, describing)
 
 
 def fitted_to(

@@ -33,7 +33,7 @@ class Reading:
         ),
     ] = None
     covariate: Annotated[
-        list[str] | None, Option(metavar="NAME", help="A numeric column in favour of side a.")
+        list[str] | None, Option(metavar="NAME", help="A column in favour of side a, or an attribute.")
     ] = None
     duplicates: Annotated[
         Literal["last", "first", "mean"] | None, Option(help="Settle conflicting ratings.")
@@ -50,6 +50,9 @@ class Reading:
     )
     unlisted: Annotated[
         Literal["absent", "last"] | None, Option(help="Whether names left off a ranking tie for last.")
+    ] = None
+    outcomes: Annotated[
+        str | None, Option(metavar="WORD=a,WORD=b", help="What the outcomes mean: a, b, tie or none.")
     ] = None
     where: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="Keep only these rows; also NAME!=VALUE.")
@@ -104,12 +107,14 @@ def two_files(reading: Reading, active: bool = True) -> Iterator[None]:
     if not active or _found_columns.get() is not None:
         yield
         return
+    from prefrank.reading.schema.where import conditions_of
+
     found: set[str] = set()
     request, token = reader_for(reading).request(), _found_columns.set(found)
     try:
         yield
     finally:
         _found_columns.reset(token)
-    for name in (*chain(*request.given.values()), *(each.column for each in request.conditions)):
+    for name in (*chain(*request.given.values()), *(each.column for each in conditions_of(reading.where))):
         if name not in found:
             raise PrefrankError(f"No file that was read has a column {quoted(name)}. Check its spelling.")

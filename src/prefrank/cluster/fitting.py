@@ -34,8 +34,7 @@ from prefrank.personal.methods.ordinal_factors.scorer import OrdinalFactorsScore
 from prefrank.personal.methods.sequence.scorer import ChoiceScorer
 from prefrank.personal.ranker import Ranker
 from prefrank.reading import Reader
-from prefrank.reading.cells.dates import DateOrder
-from prefrank.reading.schema.forms import Columns
+from prefrank.reading.schema.forms import Columns, DateOrder
 
 
 @dataclass(frozen=True)

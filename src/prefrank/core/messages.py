@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
+from functools import partial
 from importlib import import_module
 from itertools import islice
 from types import ModuleType
@@ -17,6 +18,7 @@ _LONGEST_QUOTE = 80
 
 progress_display: ContextVar[ProgressDisplay | None] = ContextVar("progress_display", default=None)
 _silenced: ContextVar[bool] = ContextVar("silenced", default=False)
+_held: ContextVar[list[Callable[[], None]] | None] = ContextVar("held", default=None)
 _record: ContextVar[list[str] | None] = ContextVar("record", default=None)
 
 
@@ -30,12 +32,17 @@ class PrefrankWarning(UserWarning):
 
 def note(text: str) -> None:
     """Say what was done on the user's behalf, at level INFO of the ``prefrank`` logger."""
-    if not _silenced.get():
+    if (held := _held.get()) is not None:
+        held += [] if _silenced.get() else [partial(note, text)]
+    elif not _silenced.get():
         LOGGER.info("%s", text)
 
 
 def warn(text: str) -> None:
     """Say something that changes how the result should be read."""
+    if (held := _held.get()) is not None:
+        held += [] if _silenced.get() else [partial(warn, text)]
+        return
     if (record := _record.get()) is not None:
         record.append(text)
     if not _silenced.get():
@@ -53,6 +60,22 @@ def recorded_warnings() -> Iterator[list[str]]:
         _record.reset(token)
         if (outer := _record.get()) is not None:
             outer.extend(record)
+
+
+@contextmanager
+def held_back() -> Iterator[Callable[[], None]]:
+    """Keep back the notes and warnings of an attempt. Yield a function that gives them, if it succeeds."""
+    held: list[Callable[[], None]] = []
+
+    def release() -> None:
+        for give in held:
+            give()
+
+    token = _held.set(held)
+    try:
+        yield release
+    finally:
+        _held.reset(token)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Files and data frames to evidence. A table passes one way: formats, schema, cells, builders."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -8,10 +8,9 @@ from prefrank.core.methods import Family
 from prefrank.evidence import Evidence, Ids
 from prefrank.evidence.choices import Attribute
 from prefrank.reading.builders.options import OptionTable, options_from
-from prefrank.reading.cells.dates import DateOrder
-from prefrank.reading.formats.objects import frame_of_rows
+from prefrank.reading.formats.frames import frame_of_rows
 from prefrank.reading.reader import Reader
-from prefrank.reading.schema.forms import Columns, Form
+from prefrank.reading.schema.forms import Columns, DateOrder, Form
 from prefrank.reading.schema.where import Where
 
 __all__ = ["Reader", "as_evidence", "read", "read_options"]
@@ -34,6 +33,7 @@ def read(
     sheet: str | None = None,
     encoding: str | None = None,
     unlisted: Literal["absent", "last"] | None = None,
+    outcomes: Mapping[Any, str] | str | None = None,
 ) -> Evidence:
     """Return the ratings, comparisons or rankings in a file or a table.
 
@@ -42,10 +42,10 @@ def read(
             table, a dict of columns, a list of records or of ``(winner, loser)`` pairs, or a SciPy sparse
             matrix of users by items.
         columns: The columns of some roles, by name or by number from 1, as in ``{"a": "left"}``. None
-            switches a role off, and a list gives the players of a team. The other roles are recognised from
-            the header.
-        covariates: Numeric columns that count in favour of side a.
-        duplicates: How to settle two different ratings of one item by one user.
+            switches a role off, and a list gives several, such as the players of a team. The other roles are
+            recognised from the table.
+        covariates: Numeric columns that count in favour of side a, or the attributes of options.
+        duplicates: How to settle two different ratings of one item, or verdicts on one pair, by one user.
         skip_bad_rows: Drop faulty rows with a warning, where they would be an error.
         wide: Read a sheet with a row for each rater and a column for each item, or the other way round if
             ``columns`` names the item.
@@ -58,25 +58,12 @@ def read(
         sheet: The sheet of a workbook.
         encoding: For text that is not UTF-8, UTF-16 or Windows-1252.
         unlisted: Whether the items that a ranking leaves out tie for last, or play no part in it.
+        outcomes: What the words of the outcome column mean, as in ``{"V": "a", "D": "b", "N": "tie"}``.
 
     Returns:
-        ``Ratings``, ``Comparisons``, ``Rankings`` or ``Events``.
+        ``Ratings``, ``Comparisons``, ``Rankings``, ``Choices`` or ``Events``.
     """
-    reader = Reader(
-        columns,
-        covariates,
-        duplicates,
-        skip_bad_rows,
-        wide,
-        places,
-        matrix,
-        where,
-        by,
-        dates,
-        sheet,
-        encoding,
-    )
-    return replace(reader, at=at, unlisted=unlisted).evidence(source)
+    return Reader(**{name: value for name, value in locals().items() if name != "source"}).evidence(source)
 
 
 def as_evidence(source: Any, family: Family | None = None, *, of_one_person: bool = False) -> Evidence:
@@ -97,4 +84,4 @@ def read_options(
     given = {role: names for role, names in request.given.items() if role in form.roles}
     names = [attribute.name for attribute in attributes]
     request = replace(request, given=given, forms=[form], covariates=names, keeps_every_column=True)
-    return options_from(reader.rows(source, request)[0], attributes, items)
+    return options_from(reader.rows(source, request), attributes, items)

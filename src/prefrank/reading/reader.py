@@ -1,42 +1,69 @@
-"""Takes a source through the four stages of reading, with the user's options."""
+"""Takes a source through the stages of reading, with the user's options."""
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 import polars as pl
 
 from prefrank.core.fork import check_polars_runs
-from prefrank.core.messages import PrefrankError, counted, note, quoted, recorded_warnings, some_of
+from prefrank.core.messages import (
+    PrefrankError,
+    counted,
+    held_back,
+    note,
+    quoted,
+    recorded_warnings,
+    some_of,
+    warn,
+)
 from prefrank.core.methods import Family
 from prefrank.core.spelling import option
 from prefrank.evidence import Comparisons, Evidence
 from prefrank.evidence.origin import remember_origin
-from prefrank.reading.builders.choices import choices_from
-from prefrank.reading.builders.events import events_from
+from prefrank.reading.builders.evidence import built
 from prefrank.reading.builders.games import GameRows
-from prefrank.reading.builders.lists import rankings_from
-from prefrank.reading.builders.marks import ratings_from
-from prefrank.reading.cells.dates import DateOrder, day_of
-from prefrank.reading.cells.rows import Options, Rows
-from prefrank.reading.formats.frames import memory_table
-from prefrank.reading.formats.objects import frame_of_rows
-from prefrank.reading.formats.sources import decoding, file_tables, files_in, name_of
-from prefrank.reading.formats.table import Table
-from prefrank.reading.schema.forms import FIXTURES, OF_ONE_PERSON, Columns, given_roles
-from prefrank.reading.schema.recognise import Request, Shape, recognise
-from prefrank.reading.schema.remarks import remark_on
+from prefrank.reading.cells.rows import Rows
+from prefrank.reading.formats.frames import frame_of_rows, memory_table
+from prefrank.reading.formats.sources import (
+    decoding,
+    files_in,
+    is_file,
+    name_of,
+    partitions_of,
+    tables_in,
+    with_constant,
+)
+from prefrank.reading.formats.table import Grid, Table
+from prefrank.reading.offers import clear_reading, stop_with_offers
+from prefrank.reading.schema.derived import with_sides_apart
+from prefrank.reading.schema.forms import (
+    FIXTURES,
+    OF_ONE_PERSON,
+    Columns,
+    DateOrder,
+    MisreadError,
+    Request,
+    Roles,
+    Shape,
+    column_named,
+    given_roles,
+)
+from prefrank.reading.schema.header import EmptyError, evidence_table
+from prefrank.reading.schema.recognise import recognise
+from prefrank.reading.schema.remarks import remark_on, unused_columns
+from prefrank.reading.schema.results import given_outcomes
+from prefrank.reading.schema.sample import SAMPLE_ROWS, Sample
 from prefrank.reading.schema.vocabulary import VOTING_WORDS
-from prefrank.reading.schema.where import Where, conditions_of
+from prefrank.reading.schema.where import Where, check_values, conditions_of, filtered
 
-_BUILDERS: dict[str, Callable[[Rows], Evidence]] = {
-    "ratings": ratings_from,
-    "events": events_from,
-    "rankings": rankings_from,
-    "choices": choices_from,
-}
+_LARGE_SAMPLE_ROWS = 100_000
+Kind = TypeVar("Kind", bound=Evidence)
+Fixtures = tuple[Comparisons, pl.DataFrame]
+"""Games as ties, in the table's order, and the table's own columns."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +84,7 @@ class Reader:
     encoding: str | None = None
     at: object = None
     unlisted: Literal["absent", "last"] | None = None
+    outcomes: Mapping[Any, str] | str | None = None
     family: Family | None = None
     """The family of methods that the evidence is for, if that is known."""
     optional: Collection[str] = ()
@@ -67,136 +95,215 @@ class Reader:
     def evidence(self, source: Any, *, of_one_person: bool = False) -> Evidence:
         """Read a source. ``of_one_person`` also allows a table that names no user."""
         request = replace(self.request(), last_resort=OF_ONE_PERSON if of_one_person else ())
-        with recorded_warnings() as warnings:
-            rows, understood = self.rows(source, request)
-            evidence = self._built(rows, request, understood)
-        remember_origin(
-            evidence,
-            voted=rows.roles.mention(*VOTING_WORDS),
-            at_home=rows.roles.mention("home"),
-            warnings=warnings,
-        )
+        with recorded_warnings() as warnings, decoding(source):
+            rows, evidence = self._evidence(self._parts(source, request), source)
+        voted = rows.roles.mention(VOTING_WORDS, ("a", "winner", "outcome"))
+        remember_origin(evidence, voted=voted, at_home=getattr(evidence, "at_home", False), warnings=warnings)
         return evidence
 
     def with_pending(self, source: Any) -> tuple[Evidence | None, pl.DataFrame | None]:
         """Read a source in which games may still lack a result, and return those as ``a, b, judge``."""
-        request = replace(self.request(), last_resort=(FIXTURES,))
-        rows, understood = self.rows(source, request)
-        if rows.roles.form.kind != "comparisons":
-            return self._built(rows, request, understood), None
-        games = GameRows(rows)
-        pending = games.pending()
-        if not rows.standing().any():
+        rows = self.rows(source, replace(self.request(), last_resort=(FIXTURES,)))
+        games = GameRows(rows) if rows.roles.form.kind == "comparisons" else None
+        pending = games.pending() if games else None
+        if games and not rows.standing().any():
             rows.settle(may_be_empty=True)
             return None, pending
-        return self._built(rows, request, understood, games), pending
+        return _accounted(rows, games.comparisons() if games else built(rows)), pending
 
-    def fixtures(self, source: Any) -> tuple[Comparisons, pl.DataFrame]:
-        """Read games whose results do not matter. Return them, and the table's own columns, in its order."""
-        request = self.request()
-        forms = FIXTURES, replace(FIXTURES, needed=("winner", "loser"))
+    def with_unplayed(self, source: Any) -> tuple[Comparisons, Fixtures | None]:
+        """Read a season: its results with any scores, and as fixtures the rows with none or after ``at``."""
+        with decoding(source):
+            parts = self._parts(source, self.request())
+            rows = _rows(parts, source)
+            if rows.roles.form.kind != "comparisons":
+                raise PrefrankError(
+                    f"{rows.name} holds {rows.roles.form.kind}. Give games between two sides."
+                )
+            games = GameRows(rows)
+            waiting = games.without_result() | rows.too_late()
+            rows.spoil(waiting)
+            played = _accounted(rows, games.comparisons(keeps_scores=True))
+            if not waiting.any():
+                return played, None
+            with held_back():
+                rows = _rows(parts, source, at=None, keeps_every_column=True)
+                rows.spoil(~waiting)
+                fixtures = GameRows(rows).fixtures()
+        note(f"{counted(len(fixtures[0]), 'row')} of {rows.name} are taken as fixtures.")
+        return played, fixtures
+
+    def fixtures(self, source: Any) -> Fixtures:
+        """Read games whose results do not matter."""
+        request, forms = self.request(), (FIXTURES, replace(FIXTURES, needed=("winner", "loser")))
         given = {
-            role: names for role, names in request.given.items() if any(role in form.roles for form in forms)
+            role: names
+            for role, names in request.given.items()
+            if role in (*FIXTURES.roles, *forms[1].needed)
         }
         given |= {"user": [], "weight": [], "prompt": []}
         source = frame_of_rows(source, ("a", "b")) if isinstance(source, list | tuple) else source
-        request = replace(request, given=given, forms=forms, shape="long", keeps_every_column=True)
-        rows, understood = replace(self, at=None).rows(source, request)
+        request = replace(request, given=given, forms=forms, shape="long", at=None, keeps_every_column=True)
+        rows = self.rows(source, request)
         games, own = GameRows(rows).fixtures()
-        note(f"Read {counted(len(games), 'fixture')} from {rows.name} ({understood}).")
+        note(f"Read {counted(len(games), 'fixture')} from {rows.name} ({rows.roles.describe()}).")
         return games, own
+
+    def rows(self, source: Any, request: Request) -> Rows:
+        """Return the rows of a file, folder or object."""
+        with decoding(source):
+            return _rows(self._parts(source, request), source)
 
     def request(self) -> Request:
         """Check the options, and return those that say what the table means."""
         check_polars_runs()
-        given = given_roles(self.columns) | ({} if self.by is None else {"category": [str(self.by)]})
-        _check_choice("duplicates", self.duplicates, ("last", "first", "mean"))
-        _check_choice("dates", self.dates, get_args(DateOrder))
-        _check_choice("unlisted", self.unlisted, ("absent", "last"))
+        choices = {
+            "duplicates": ("last", "first", "mean"),
+            "dates": get_args(DateOrder),
+            "unlisted": ("absent", "last"),
+        }
+        for name, allowed in choices.items():
+            if getattr(self, name) not in (None, *allowed):
+                raise PrefrankError(
+                    f"{name} must be {' or '.join(allowed)}, not {quoted(getattr(self, name))}."
+                )
         if self.matrix and (self.wide or self.places):
             raise PrefrankError(
                 f"A table is either a matrix or a sheet. Give {option('matrix', True)} alone, or leave it "
-                f"out."
+                "out."
             )
         shape: Shape = (
             "matrix" if self.matrix else "places" if self.places else "wide" if self.wide else "long"
         )
-        names = (
-            [self.covariates]
-            if isinstance(self.covariates, str)
-            else list(dict.fromkeys(map(str, self.covariates)))
-        )
-        return Request(
-            given,
-            shape,
-            names,
-            conditions_of(self.where),
-            optional=self.optional,
-            found_columns=self.found_columns,
-        )
+        names = [self.covariates] if isinstance(self.covariates, str) else map(str, self.covariates)
+        given = given_roles(self.columns) | ({} if self.by is None else {"category": [str(self.by)]})
+        passed = {
+            name: getattr(self, name) for name in (*choices, "skip_bad_rows", "at", "family", "optional")
+        }
+        return Request(given, shape, list(dict.fromkeys(names)), given_outcomes(self.outcomes), **passed)
 
-    def tables(self, source: Any) -> list[Table]:
-        """Open one file or object. Only a workbook holds several tables."""
-        if isinstance(source, str | os.PathLike) or hasattr(source, "readline"):
-            return file_tables(source, self.encoding, self.sheet)
-        return [memory_table(source, self.wide or self.places or self.matrix, self.matrix)]
-
-    def rows(self, source: Any, request: Request) -> tuple[Rows, str]:
-        """Return the rows of a file, folder or object, and how its columns were understood."""
-        is_folder = isinstance(source, str | os.PathLike) and os.path.isdir(source)  # noqa: PTH112
-        with decoding(source):
-            parts = [
-                recognise(self.tables(each), request)
-                for each in (files_in(Path(source)) if is_folder else [source])
-            ]
-            name = f"{counted(len(parts), 'file')} in {name_of(source)}" if is_folder else ""
-            rows = Rows(
-                parts,
-                Options(
-                    self.duplicates,
-                    self.skip_bad_rows,
-                    self.dates,
-                    self._last_moment(),
-                    self.unlisted,
-                    self.family,
-                ),
-                name,
+    def _evidence(self, parts: list["_Part"], source: Any) -> tuple[Rows, Evidence]:
+        """If the rows prove the reading wrong, look again at more of them, and then for other readings."""
+        with held_back() as release:
+            rows, first, failure = _rows(parts, source), parts[0], None
+            try:
+                evidence = built(rows)
+            except MisreadError as doubt:
+                failure = stop_with_offers(first.sample, first.request, doubt)
+            except PrefrankError as error:
+                failure = error
+            looks_again = (
+                rows.may_lack_a_key and not first.sample.is_whole_table and first.sample.length <= SAMPLE_ROWS
             )
-        for condition in request.conditions:
-            seen = request.seen_values.get(condition.column)
-            if seen and (absent := [value for value in condition.values if value not in seen]):
-                fault = (
-                    f"No row of {rows.name} has {quoted(absent[0])} in the column {quoted(condition.column)}"
-                )
-                if not condition.negated:
-                    raise PrefrankError(
-                        f"{fault}. Its values include {some_of(sorted(seen)[:10], min(len(seen), 10), 10)}."
+            more = [
+                _Part.of(Sample(x.sample.table, _LARGE_SAMPLE_ROWS), x.request) for x in parts * looks_again
+            ]
+        if more and (more[0].roles.columns != first.roles.columns or more[0].roles.missing_key):
+            return self._evidence(more, source)
+        if failure is not None:
+            raise failure
+        release()
+        return rows, _accounted(rows, evidence)
+
+    def _parts(self, source: Any, request: Request) -> list["_Part"]:
+        folder = Path(source) if isinstance(source, str | os.PathLike) and os.path.isdir(source) else None  # noqa: PTH112
+        opened = (
+            [(each, partitions_of(each, folder)) for each in files_in(folder)] if folder else [(source, {})]
+        )
+        unfiltered: list[Table] = []
+        try:
+            return [
+                self._first_usable(self._tables(each, request), keys, request, unfiltered)
+                for each, keys in opened
+            ]
+        finally:
+            for condition in conditions_of(self.where):
+                check_values(unfiltered, condition, name_of(source) if is_file(source) else "the table")
+
+    def _tables(self, source: Any, request: Request) -> Sequence[Table | Grid]:
+        if is_file(source):
+            return tables_in(source, self.encoding, self.sheet)
+        return [memory_table(source, request.shape != "long", self.matrix)]
+
+    def _first_usable(
+        self, grids: Sequence[Table | Grid], keys: dict[str, str], request: Request, seen: list[Table]
+    ) -> "_Part":
+        """Return the first of a file's tables that holds evidence. Only a workbook has several."""
+        usable, errors = [], []
+        for grid in grids:
+            try:
+                with held_back() as release:
+                    table = evidence_table(
+                        grid, [*chain(*request.given.values())], is_sheet=request.shape != "long"
                     )
-                note(f"{fault}.")
-        table, roles, covariates, filters, _ = parts[0]
-        switched_off = {role for role, names in request.given.items() if not names}
-        if not request.keeps_every_column:
-            remark_on(table, roles, [*covariates.values(), *filters], switched_off)
-        return rows, table.description or rows.roles.describe()
+                    for name, value in keys.items():
+                        table = with_constant(table, name, value)
+                    seen.append(table)
+                    usable.append((self._part(table, request), release))
+            except PrefrankError as error:
+                errors.append((isinstance(error, EmptyError), -len(getattr(grid, "top", ())), error))
+        if not usable:
+            raise min(errors, key=lambda ranked: ranked[:2])[2]
+        part, release = usable[0]
+        release()
+        if len(usable) > 1:
+            warn(
+                f"Only {part.sample.table.name} is read, of {len(usable)} sheets with evidence. Choose with "
+                f"{option('sheet')}."
+            )
+        return part
 
-    def _last_moment(self) -> float | None:
-        """A date without a time of day takes in the whole day."""
-        day = None if self.at is None else day_of(self.at, option("at"))
-        return day if day is None or day % 1 else day + 1 - 1e-9
-
-    def _built(
-        self, rows: Rows, request: Request, understood: str, games: GameRows | None = None
-    ) -> Evidence:
-        kind = rows.roles.form.kind
-        if kind == "comparisons":
-            games = games or GameRows(rows)
-            evidence: Evidence = games.comparisons()
+    def _part(self, table: Table, request: Request) -> "_Part":
+        conditions = conditions_of(self.where)
+        names = {*chain(*request.given.values()), *(each.column for each in conditions)}
+        absent = {name for name in names if column_named(name, table) is None}
+        if self.found_columns is None:
+            absent &= set(self.optional)
         else:
-            evidence = _BUILDERS[kind](rows)
-        note(f"Read {repr(evidence).strip('<>')} from {rows.name} ({understood}).")
-        return evidence
+            self.found_columns.update(names - absent)
+        given = {role: found for role, found in request.given.items() if absent.isdisjoint(found)}
+        table = filtered(table, [each for each in conditions if each.column not in absent])
+        return _Part.of(Sample(table), replace(request, given=given))
 
 
-def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    if value is not None and value not in choices:
-        raise PrefrankError(f"{name} must be {' or '.join(choices)}, not {quoted(value)}.")
+@dataclass(frozen=True)
+class _Part:
+    """One file's table, and how it is read."""
+
+    sample: Sample
+    request: Request
+    roles: Roles
+
+    @classmethod
+    def of(cls, sample: Sample, request: Request) -> "_Part":
+        try:
+            return cls(sample, request, recognise(sample, request))
+        except MisreadError as doubt:
+            if table := with_sides_apart(sample):
+                return cls.of(Sample(table), request)
+            request = clear_reading(sample, request, doubt)
+        return cls(sample, request, recognise(sample, request))
+
+
+def _rows(parts: list[_Part], source: Any, **changes: Any) -> Rows:
+    request = replace(parts[0].request, **changes)
+    if not request.keeps_every_column:
+        remark_on(parts[0].sample, parts[0].roles, request)
+    name = f"{counted(len(parts), 'file')} in {name_of(source)}" if len(parts) > 1 else ""
+    return Rows([part.roles for part in parts], request, name)
+
+
+def _accounted(rows: Rows, evidence: Kind) -> Kind:
+    """Say what was read, and name the columns and options that played no part."""
+    roles, request = rows.roles, rows.request
+    note(f"Read {repr(evidence).strip('<>')} from {rows.name} ({roles.describe()}).")
+    unused = unused_columns(roles)
+    said = [rows.example, rows.other_way, f"Not used: {some_of(unused, len(unused), 8)}." * bool(unused)]
+    if any(said):
+        note(" ".join(filter(None, said)))
+    applies = {"unlisted": roles.form.kind == "rankings", "dates": rows.has("time")}
+    applies |= {"outcomes": rows.has("outcome") or roles.form.kind == "choices"}
+    applies |= {"duplicates": roles.form.kind not in ("events", "choices")}
+    for name in (name for name in applies if getattr(request, name) and not applies[name]):
+        note(f"{option(name)} has nothing to apply to in {rows.name}.")
+    return evidence

@@ -55,4 +55,4 @@ def _template_in(path: str, encoding: str | None) -> str:
     except OSError as error:
         raise PrefrankError(f"Cannot read the template {path}: {error.strerror}. Check the path.") from error
     with decoding(path):
-        return text_in(content, path, encoding).read().removeprefix("\ufeff")
+        return text_in(content, path, encoding)().read()

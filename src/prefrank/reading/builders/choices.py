@@ -14,35 +14,30 @@ from prefrank.reading.builders.groups import as_fields, combined, describing_ids
 from prefrank.reading.cells.labels import Labels
 from prefrank.reading.cells.numbers import NumberCollector
 from prefrank.reading.cells.rows import Rows
+from prefrank.reading.schema.forms import MisreadError
+from prefrank.reading.schema.results import PICKS, plain
 from prefrank.reading.schema.sample import MISSING_WORDS
 
 MAX_LEVELS = 500
 """Each level is a dense column. Text with more is a name, and belongs in the role of the item."""
 
-_PICKS = dict.fromkeys(("1", "true", "t", "yes", "y", "x", "best", "most", "chosen", "selected"), 1)
-_PICKS |= dict.fromkeys(("0", "false", "f", "no", "n", "", "na"), 0)
-_PICKS |= dict.fromkeys(("-1", "worst", "least"), -1)
-
-
-def picks_of(cells: pl.Series) -> Floats:
-    """Return 1 for the pick, −1 for the worst, 0 for the others, and NaN for any other cell."""
-    words = cells.cast(pl.String).fill_null("").str.to_lowercase().str.strip_suffix(".0")
-    return words.replace_strict(_PICKS, default=None, return_dtype=pl.Float64).to_numpy()
-
 
 def choices_from(rows: Rows) -> Choices:
     """Build choices. A fault in one row spoils its whole task, since the rest would be another set."""
     if not rows.has("item") and not rows.covariates:
-        raise PrefrankError(
-            f"{rows.name} does not say what the options are. Name their column with "
-            f"{columns(item='NAME')}, or each of their attributes with {option('covariate', 'NAME')}."
+        raise MisreadError(
+            f"{rows.name} holds choices, and does not say what the options are.",
+            f"Name their column with {columns(item='NAME')}, or each of their attributes with "
+            f"{option('covariate', 'NAME')}.",
         )
     described = describing_ids(rows)
     # Surveys often number each respondent's tasks from 1.
     _, task = combined([*filter(None, [described.get("user")]), owners(rows, "task")])
     items = owners(rows, "item") if rows.has("item") else None
     labels = rows.labels("chosen")
-    chosen = picks_of(labels.values)[labels.code]
+    words, told = (plain(cell) for cell in labels.values.cast(pl.String).fill_null("")), rows.request.outcomes
+    told = {} if rows.roles.shape else told
+    chosen = np.array([PICKS.get(told.get(word, word), np.nan) for word in words])[labels.code]
     rows.flag(np.isnan(chosen), lambda row: f"chosen {quoted(labels.text(row))} is not 1, 0 or -1")
     attributes = {name: attribute_of(rows, name, nth) for nth, name in enumerate(rows.covariates)}
     weight = weight_of(rows)
@@ -59,7 +54,29 @@ def choices_from(rows: Rows) -> Choices:
     if items is not None:
         fields["items"], fields["item"] = kept_ids(rows, items)
     cells = {name: column.filter(keep) for name, column in attributes.items()}
+    _put_in_words(
+        rows, task, chosen[keep], {"": fields["items"].text.gather(fields["item"])} if items else cells
+    )
     return Choices.from_codes(task, chosen[keep], attributes=cells, **fields)
+
+
+def _put_in_words(rows: Rows, task: Codes, chosen: Floats, cells: dict[str, pl.Series]) -> None:
+    def called(row: int) -> str:
+        said = [
+            f"{name} {quoted(plain(x[row]) if x.dtype.is_float() else x[row])}"
+            for name, x in cells.items()
+            if x[row]
+        ]
+        return (
+            quoted(cells[""][row])
+            if "" in cells
+            else f"the option with {', '.join(said[:3]) or 'no attributes'}"
+        )
+
+    own = np.flatnonzero(task == task[0]).tolist()
+    best, worst = ([row for row in own if chosen[row] == pick] for pick in (1, -1))
+    words = f"{called(best[0])} was picked from {len(own)} options"
+    rows.put_in_words(words + "".join(f", and {called(row)} was the worst" for row in worst), best[0])
 
 
 def attribute_of(rows: Rows, name: str, nth: int, *, is_text: bool | None = None) -> pl.Series:
@@ -67,7 +84,7 @@ def attribute_of(rows: Rows, name: str, nth: int, *, is_text: bool | None = None
     labels = rows.labels("attribute", nth)
     text = labels.values.cast(pl.String)
     # "None" is a level of many an attribute.
-    is_blank = text.str.to_lowercase().is_in(set(MISSING_WORDS) - {"none"}).fill_null(True)
+    is_blank = text.str.to_lowercase().is_in(MISSING_WORDS - {"none"}).fill_null(True)
     collector = NumberCollector()
     collector.add(labels.values if labels.values.dtype.is_numeric() else text.replace(_TRUTHS))
     values, unreadable, doubtful = collector.finish().parsed()

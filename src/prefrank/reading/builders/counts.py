@@ -8,15 +8,15 @@ from prefrank.core.spelling import columns
 from prefrank.reading.cells.rows import Rows
 from prefrank.reading.schema.vocabulary import squashed
 
-MOST_WEIGHT = 1e15
+MAX_WEIGHT = 1e15
 
 
 def counts_in(rows: Rows, role: str, nth: int = 0) -> Floats:
     """Return a column of counts. Only one of ties may have blanks."""
     values = rows.numbers(rows.cells(role, nth), role, blanks=role == "ties")
     rows.flag(
-        (values < 0) | (values > MOST_WEIGHT),
-        lambda row: f"{role} {values[row]:g} is not between 0 and {MOST_WEIGHT:g}",
+        (values < 0) | (values > MAX_WEIGHT),
+        lambda row: f"{role} {values[row]:g} is not between 0 and {MAX_WEIGHT:g}",
     )
     return np.nan_to_num(values, posinf=0, neginf=0)
 
@@ -32,7 +32,7 @@ def weight_of(rows: Rows) -> Floats | None:
             if len(values):
                 rows.give_up("weight", 0, "is not a number")
             return None
-        if squashed(name) != "weight":
+        if squashed(name) != "weight" and rows.roles.form.kind != "choices":
             unit = "list" if rows.roles.form.kind == "rankings" else "row"
             warn(
                 f"Each {unit} counts as often as its {quoted(name)} says. If it should not, pass "

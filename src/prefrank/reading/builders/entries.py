@@ -9,13 +9,12 @@ from typing import Any
 import polars as pl
 
 from prefrank.core.messages import PrefrankError, counted, note, quoted, some_of, warn
+from prefrank.reading.builders.side_files import opened
 from prefrank.reading.cells.columns import FAULTS_SHOWN
 from prefrank.reading.cells.labels import tidied
-from prefrank.reading.formats.delimited import DelimitedTable
 from prefrank.reading.formats.documents import document_parts
-from prefrank.reading.formats.frames import memory_table
-from prefrank.reading.formats.sources import decoding, file_tables
-from prefrank.reading.formats.table import Layout, Table
+from prefrank.reading.formats.sources import decoding
+from prefrank.reading.formats.table import Table
 from prefrank.reading.schema.vocabulary import NAMES, bare, is_id, squashed
 from prefrank.study.entry import Attachment, Entry, is_web_address
 
@@ -40,7 +39,9 @@ def study_entries(source: Any, encoding: str | None = None) -> list[Entry]:
     if isinstance(source, list | tuple | pl.Series) and all(isinstance(x, str | int) for x in source):
         source = {"item": source}
     with decoding(source):
-        table = file_tables(source, encoding)[0] if is_path else memory_table(source, wide=False)
+        table = opened(
+            source, encoding, lambda row, _: bool({"name", "file"} & set(_roles(row).values())), spaces=False
+        )
         return _in_table(table, Path(source).parent if is_path else None, encoding)
 
 
@@ -59,7 +60,7 @@ def _in_folder(folder: Path, encoding: str | None) -> list[Entry]:
         note(f"Tables, studies and links to other folders are no entries: {some_of(others, len(others))}.")
     if not files:
         raise PrefrankError(f"The folder {folder} holds no entries. Put a file in it for each.")
-    names = tidied(pl.Series(list(files)), handwritten=True).fill_null("")
+    names = tidied(pl.Series(list(files)), is_text=True).fill_null("")
     entries = [
         entry_with([(str(path), path) for path in paths], encoding, name=name)
         for name, paths in zip(names, files.values(), strict=True)
@@ -79,12 +80,19 @@ def entry_with(files: list[tuple[str, Path | bytes]], encoding: str | None = Non
 
 
 def _in_table(table: Table, folder: Path | None, encoding: str | None) -> list[Entry]:
-    if isinstance(table, DelimitedTable):
-        table.keep_spaces()
-    layout, roles = _header(table)
+    roles = _roles(table.names)
+    if not {"name", "file"} & set(roles.values()):
+        top = table.head(range(len(table.names)), 200).columns
+        filled = [at for at, cells in enumerate(top) if cells.cast(pl.String).str.strip_chars().ne("").any()]
+        if len(filled) != 1:
+            raise PrefrankError(
+                f'{table.name} has no column of names. Give it a header with "item", and any of "text", '
+                '"file", "link", "prompt" and "author".'
+            )
+        roles = {filled[0]: "name"}
     entries: dict[tuple[str, str], tuple[int, Entry]] = {}
     faults: list[tuple[int, str]] = []
-    for place, cells in _rows(table, layout, roles, faults):
+    for place, cells in _rows(table, roles, faults):
         try:
             entry = _entry(cells, folder, encoding)
             first = entries.setdefault((entry.name, entry.prompt), (place, entry))
@@ -101,35 +109,13 @@ def _in_table(table: Table, folder: Path | None, encoding: str | None) -> list[E
         raise PrefrankError("\n".join(lines + more))
     if not entries:
         raise PrefrankError(f"{table.name} has no entries. Give a row for each.")
-    used = ", ".join(f"{role}={layout.shown(at)}" for at, role in roles.items())
+    used = ", ".join(f"{role}={table.shown(at)}" for at, role in roles.items())
     note(f"Read {_count(list(entries))} from {table.name} ({used}).")
-    if unused := [name for at, name in enumerate(layout.names) if name and at not in roles]:
+    if unused := [name for at, name in enumerate(table.names) if name and at not in roles]:
         note(
             f"Judges are not shown {some_of(unused, len(unused))}. They see the columns text, file and link."
         )
     return [entry for _, entry in entries.values()]
-
-
-def _header(table: Table) -> tuple[Layout, dict[int, str]]:
-    """Find the header below any titles, and give its columns their roles."""
-    filled = [(at, row) for at, row in enumerate(table.top) if any(row)]
-    if not filled:
-        raise PrefrankError(f"{table.name} is empty. Give a row for each entry.")
-    width = max(sum(map(bool, row)) for _, row in filled)
-    candidates = filled[:1] if table.names_first or width == 1 else filled[:10]
-    for at, row in candidates:
-        roles = _roles(row)
-        if {"name", "file"} & set(roles.values()) and sum(map(bool, row)) >= min(width, 2):
-            return Layout(row, at + 1), roles
-    at, row = filled[0]
-    if width == 1:
-        return Layout([""] * len(row), at + table.names_first, has_header=False), {
-            row.index(max(row)): "name"
-        }
-    raise PrefrankError(
-        f'{table.name} has no column of names. Give it a header with "item", and any of "text", "file", '
-        f'"link", "prompt" and "author". It begins with {some_of(row, len(row))}.'
-    )
 
 
 def _roles(header: list[str]) -> dict[int, str]:
@@ -155,17 +141,17 @@ def _roles(header: list[str]) -> dict[int, str]:
 
 
 def _rows(
-    table: Table, layout: Layout, roles: dict[int, str], faults: list[tuple[int, str]]
+    table: Table, roles: dict[int, str], faults: list[tuple[int, str]]
 ) -> Iterator[tuple[int, list[tuple[str, str]]]]:
     """Yield the place of each row, and its filled cells with their roles."""
-    for block in table.blocks(layout, list(roles)):
+    for block in table.read(list(roles)):
         faults += [(place, f"{fault}.") for place, fault in block.faults]
         columns = [
-            tidied(column.cast(pl.String), table.handwritten and role != "text")
+            tidied(column.cast(pl.String), table.is_text and role != "text")
             for column, role in zip(block.columns, roles.values(), strict=True)
         ]
         for place, *row in zip(block.places.tolist(), *columns, strict=True):
-            if any(row) and row != [layout.names[at] for at in roles]:
+            if any(row):
                 yield place, [(role, cell) for role, cell in zip(roles.values(), row, strict=True) if cell]
 
 

@@ -6,7 +6,7 @@ import polars as pl
 from prefrank.core.arrays import Flags
 from prefrank.core.messages import counted, note
 from prefrank.evidence import Events, Ids
-from prefrank.reading.builders.groups import Coded, combined, kept_ids, owners
+from prefrank.reading.builders.groups import Coded, combined, kept_ids, on_day, owners
 from prefrank.reading.cells.labels import encode
 from prefrank.reading.cells.rows import Rows
 
@@ -27,6 +27,8 @@ def events_from(rows: Rows) -> Events:
     time = rows.time()
     rows.settle()
     (user_ids, user), (item_ids, item) = kept_ids(rows, users), kept_ids(rows, items)
+    who = user_ids.name_some(user[:1]) if rows.has(owner) else "the user"
+    rows.put_in_words(f"{who} took {item_ids.name_some(item[:1])}" + on_day(time, rows), 0)
     type_ids, type_code = kept_ids(rows, types) if types else (None, None)
     return Events.from_codes(
         user_ids,

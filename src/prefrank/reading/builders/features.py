@@ -1,7 +1,5 @@
 """A table of the features of items or of users."""
 
-import io
-import os
 from contextlib import suppress
 from typing import Any
 
@@ -12,16 +10,15 @@ from prefrank.core.arrays import Codes
 from prefrank.core.messages import PrefrankError, quoted
 from prefrank.evidence import Ids
 from prefrank.evidence.features import Features
+from prefrank.reading.builders.side_files import opened
 from prefrank.reading.cells.labels import only_used
-from prefrank.reading.cells.rows import Options, Rows
-from prefrank.reading.formats.frames import memory_table
-from prefrank.reading.formats.sources import decoding, file_tables
-from prefrank.reading.formats.table import Layout, Table
-from prefrank.reading.schema.forms import Form, Roles
-from prefrank.reading.schema.recognise import Part
+from prefrank.reading.cells.rows import Rows
+from prefrank.reading.formats.sources import decoding
+from prefrank.reading.formats.table import Table, as_text
+from prefrank.reading.schema.forms import Form, Request, Roles
 from prefrank.reading.schema.vocabulary import columns_for, is_id, squashed
 
-MOST_COLUMNS = 2000
+MAX_COLUMNS = 2000
 
 _BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "\\n")
 
@@ -36,53 +33,45 @@ def as_features(
     """Read a file or a data frame. The ``known`` ids help to find the header and the column of ids."""
     if isinstance(source, Features):
         return source
+    table = opened(source, encoding, lambda row, _: not row[0].isdecimal() and known.find(row[:1])[0] < 0)
+    if len(table.names) > MAX_COLUMNS:
+        raise PrefrankError(
+            f"{table.name} has {len(table.names):,} columns, and the limit is {MAX_COLUMNS:,}. Join columns "
+            "of flags into one of tags, with | between them."
+        )
     with decoding(source):
-        is_file = isinstance(source, str | os.PathLike | io.IOBase)
-        table = file_tables(source, encoding)[0] if is_file else memory_table(source, False)
-        layout = _layout(table, role, known)
-        at = _id_column(table, layout, role, known)
-        roles = Roles(Form("features", (role,), ()), layout, {role: [at]})
-        rows = Rows([Part(table, roles, {}, [], keeps_every_column=True)], Options(None, skip_bad_rows))
-    # A column without a name under a header is the row numbers that pandas and R write.
-    wanted = [n for n, name in enumerate(layout.names) if n != at and (name or not layout.has_header)]
+        at = _id_column(table, role, known)
+        roles = Roles(Form("features", (role,)), table, {role: [at]})
+        rows = Rows([roles], Request(skip_bad_rows=skip_bad_rows, keeps_every_column=True))
+    wanted = table.unused([at])
     if not wanted:
         raise PrefrankError(f"{table.name} has only ids. Add a column for each feature of the {role}s.")
     ids, (code,) = rows.ids(role)
-    columns = {layout.shown(n): rows.labels("own", n) for n in wanted}
+    columns = {table.shown(n): rows.labels("own", n) for n in wanted}
     rows.settle()
     ids, (code,) = only_used(ids, rows.kept(code))
-    cells = pl.DataFrame({name: _as_text(x.values).gather(rows.kept(x.code)) for name, x in columns.items()})
-    return Features(ids, _one_row_each(cells, code, ids, table.name), table.name, layout.has_header)
+    cells = pl.DataFrame(
+        {name: _feature_cells(x.values).gather(rows.kept(x.code)) for name, x in columns.items()}
+    )
+    return Features(ids, _one_row_each(cells, code, ids, table.name), table.name, table.has_header)
 
 
-def _layout(table: Table, role: str, known: Ids) -> Layout:
-    at = next((at for at, row in enumerate(table.top) if any(row)), None)
-    if at is None:
-        raise PrefrankError(f"{table.name} is empty. Give a row for each {role}.")
-    row = table.top[at]
-    if len(row) > MOST_COLUMNS:
-        raise PrefrankError(
-            f"{table.name} has {len(row):,} columns, and the limit is {MOST_COLUMNS:,}. Join columns of "
-            "flags into one of tags, with | between them."
-        )
-    if not table.names_first and (row[0].isdecimal() or known.find(row[:1])[0] >= 0):
-        return Layout([""] * len(row), at, has_header=False)
-    return Layout(row, at + 1)
-
-
-def _id_column(table: Table, layout: Layout, role: str, known: Ids) -> int:
+def _id_column(table: Table, role: str, known: Ids) -> int:
     """Choose among the columns that are named like ids, and the first, by how many known ids they hold."""
-    words = [squashed(name) for name in layout.names]
+    words = [squashed(name) for name in table.names]
     if role in words:
         return words.index(role)
-    named = columns_for(role, layout.names)
-    claims = [at for at in named if is_id(layout.names[at])] + [at for at, w in enumerate(words) if w == "id"]
-    claims += [*named, next((at for at, name in enumerate(layout.names) if name), 0)]
-    full = [row for row in table.top if len(row) == len(layout.names)]
-    return max(claims, key=lambda at: (known.find(list({row[at] for row in full})) >= 0).sum())
+    named = columns_for(role, table.names)
+    claims = [at for at in named if is_id(table.names[at])] + [at for at, w in enumerate(words) if w == "id"]
+    claims += [*named, next((at for at, name in enumerate(table.names) if name), 0)]
+    cells = dict(zip(claims, table.head(claims, 200).columns, strict=True))
+    return max(
+        claims,
+        key=lambda at: (known.find(as_text(cells[at]).drop_nulls().str.strip_chars().unique()) >= 0).sum(),
+    )
 
 
-def _as_text(values: pl.Series) -> pl.Series:
+def _feature_cells(values: pl.Series) -> pl.Series:
     """Make the words that programs write for a missing value null. Lists, also those in JSON, stay lists."""
     if values.dtype.is_nested():
         return values.arr.to_list() if isinstance(values.dtype, pl.Array) else values

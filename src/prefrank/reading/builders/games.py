@@ -1,5 +1,6 @@
 """Comparisons, in each of the forms in which they are written down."""
 
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -7,17 +8,20 @@ import polars as pl
 
 from prefrank.core.arrays import Codes, Flags, Floats
 from prefrank.core.messages import PrefrankError, counted, note, quoted
+from prefrank.core.spelling import option
 from prefrank.evidence import Comparisons
 from prefrank.evidence.roster import Roster
 from prefrank.reading.builders.counts import counts_in, weight_of
 from prefrank.reading.builders.groups import as_fields, describing_ids
+from prefrank.reading.builders.repeats import Games, each_game_once, one_verdict_each, turned
 from prefrank.reading.cells.labels import only_used
-from prefrank.reading.cells.outcomes import outcomes_of
+from prefrank.reading.cells.outcomes import Outcomes, outcomes_of
 from prefrank.reading.cells.rows import Rows
+from prefrank.reading.schema.results import TRUTHS
 
 _FEW_TYPOS = 3
-_TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "x", "1", "1.0", "neutral"), 1.0)
-_TRUTHS |= dict.fromkeys(("false", "f", "no", "n", "", "0", "0.0"), 0.0)
+_BY_POSITION = r"(?i)^\W*(a|b|first|second|left|right)\b"
+_VENUES = {"home": 0.0, "h": 0.0, "away": -1.0, "a": -1.0, "n": 1.0}
 
 
 class GameRows:
@@ -29,45 +33,86 @@ class GameRows:
         self.items, self._players = rows.ids(*self._roles)
         self._split = rows.width(self._roles[0])
         self.a, self.b = self._players[0], self._players[self._split]
-        for at, mine in enumerate(self._players):
-            for theirs in self._players[at + 1 :]:
-                self._flag_repeats((mine == theirs) & (mine >= 0), mine)
-        self._covariates = rows.covariates
+        self._effects = {f"covariate {name}": name for name in rows.covariates}
+        alone = np.zeros(len(self.a), np.bool_)
+        for (at, mine), (other, theirs) in combinations(enumerate(self._players), 2):
+            twice = (mine == theirs) & (mine >= 0)
+            if (at < self._split) != (other < self._split):
+                self._flag_repeats(twice, mine)
+            elif twice.any():
+                self._players[other], alone = np.where(twice, -1, self._players[other]), alone | twice
+        if alone.any():
+            note(
+                "A player who fills two seats of a side plays alone, as at "
+                f"{rows.where(int(alone.argmax()))}."
+            )
 
     def _flag_repeats(self, repeated: Flags, code: Codes) -> None:
-        fault = "plays itself" if len(self._players) == 2 else "is in the game twice"
+        fault = "plays itself" if len(self._players) == 2 else "is on both sides"
         self.rows.flag(repeated, lambda row: f"{self.items.name_some(code[[row]])} {fault}")
 
-    def comparisons(self) -> Comparisons:
+    def comparisons(self, *, keeps_scores: bool = False) -> Comparisons:
         """Build the comparisons."""
         rows = self.rows
-        counts = _wins_and_ties(rows) if rows.has("wins_a") else None
-        results = {} if counts is not None else self._results()
-        columns, tables = self.settled(results | {"weight": weight_of(rows)})
-        if counts is not None:
-            weight = np.concatenate([rows.kept(count) * columns.get("weight", 1.0) for count in counts])
-            outcome = np.repeat([1.0, 0.0, 0.5], len(columns["a"]))
-            columns = {role: np.tile(column, 3) for role, column in columns.items()}
-            columns |= {"weight": weight, "outcome": outcome}
-        if "weight" in columns and not columns["weight"].any():
+        counts = _wins_and_ties(rows) if rows.has("wins_a") else {}
+        games, tables = self.settled((counts or self._results()) | {"weight": weight_of(rows)})
+        self._put_in_words(games, tables)
+        if self.sided and not counts and rows.roles.mention(["opp"], ["b"]):
+            games, kept = each_game_once(rows, games, tables["items"])
+            # Without a venue, which of a game's two rows was kept says nothing.
+            self.sided = kept is None or "away" in games
+        games = turned(games, games.pop("away")) if "away" in games else games
+        if "second outcome" in games:
+            games = _in_both_orders(games)
+        if rows.request.duplicates:
+            games = one_verdict_each(rows, games)
+        if counts:
+            weight = np.concatenate([games.pop(name) * games.get("weight", 1.0) for name in counts])
+            outcome = np.repeat([1.0, 0.0, 0.5], len(games["a"]))
+            games = {role: np.tile(column, 3) for role, column in games.items()} | {
+                "weight": weight,
+                "outcome": outcome,
+            }
+        if "weight" in games and not games["weight"].any():
             raise PrefrankError(f"No comparisons in {rows.name}: every count or weight is 0.")
-        if "time" not in columns:
+        if "time" not in games and not keeps_scores:
             # Only a method that follows time uses the scores, and they would keep identical games apart.
-            columns = {role: column for role, column in columns.items() if not role.startswith("score_")}
-        effects = {name: columns.pop(f"covariate {name}") for name in self._covariates}
-        return Comparisons.from_codes(sided=self.sided, covariates=effects, **tables, **columns)
+            games = {role: column for role, column in games.items() if not role.startswith("score_")}
+        effects = {name: games.pop(key) for key, name in self._effects.items()}
+        return Comparisons.from_codes(sided=self.sided, covariates=effects, **tables, **games)
+
+    def _put_in_words(self, games: Games, tables: dict[str, Any]) -> None:
+        share = games["outcome"][:1000] if "outcome" in games else np.ones(1)
+        row = int((share != 0.5).argmax())
+        a, b = (tables["items"].name_some(games[side][[row]]) for side in "ab")
+        if "wins_a" in games:
+            words = f"{a} beat {b} {games['wins_a'][row]:g} times, and lost {games['wins_b'][row]:g}"
+        else:
+            won = share[row] >= 0.5
+            words = f"{a if won else b} {'tied with' if share[row] == 0.5 else 'beat'} {b if won else a}"
+            scores = [games[f"score_{side}"][row] for side in ("ab" if won else "ba") if "score_a" in games]
+            words += " by {:g} to {:g}".format(*scores) if sum(scores) > 1 else ""
+            if tables["at_home"] and not ("neutral" in games and games["neutral"][row]):
+                words += ", at home" if won != ("away" in games and games["away"][row]) else ", away"
+            words += (
+                f", {games['weight'][row]:g} times" if "weight" in games and games["weight"][row] != 1 else ""
+            )
+            words += ", and the pair was also judged the other way round" * ("second outcome" in games)
+        words += f", says {tables['users'].name_some(games['user'][[row]])}" if "user" in games else ""
+        self.rows.put_in_words(words, row)
 
     def fixtures(self) -> tuple[Comparisons, pl.DataFrame]:
         """Return the games as ties, unsorted, beside the table's own columns."""
         own = self.rows.own_columns()
         columns, tables = self.settled({})
+        columns = turned(columns, columns.pop("away")) if "away" in columns else columns
         count = len(columns["a"])
-        effects = np.array([columns.pop(f"covariate {name}") for name in self._covariates]).reshape(-1, count)
+        effects = np.array([columns.pop(key) for key in self._effects]).reshape(-1, count)
         games = Comparisons(
             outcome=np.full(count, 0.5),
             weight=np.ones(count),
             covariates=np.ascontiguousarray(effects.T),
-            covariate_names=tuple(self._covariates),
+            covariate_names=tuple(self.rows.covariates),
             sided=self.sided,
             **tables,
             **columns,
@@ -77,28 +122,33 @@ class GameRows:
     def settled(self, more: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         """Settle the rows, and return their columns, with ``more``, and the tables of their ids."""
         rows = self.rows
-        columns = more | {"neutral": _neutral(rows)}
-        for nth, name in enumerate(self._covariates):
-            columns[f"covariate {name}"] = rows.numbers(
-                rows.cells("covariate", nth), f"covariate {quoted(name)}"
-            )
+        columns = more | _venues(rows)
+        for nth, (key, name) in enumerate(self._effects.items()):
+            columns[key] = rows.numbers(rows.cells("covariate", nth), f"covariate {quoted(name)}")
         described = describing_ids(rows)
         columns["time"] = rows.time()
         rows.settle()
 
         columns = {role: rows.kept(column) for role, column in columns.items() if column is not None}
         tables = self._sides(columns)
-        tables |= as_fields(rows, described) | {"at_home": self.sided and rows.roles.says_home()}
+        tables |= as_fields(rows, described) | {"at_home": rows.roles.says_home() or "away" in columns}
         columns |= {role: tables.pop(role) for role in described}
         return columns, tables
 
+    def without_result(self) -> Flags:
+        """Flag the rows that have no result yet."""
+        rows, needed = self.rows, self.rows.roles.form.needed
+        waiting = rows.standing() & (needed == ("a", "b") or needed[-1] in ("outcome", "score_b"))
+        if "outcome" in needed:
+            unplayed = self._read_outcomes(0).unplayed
+            return waiting & (rows.blanks("outcome") | (False if unplayed is None else unplayed))
+        for role in needed[2:] if "score_b" in needed else ():
+            waiting &= np.isnan(rows.cells(role).parsed()[0])
+        return waiting
+
     def pending(self) -> pl.DataFrame:
         """Set aside the rows that have no result yet, and return their ``a, b, judge`` as text."""
-        rows = self.rows
-        results = [role for role in rows.roles.form.needed if role in ("outcome", "score_a", "score_b")]
-        waiting = rows.standing() & (bool(results) or rows.roles.form.needed == ("a", "b"))
-        for role in results:
-            waiting &= rows.blanks(role) if role == "outcome" else np.isnan(rows.cells(role).parsed()[0])
+        rows, waiting = self.rows, self.without_result()
         rows.leave_out(waiting, "no result yet")
         sides = {"a": self.items.text.gather(self.a[waiting]), "b": self.items.text.gather(self.b[waiting])}
         judges = rows.labels("user") if rows.has("user") else None
@@ -131,7 +181,10 @@ class GameRows:
             read = {role: rows.cells(role).parsed()[0] for role in ("score_a", "score_b")}
             scores = {role: np.where(np.isfinite(values), values, np.nan) for role, values in read.items()}
         if self.sided:
-            return self._outcomes(scores) | scores
+            found = self._outcomes(0, scores) | scores
+            if rows.width("outcome") > 1:
+                found["second outcome"] = self._second_verdicts(found["outcome"])
+            return found
         tied = _tied(rows)
         if scores and (level := (scores["score_a"] == scores["score_b"]) & ~tied).any():
             if "tie" in rows.roles.name("winner").lower():
@@ -143,11 +196,24 @@ class GameRows:
                 )
         return {"outcome": 1 - tied / 2} | scores
 
-    def _outcomes(self, scores: dict[str, Floats]) -> dict[str, Floats]:
-        rows = self.rows
-        labels = rows.labels("outcome")
-        a, b, own = (rows.roles.layout.names[rows.roles.columns[role][0]] for role in ("a", "b", "outcome"))
-        found = outcomes_of(labels, self.items, self.a, self.b, (a, b, own))
+    def _second_verdicts(self, first: Floats) -> Floats:
+        """Some programs call the sides A and B as they were shown, so the second verdict's A is side b."""
+        second, standing = self._outcomes(1, {})["outcome"], self.rows.standing()
+        is_positional = self.rows.labels("outcome", 1).values.cast(pl.String).str.contains(_BY_POSITION).any()
+        if is_positional and standing.sum() > 1 and np.cov(first[standing], second[standing])[0, 1] < 0:
+            note("The second verdicts contradict the first, so they are read as naming the sides as shown.")
+            return 1 - second
+        return second
+
+    def _read_outcomes(self, nth: int) -> Outcomes:
+        rows, found = self.rows, self.rows.roles.columns
+        headers = [rows.roles.table.names[at] for at in (found["a"][0], found["b"][0], found["outcome"][nth])]
+        return outcomes_of(
+            rows.labels("outcome", nth), self.items, self.a, self.b, headers, rows.request.outcomes
+        )
+
+    def _outcomes(self, nth: int, scores: dict[str, Floats]) -> dict[str, Floats]:
+        rows, labels, found = self.rows, self.rows.labels("outcome", nth), self._read_outcomes(nth)
         if found.unplayed is not None:
             rows.leave_out(found.unplayed, "no result yet")
         if scores:
@@ -166,7 +232,8 @@ class GameRows:
         ):
             rows.advise(
                 "Leaving out every row of one result would bias the scores. An outcome is a, b, tie, the "
-                "winner's name, a score such as 2-1, or side a's share from 0 to 1.",
+                "winner's name, a score such as 2-1, or side a's share from 0 to 1. Say what other words "
+                f"mean with {option('outcomes')}.",
                 may_skip=False,
             )
         if found.undecided is not None:
@@ -194,27 +261,36 @@ def _tied(rows: Rows) -> Flags:
     return tied
 
 
-def _wins_and_ties(rows: Rows) -> list[Floats]:
-    wins = [counts_in(rows, role) for role in ("wins_a", "wins_b")]
+def _in_both_orders(games: Games) -> Games:
+    """The two verdicts on a pair share their errors, as votes on one prompt do."""
+    second, count = games.pop("second outcome"), len(games["a"])
+    games.setdefault("prompt", np.arange(count))
+    both = {name: np.tile(column, 2) for name, column in games.items()}
+    return turned(both | {"outcome": np.append(games["outcome"], second)}, np.arange(2 * count) >= count)
+
+
+def _wins_and_ties(rows: Rows) -> dict[str, Floats]:
+    wins = {role: counts_in(rows, role) for role in ("wins_a", "wins_b")}
     ties = [counts_in(rows, "ties", nth) for nth in range(rows.width("ties"))]
-    return [*wins, sum(ties, np.zeros(len(wins[0])))]
+    return wins | {"ties": sum(ties, np.zeros(len(wins["wins_a"])))}
 
 
-def _neutral(rows: Rows) -> Flags | None:
+def _venues(rows: Rows) -> dict[str, Flags]:
+    """Flag the games on neutral ground and, where the column says so, those that side a played away."""
     if not rows.has("neutral"):
-        return None
+        return {}
     labels = rows.labels("neutral")
-    truth = _truths(labels.values)[labels.code]
+    says_where = labels.values.cast(pl.String).str.contains("(?i)^(home|away|h|a)$").any()
+    truth = _truths(labels.values, TRUTHS | (_VENUES if says_where else {}))[labels.code]
     unread = np.isnan(truth) & rows.standing()
     if "neutral" in rows.roles.guessed and unread.any():
         row = int(unread.argmax())
         rows.give_up("neutral", row, f"flag {quoted(labels.text(row))} is neither true nor false")
-        return None
+        return {}
     rows.flag(unread, lambda row: f"neutral {quoted(labels.text(row))} is neither true nor false")
-    neutral: Flags = truth == 1
-    return neutral
+    return {"neutral": truth == 1} | ({"away": truth == -1} if says_where else {})
 
 
-def _truths(cells: pl.Series) -> Floats:
+def _truths(cells: pl.Series, meanings: dict[str, float] = TRUTHS) -> Floats:
     words = cells.cast(pl.String).fill_null("").str.strip_chars().str.to_lowercase()
-    return words.replace_strict(_TRUTHS, default=None, return_dtype=pl.Float64).cast(pl.Float64).to_numpy()
+    return words.replace_strict(meanings, default=None, return_dtype=pl.Float64).cast(pl.Float64).to_numpy()

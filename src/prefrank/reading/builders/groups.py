@@ -7,9 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from prefrank.core.arrays import Codes, Offsets
+from prefrank.core.arrays import Codes, Floats, Offsets
 from prefrank.core.messages import PrefrankError
 from prefrank.evidence import Ids
+from prefrank.evidence.rows import as_dates
+from prefrank.reading.cells.dates import LARGEST_POSITION
 from prefrank.reading.cells.labels import only_used
 from prefrank.reading.cells.rows import Rows
 
@@ -58,7 +60,7 @@ def kept_ids(rows: Rows, coded: Coded) -> Coded:
 
 def as_fields(rows: Rows, described: dict[str, Coded]) -> dict[str, Any]:
     """Return ``describing_ids`` of the settled rows as the fields of evidence, with a code for each row."""
-    fields: dict[str, Any] = {"independent": "cluster" in rows.roles.switched_off}
+    fields: dict[str, Any] = {"independent": rows.request.given.get("cluster") == []}
     for role, coded in described.items():
         ids, fields[role] = kept_ids(rows, coded)
         if role == "user":
@@ -67,6 +69,12 @@ def as_fields(rows: Rows, described: dict[str, Coded]) -> dict[str, Any]:
             # A model remembers the column of its categories, to find it again in fixtures and newer games.
             fields["categories"] = Ids(ids.values.alias(rows.roles.name("category")))
     return fields
+
+
+def on_day(time: Floats | None, rows: Rows, row: int = 0) -> str:
+    """Say when a settled row happened, if its time is a date."""
+    day = 0 if time is None else rows.kept(time)[row]
+    return f", on {as_dates(np.floor([day]))[0]}" if LARGEST_POSITION < abs(day) < 1e5 else ""
 
 
 def shared(rows: Rows, role: str, group: Codes | Offsets, values: NDArray[Any], unit: str) -> NDArray[Any]:

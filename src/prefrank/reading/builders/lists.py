@@ -22,13 +22,13 @@ from prefrank.reading.builders.groups import (
     shared,
     varies_within,
 )
-from prefrank.reading.builders.marks import one_mark_each
+from prefrank.reading.builders.marks import one_mark_each, put_order_in_words
 from prefrank.reading.cells.rows import Rows
 from prefrank.reading.schema.results import DID_NOT_FINISH, DID_NOT_START, place_of
 from prefrank.reading.schema.vocabulary import squashed
 
 # Stand-ins that no file holds as a place.
-_NOT_FINISHED, _NOT_STARTED = 1e300, 2e300
+_NOT_FINISHED, _NOT_STARTED = 1e200, 1e300
 
 
 def rankings_from(rows: Rows) -> Rankings:
@@ -41,6 +41,7 @@ def rankings_from(rows: Rows) -> Rankings:
     rows.settle()
     (list_ids, owner), (items, item) = kept_ids(rows, lists), kept_ids(rows, entrants)
     place, time = rows.kept(place), None if time is None else rows.kept(time)
+    put_order_in_words(rows, list_ids, items, owner, item, place, "lower")
     fields = as_fields(rows, described)
     fields |= {role: shared(rows, role, owner, fields[role], "list") for role in described}
     if weight is not None:
@@ -54,7 +55,7 @@ def rankings_from(rows: Rows) -> Rankings:
     rankings = Rankings(replace(places, value=-places.value), **fields)
     if not (is_raced or rows.roles.says_places() or _are_ranks(places)):
         rankings = replace(rankings, better_marks="lower")
-    return replace(rankings, unlisted=rows.options.unlisted or _unlisted(rows, rankings, is_raced))
+    return replace(rankings, unlisted=rows.request.unlisted or _unlisted(rows, rankings, is_raced))
 
 
 def _lists(rows: Rows, described: dict[str, Coded]) -> Coded:
@@ -80,16 +81,16 @@ def _lists(rows: Rows, described: dict[str, Coded]) -> Coded:
 
 def _places(rows: Rows, owner: Codes) -> tuple[Floats, bool]:
     """Also say whether anybody failed to start or finish, as happens only in a race."""
-    place = rows.numbers(rows.cells("place").respelled(_spelled_place), "place", blanks=True)
+    parts = (rows.cells("place", nth).respelled(_spelled_place) for nth in range(rows.width("place")))
+    place = rows.total("place", [rows.numbers(part, "place", blanks=True) for part in parts])
     is_raced = bool((place >= _NOT_FINISHED).any())
-    rows.leave_out(np.isnan(place), "no place")
-    rows.leave_out(place == _NOT_STARTED, "an entrant who did not start")
+    rows.leave_out(place >= _NOT_STARTED, "an entrant who did not start")
     if (place < 1).any() and rows.roles.says_places():
         warn(
             f"{rows.where(int((place < 1).argmax()))}: a place below 1 counts as better than first. If it "
             'means "did not finish", write DNF.'
         )
-    if (unfinished := (place == _NOT_FINISHED) & rows.standing()).any():
+    if (unfinished := (place >= _NOT_FINISHED) & rows.standing()).any():
         last = np.zeros(owner.max() + 1)
         np.maximum.at(last, owner, np.where(place < _NOT_FINISHED, place, 0))
         place = np.where(unfinished, last[owner] + 1, place)
@@ -117,12 +118,11 @@ def _are_ranks(places: Ratings) -> bool:
 def _unlisted(rows: Rows, lists: Rankings, is_raced: bool) -> Literal["absent", "last", "unsure"]:
     """Tell ballots, whose voters saw every name, from races and from subsets that were dealt out."""
     orders, lengths = lists.orders, np.diff(lists.orders.starts)
-    is_ballot = rows.roles.says_ballots()
+    is_ballot = rows.roles.shape == "ballots" or rows.roles.mention(("ballot", "vote", "candidate", "choice"))
+    is_raced |= rows.roles.mention(("race", "heat", "game", "match", "round", "driver", "player", "team"))
     if (lengths == len(lists.items)).all() or lists.better_marks or lists.roster or lists.prompt is not None:
         return "absent"
-    if not is_ballot and (
-        is_raced or rows.roles.says_races() or (orders.time is not None and not lists.users)
-    ):
+    if not is_ballot and (is_raced or (orders.time is not None and not lists.users)):
         return "absent"
     counts = np.ones(len(lengths)) if lists.counts is None else lists.counts
     shown = np.bincount(orders.item, counts[orders.user], len(lists.items))

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from prefrank.core.arrays import Codes, Floats
-from prefrank.core.messages import PrefrankError, counted, note
+from prefrank.core.messages import PrefrankError, counted, note, quoted, warn
 from prefrank.core.spelling import option
 from prefrank.evidence import Ids, Rankings, Ratings, RepeatedItemError
 from prefrank.reading.builders.groups import (
@@ -18,18 +18,18 @@ from prefrank.reading.builders.groups import (
     varies_within,
 )
 from prefrank.reading.cells.rows import Rows
+from prefrank.reading.schema.forms import option_for
 from prefrank.reading.schema.vocabulary import squashed
 
 _CONFLICTS_SHOWN = 10
+_ROWS_SEARCHED = 20_000
+_CODES_FOR_NO_MARK = (-1, -9, -99, -999)
 
 
 def ratings_from(rows: Rows) -> Ratings | Rankings:
     """Build ratings, in which a blank means "not rated". Marks for several questions make a list for each."""
     users, items = owners(rows, "user"), owners(rows, "item")
-    value = rows.numbers(rows.cells("rating"), "rating", blanks=True)
-    rows.leave_out(np.isnan(value), "no rating")
-    if squashed(rows.roles.name("rating")) == "myrating":
-        rows.leave_out(value == 0, 'a "My Rating" of 0, which reading lists write for "not rated"')
+    value = _marks(rows)
     described = describing_ids(rows)
     keys = {role: coded for role, coded in described.items() if role != "user"}
     keys |= {"list": owners(rows, "list")} if rows.has("list") else {}
@@ -42,6 +42,16 @@ def ratings_from(rows: Rows) -> Ratings | Rankings:
     marks = one_mark_each(
         rows, list_ids, item_ids, owner, item, rows.kept(value), None if time is None else rows.kept(time)
     )
+    put_order_in_words(rows, list_ids, item_ids, owner, item, rows.kept(value), "higher")
+    lower = (
+        option("places", True)
+        if rows.roles.shape
+        else option_for(rows.roles.table, place=rows.roles.columns["rating"])
+    )
+    rows.other_way = (
+        rows.example
+        and f"If lower is better, use {lower}{' instead' * ('rating' not in rows.roles.guessed)}."
+    )
     if not keys:
         return marks
     fields = as_fields(rows, described)
@@ -49,9 +59,52 @@ def ratings_from(rows: Rows) -> Ratings | Rankings:
     return Rankings(marks, better_marks="higher", **fields)
 
 
+def _marks(rows: Rows) -> Floats:
+    """Several columns are the parts of one mark, and are added up."""
+    parts = [
+        rows.numbers(rows.cells("rating", nth), "rating", blanks=True) for nth in range(rows.width("rating"))
+    ]
+    value = rows.total("rating", parts)
+    if squashed(rows.roles.name("rating")) == "myrating":
+        rows.leave_out(value == 0, 'a "My Rating" of 0, which reading lists write for "not rated"')
+    lowest = np.fmin.reduce(value, initial=0)
+    if lowest in _CODES_FOR_NO_MARK and not ((value > lowest) & (value < 0)).any() and np.nanmax(value) >= 4:
+        # With a 0 beside it, the scale may really start at −1.
+        is_apart = lowest < -1 or not (value == 0).any()
+        remedy = option("where", f"{rows.roles.name('rating')}!=-1")
+        fate = "are left out" if is_apart else f"count as the lowest, unless you pass {remedy}"
+        warn(
+            f"{rows.where(int((value == lowest).argmax()))}: {lowest:g} is the only negative mark, as a code "
+            f"for a failed one would be. Such rows ({(value == lowest).sum():,}) {fate}."
+        )
+        rows.spoil((value == lowest) & is_apart)
+    return value
+
+
+def put_order_in_words(
+    rows: Rows, lists: Ids, items: Ids, owner: Codes, item: Codes, value: Floats, better: str
+) -> None:
+    """Describe the best and the worst of the first list that has an order."""
+    for code in list(dict.fromkeys(owner[:_ROWS_SEARCHED].tolist()))[:50]:
+        own = np.flatnonzero(owner[:_ROWS_SEARCHED] == code)
+        ends = [int(own[value[own].argmax()]), int(own[value[own].argmin()])][
+            :: 1 if better == "higher" else -1
+        ]
+        if ends[0] != ends[1]:
+            best, worst = (f"{items.name_some(item[[row]])} ({value[row]:g})" for row in ends)
+            role = next((role for role in ("list", "user", "prompt") if rows.has(role)), "")
+            is_named = role and role != rows.roles.table.numbered
+            whose = f"{'in' if role == 'list' else 'for'} {quoted(lists.text[code])}, " if is_named else ""
+            words = f"{whose}{best} is ahead of {worst}" + f", as {better} is better" * (
+                rows.roles.shape != "ballots"
+            )
+            rows.put_in_words(words, *ends)
+            return
+
+
 def _needs_keys(rows: Rows, users: Coded, items: Coded, keys: dict[str, Coded]) -> bool:
     """Whether guessed columns split the marks. Personal methods are better served by whole ratings."""
-    standing, family = rows.standing(), rows.options.family
+    standing, family = rows.standing(), rows.request.family
     if not any(varies_within(items[1], code, standing).any() for _, code in keys.values()):
         return False
     cell = users[1][standing].astype(np.int64) * len(items[0]) + items[1][standing]
@@ -69,7 +122,8 @@ def one_mark_each(
         # Leave the handler first: its traceback holds arrays as large as the evidence.
         pass
     repeated = pl.Series(owner.astype(np.int64) * len(items) + item).is_duplicated().arg_true().to_numpy()
-    rule = rows.options.duplicates
+    rule = rows.request.duplicates
+    rows.may_lack_a_key = rule is None and len(repeated) > max(_CONFLICTS_SHOWN, len(value) / 100)
     row, mark = pl.col("row"), pl.col("mark")
     table = pl.DataFrame(
         {"row": repeated, "owner": owner[repeated], "item": item[repeated], "mark": value[repeated]}
@@ -97,9 +151,12 @@ def one_mark_each(
         ]
         if conflicts.height > len(lines):
             lines.append(f"That is {len(lines)} of {conflicts.height:,} conflicts.")
-        raise PrefrankError(
-            "\n".join([*lines, f"Remove one of each, or pass {option('duplicates', 'last')}, first or mean."])
-        )
+        if key := rows.roles.missing_key:
+            raise PrefrankError(
+                f"{lines[0]} Those rows are in different lists. Add {option_for(rows.roles.table, list=key)}."
+            )
+        remedy = f"Remove one of each, or pass {option('duplicates', 'last')}, first or mean."
+        raise PrefrankError("\n".join([*lines, remedy]))
     settled = (
         f", with {counted(conflicts.height, 'conflict')} settled by the {rule}" if conflicts.height else ""
     )

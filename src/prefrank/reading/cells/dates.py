@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, date, datetime
-from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -14,8 +13,7 @@ from prefrank.core.arrays import Flags, Floats, Offsets
 from prefrank.core.messages import PrefrankError, note, quoted, silenced
 from prefrank.evidence.rows import as_datetimes
 from prefrank.reading.cells.numbers import NumberCollector, Numbers
-
-DateOrder = Literal["day-first", "month-first", "year-first"]
+from prefrank.reading.schema.forms import DateOrder
 
 _EITHER_ORDER = (
     "%Y-%m-%d",
@@ -51,8 +49,14 @@ _CLOCKS = (
 )
 _ZONE_HOURS = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _ZONE_HOURS |= {"BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
+ZONE = (
+    r"(\d:\d\d(?::[\d.]+)?(?: ?[AaPp][Mm])?) ?(?:Z|[A-Z]{3,4}|(?:GMT|UTC)?[+-]\d\d?(?::?\d\d)?)(?: \(.*\))?$"
+)
 _TWO_DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 1)
-_MOST_FAILURES = 100
+_SUSPECT_GAP_DAYS = 730
+LARGEST_POSITION = 5_000
+"""Smaller numbers are likelier to be positions in a history than days in the 1970s."""
+_MAX_FAILURES = 100
 _SPREADSHEET_DAYS_BEFORE_1970 = 25_569
 _EARLIEST_DAY = -354_285
 """The start of the year 1000. Anything earlier is a two-digit year that was read as four."""
@@ -85,22 +89,34 @@ def days_since_1970(
 def day_of(value: object, what: str) -> float:
     """Return one date that a user typed, in days since 1970. A bare year is its first day."""
     text = value.isoformat() if isinstance(value, date) else str(value).strip()
+    if re.fullmatch(r"(1[89]|2[01])\d\d|\d{4}-\d\d", text):
+        text = f"{text}-01-01"[:10]
     collector = NumberCollector()
-    collector.add(
-        pl.Series(
-            [
-                f"{text}-01-01"
-                if re.fullmatch(r"(1[89]|2[01])\d\d", text)
-                else f"{text}-01"
-                if re.fullmatch(r"\d{4}-\d\d", text)
-                else text
-            ]
-        )
-    )
+    collector.add(pl.Series([text]))
     with suppress(AmbiguousDateError), silenced():
         if np.isfinite(day := days_since_1970(collector.finish(), None, np.zeros(1, np.bool_), str)[0]):
             return float(day)
     raise PrefrankError(f"{what} takes a date such as 2024-01-31, not {quoted(value)}.")
+
+
+def by_the_local_clock(column: pl.Series) -> pl.Series:
+    """Return times without their zones, so that an evening stays on its own day."""
+    if column.dtype == pl.Datetime:
+        return column.dt.replace_time_zone(None)
+    return column.str.strip_chars().str.replace(ZONE, "${1}") if column.dtype == pl.String else column
+
+
+def far_from_the_rest(days: Floats) -> Flags:
+    """Flag the few times that a gap of years parts from all the others, as a mistyped year does."""
+    if len(days) < 10 or np.ptp(days) < _SUSPECT_GAP_DAYS or days.max() < LARGEST_POSITION:
+        return np.zeros(len(days), np.bool_)
+    some = np.sort(days[:: 1 + len(days) // 10_000])
+    low, high = some[1 + len(some) // 50], some[-2 - len(some) // 50]
+    gap = max(_SUSPECT_GAP_DAYS, (high - low) / 4)
+    late, early = np.unique(days[days >= high]), np.unique(days[days <= low])
+    after, before = late[1:][np.diff(late) > gap], early[:-1][np.diff(early) > gap]
+    far: Flags = (days >= after.min(initial=np.inf)) | (days <= before.max(initial=-np.inf))
+    return far
 
 
 def _written_dates(cells: pl.Series, rows: Offsets, length: int, order: DateOrder | None) -> Floats:
@@ -185,7 +201,7 @@ def _parsed_loosely(cells: pl.Series, order: str, guess: bool) -> Floats:
             if not numeric or (int(numeric[1]) == leading and not (guess and order == "year-first")):
                 days[at] = first.replace(tzinfo=first.tzinfo or UTC).timestamp() / 86_400
         except (ValueError, OverflowError):
-            if (failures := failures + 1) > _MOST_FAILURES:
+            if (failures := failures + 1) > _MAX_FAILURES:
                 break
     return np.where(days >= _EARLIEST_DAY, days, np.nan)
 

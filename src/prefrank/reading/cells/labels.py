@@ -30,8 +30,8 @@ class Labels:
 class LabelCollector:
     """Gathers a column of names block by block."""
 
-    def __init__(self, handwritten: bool) -> None:
-        self._handwritten = handwritten
+    def __init__(self, is_text: bool) -> None:
+        self._is_text = is_text
         self._categories = pl.Categories.random()
         self._parts: list[pl.Series] = []
 
@@ -39,7 +39,7 @@ class LabelCollector:
         """Take the next block."""
         # Text is bulky, so it is coded at once, unless it is one frame's column of very many names.
         if isinstance(column.dtype, pl.String | pl.Enum | pl.Null) and (
-            self._handwritten or not has_varied_text(column)
+            self._is_text or not has_varied_text(column)
         ):
             column = column.cast(pl.String).cast(pl.Categorical(self._categories))
         self._parts.append(column.fill_nan(None) if column.dtype.is_float() else column)
@@ -55,7 +55,7 @@ class LabelCollector:
         self._parts = []
         if isinstance(column.dtype, pl.Categorical | pl.String):
             values, codes = factorised(column)
-            values = tidied(values, self._handwritten)
+            values = tidied(values, self._is_text)
         elif column.dtype.is_nested():
             values, codes = column, np.arange(len(column), dtype=np.int32)
         else:
@@ -67,14 +67,14 @@ class LabelCollector:
         return Labels(values.extend_constant(None, 1), codes)
 
 
-def tidied(names: pl.Series, handwritten: bool) -> pl.Series:
+def tidied(names: pl.Series, is_text: bool) -> pl.Series:
     """Make blanks null. In a file, padding and how an accent or a space is stored are no part of a name."""
     stripped = names.str.strip_chars().str.strip_chars("\0\ufeff")
-    kept = stripped.str.normalize("NFC").str.replace_all("[\xa0\u202f]", " ") if handwritten else names
+    kept = stripped.str.normalize("NFC").str.replace_all("[\xa0\u202f]", " ") if is_text else names
     return pl.select(pl.when(stripped != "").then(kept)).to_series()
 
 
-def lookalikes(names: pl.Series) -> pl.Series:
+def similar_names(names: pl.Series) -> pl.Series:
     """Return the names that differ from another only in case, spacing, quotes or dashes, side by side."""
     plain = (
         names.str.to_lowercase()

@@ -1,5 +1,6 @@
 """What an outcome says: a side, the winner's own name, a tie, or side a's share of the win."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from prefrank.numerics.lookups import looked_up
 from prefrank.reading.cells.labels import Labels
 from prefrank.reading.schema.results import meanings
 
-_MOST_WORDS = 1_000
+_MAX_WORDS = 1_000
 
 
 class Outcomes(NamedTuple):
@@ -25,24 +26,26 @@ class Outcomes(NamedTuple):
     scores: Floats | None
 
 
-def outcomes_of(outcomes: Labels, items: Ids, a: Codes, b: Codes, headers: tuple[str, str, str]) -> Outcomes:
+def outcomes_of(
+    outcomes: Labels, items: Ids, a: Codes, b: Codes, headers: Sequence[str], told: Mapping[str, str]
+) -> Outcomes:
     """Read a column of outcomes. ``headers`` are those of side a, side b and the column itself."""
-    values = outcomes.values.cast(pl.Int8) if outcomes.values.dtype == pl.Boolean else outcomes.values
+    values = outcomes.values
     labels, code, (name_a, name_b, _) = values.cast(pl.String).fill_null(""), outcomes.code, headers
     item = items.find(labels)
     # A column of very many winners' names is not searched for words.
     found = meanings(
-        labels if len(labels) <= _MOST_WORDS else labels.set(pl.Series(item >= 0), "nan"), *headers
+        labels if len(labels) <= _MAX_WORDS else labels.set(pl.Series(item >= 0), "nan"), headers, told
     )
     scores = None if np.isnan(found.scores).all() else found.scores[:, code]
     unplayed = found.unplayed[code] if found.unplayed.any() else None
-    if name_a.endswith("0") and name_b.endswith("1") and "1" in labels:
+    if name_a.endswith("0") and name_b.endswith("1") and "1" in labels and not told:
         warn(
             f"The outcome 1 is read as a win for side a, {quoted(name_a)}. If it names the winner's column, "
             f"swap the sides with {columns(a='NAME', b='NAME')}."
         )
     by_word = looked_up(found.share, code)
-    if (item < 0).all():
+    if (item < 0).all() or (told and not np.isnan(by_word).any()):
         return Outcomes(by_word, None, unplayed, scores)
 
     named = np.where(item < 0, -2, item)[code]

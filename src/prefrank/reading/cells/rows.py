@@ -1,47 +1,36 @@
 """The rows of a table as typed columns, with everything that is wrong in them reported together."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from prefrank.core.arrays import Codes, Flags, Floats
-from prefrank.core.messages import PrefrankError, counted, note, quoted, some_of, warn
-from prefrank.core.methods import Family
+from prefrank.core.messages import PrefrankError, counted, note, quoted, silenced, some_of, warn
 from prefrank.core.spelling import columns, option
 from prefrank.evidence import Ids
+from prefrank.evidence.rows import as_dates
 from prefrank.reading.cells.columns import ENTRANTS, FAULTS_SHOWN, Columns
-from prefrank.reading.cells.dates import AmbiguousDateError, DateOrder, days_since_1970
-from prefrank.reading.cells.labels import LONGEST_ID, Labels, encode, lookalikes, words_for_missing
+from prefrank.reading.cells.dates import ZONE, AmbiguousDateError, day_of, days_since_1970, far_from_the_rest
+from prefrank.reading.cells.labels import LONGEST_ID, Labels, encode, similar_names, words_for_missing
 from prefrank.reading.cells.numbers import Numbers
-from prefrank.reading.schema.forms import FIXTURES, option_for
-from prefrank.reading.schema.recognise import Part
+from prefrank.reading.schema.forms import MisreadError, Request, Roles, option_for
 
 Column = TypeVar("Column", bound=NDArray[Any])
-
-
-@dataclass(frozen=True)
-class Options:
-    """How the user wants doubtful rows treated."""
-
-    duplicates: str | None = None
-    skip_bad_rows: bool = False
-    dates: DateOrder | None = None
-    last_moment: float | None = None
-    unlisted: Literal["absent", "last"] | None = None
-    family: Family | None = None
 
 
 class Rows:
     """Reads the columns that have a role. Each is then taken once, and ``settle`` says which rows stand."""
 
-    def __init__(self, parts: Sequence[Part], options: Options, name: str = "") -> None:
-        read = Columns(parts)
-        self.roles, self.options, self.name = read.roles, options, name or parts[0].table.name
+    def __init__(self, parts: Sequence[Roles], request: Request, name: str = "") -> None:
+        read = Columns(parts, request)
+        self.roles, self.request, self.name = read.roles, request, name or parts[0].table.name
+        self.example = self.other_way = ""
+        self.may_lack_a_key = False
         self._tables = [(part.table.name, part.table.unit) for part in parts]
         self._places, self._part_ends, self._columns = read.places, read.part_ends, read.cells
         self.covariates = list(parts[0].covariates)
@@ -62,16 +51,20 @@ class Rows:
 
     def where(self, row: int, other: int | None = None) -> str:
         """Name the file and the place of a row, or of two."""
-        (part, place), (other_part, other_place) = (
-            self._place(row),
-            self._place(row if other is None else other),
-        )
+        part, place = self._place(row)
+        other_part, other_place = self._place(row if other is None else other)
         name, unit = self._tables[part]
-        if other is None:
+        if (part, place) == (other_part, other_place):
             return f"{name} {unit} {place}"
-        if other_part != part:
+        if other is not None and other_part != part:
             return f"{self.where(row)} and {self.where(other)}"
         return f"{name} {unit if ' ' in unit else f'{unit}s'} {place} and {other_place}"
+
+    def put_in_words(self, words: str, row: int, other: int | None = None) -> None:
+        """Keep what one settled row says, or two, for the account of the input."""
+        where = self.where(row, other)
+        where = where.removeprefix(f"{self.name} ").capitalize() if len(self._tables) == 1 else where
+        self.example = f"{where}: {words}."
 
     def labels(self, role: str, nth: int = 0) -> Labels:
         """Return a column of names as it stands."""
@@ -81,8 +74,8 @@ class Rows:
 
     def own_columns(self) -> pl.DataFrame:
         """Return every column of the table as it stands."""
-        layout = self.roles.layout
-        own = {layout.shown(at): self.labels("own", at) for at in range(len(layout.names))}
+        table = self.roles.table
+        own = {table.shown(at): self.labels("own", at) for at in range(len(table.names))}
         return pl.DataFrame({name: cells.values.gather(cells.code) for name, cells in own.items()})
 
     def faulty(self) -> Flags:
@@ -138,6 +131,13 @@ class Rows:
         assert isinstance(column, Numbers)
         return column
 
+    def total(self, role: str, parts: list[Floats]) -> Floats:
+        """Add up the columns of a mark. A row may lack all of them, but not some."""
+        total = sum(parts[1:], parts[0])
+        self.leave_out(np.logical_and.reduce([np.isnan(part) for part in parts]), f"no {role}")
+        self.flag(np.isnan(total), f"a part of the {role} is missing")
+        return total
+
     def numbers(self, column: Numbers, what: str, *, blanks: bool = False) -> Floats:
         """Return a column of finite numbers, with NaN for a blank if ``blanks`` allows it."""
         values, unreadable, doubtful = column.parsed()
@@ -157,26 +157,43 @@ class Rows:
 
     def time(self) -> Floats | None:
         """Return days since 1970, and leave out the rows past the last moment that is wanted."""
-        days = self._days()
-        if self.options.last_moment is not None:
-            if days is None:
-                raise PrefrankError(
-                    f"{option('at')} needs the time of each row. Name its column with {columns(time='NAME')}."
-                )
-            self.leave_out(days > self.options.last_moment, f"a time after that of {option('at')}")
+        days = self._days("time")
+        self.leave_out(self.too_late(), f"a time after that of {option('at')}")
+        if days is not None and len(odd := np.flatnonzero(far_from_the_rest(days[self.standing()]))):
+            row = int(np.flatnonzero(self.standing())[odd[0]])
+            warn(
+                f"{self.where(row)}: the time {as_dates(np.floor(days[[row]]))[0]} is years away from the "
+                "rest"
+                + f", as in {counted(len(odd) - 1, 'other row')}" * (len(odd) > 1)
+                + ". If it is a slip, correct it."
+            )
         return days
 
-    def _days(self) -> Floats | None:
+    def too_late(self) -> Flags:
+        """Flag the rows after ``at``. A date takes in its whole day, by the clock of each row's own zone."""
+        at = self.request.at
+        if at is None:
+            return np.zeros(len(self._bad), np.bool_)
+        with silenced():
+            days = self._days("time" if re.search(ZONE, str(at)) else "local_time")
+        if days is None:
+            raise PrefrankError(
+                f"{option('at')} needs the time of each row. Name its column with {columns(time='NAME')}."
+            )
+        last = day_of(at, option("at"))
+        return days > (last if last % 1 else last + 1 - 1e-9)
+
+    def _days(self, role: str) -> Floats | None:
         """A column that was only guessed, and cannot be read for sure, is not used."""
         if not self.has("time"):
             return None
-        column, guessed = self.cells("time"), "time" in self.roles.guessed
+        column, guessed = self.cells(role), "time" in self.roles.guessed
         try:
             days = days_since_1970(
                 column,
-                self.options.dates,
+                self.request.dates,
                 self.standing()
-                & (self.roles.form.optional != FIXTURES.optional or len(self.roles.form.needed) > 2),
+                & (not self.request.keeps_every_column and self.roles.form.needed != ("a", "b")),
                 lambda unit: f"The numbers in the {self._cell('time')} are taken as {unit}.",
             )
         except AmbiguousDateError as ambiguity:
@@ -188,6 +205,19 @@ class Rows:
             self.give_up("time", ambiguity.row, cause, remedy)
             return None
         unread = np.isnan(days) & self.standing()
+        blank = unread & np.isnan(column.plain)
+        blank[column.odd_rows] = False
+        if (
+            guessed
+            and self.roles.form.kind == "comparisons"
+            and 0 < 2 * blank.sum() <= self.standing().sum()
+            and (blank == unread).all()
+        ):
+            warn(
+                f"{self.where(int(blank.argmax()))}: the game has no date. Such games ({blank.sum():,}) take "
+                "that of the row above."
+            )
+            return pl.Series(days, nan_to_null=True).forward_fill().backward_fill().to_numpy()
         if guessed and unread.any():
             row = int(unread.argmax())
             self.give_up("time", row, f"{quoted(column.text(row))} is not a date like 2024-01-31")
@@ -195,10 +225,8 @@ class Rows:
         self.flag(unread, lambda row: f"the time {quoted(column.text(row))} is not a date like 2024-01-31")
         return days
 
-    def give_up(self, role: str, row: int, cause: str, remedy: str = "") -> None:
+    def give_up(self, role: str, row: int, cause: str, remedy: str = "Fix it if it is needed") -> None:
         """Warn that a guessed column is not used."""
-        if not remedy:
-            remedy = "Fix it if it is needed"
         warn(
             f"{self.where(row)}: the {role} {cause}, so the column {quoted(self.roles.name(role))} is not "
             f"used. {remedy}; {columns(**{role: None})} switches it off."
@@ -243,21 +271,19 @@ class Rows:
             if count > len(lines):
                 lines.append(f"That is {len(lines)} of {count:,} bad rows.")
             if count > max(standing.sum(), 1):
-                self._remedies.insert(
-                    0,
-                    f" Most rows are bad, so this reading of the file is probably wrong: "
+                self.advise(
+                    "Most rows are bad, so this reading of the file is probably wrong: "
                     f"{self.roles.describe()}.",
+                    may_skip=False,
                 )
-                self._may_skip = False
-            if self.options.skip_bad_rows:
-                warn("\n".join([f"Skipped {counted(count, 'bad row')}:", *lines]) + "".join(self._remedies))
+            remedies = "".join(self._remedies)
+            if self.request.skip_bad_rows:
+                warn("\n".join([f"Skipped {counted(count, 'bad row')}:", *lines]) + remedies)
+            elif self._may_skip:
+                fix = f"Fix the row{'s' * (count > 1)}, or pass {option('skip_bad_rows', True)}."
+                raise PrefrankError("\n".join(lines) + (" " if count == 1 else "\n") + fix + remedies)
             else:
-                fix = (
-                    f"Fix the row{'s' * (count > 1)}, or pass {option('skip_bad_rows', True)}."
-                    * self._may_skip
-                )
-                remedy = (fix + "".join(self._remedies)).strip()
-                raise PrefrankError("\n".join(lines) + (" " if count == 1 else "\n") + remedy)
+                raise MisreadError(f"{lines[0]} That is one of {counted(count, 'bad row')}.{remedies}")
         if not standing.any() and not may_be_empty:
             raise PrefrankError(f"No {self.roles.form.kind} in {self.name}: it has no usable row of data.")
         self._keep = None if standing.all() else standing
@@ -272,7 +298,7 @@ class Rows:
         return bisect_right(self._part_ends, row), int(self._places[row])
 
     def _warn_of_odd_names(self, names: pl.Series) -> None:
-        if len(alike := lookalikes(names)):
+        if len(alike := similar_names(names)):
             warn(
                 f"In {self.name}, names that differ only in case, spacing or punctuation are kept apart: "
                 f"{some_of(alike[:6], len(alike), 6)}. If two mean the same, spell them alike."
@@ -289,7 +315,7 @@ class Rows:
         known = both.filter(pl.min_horizontal("name", "id") >= 0)["name"].to_numpy()
         if (shared := np.flatnonzero(np.bincount(known) > 1)).size:
             options = option_for(
-                self.roles.layout, **{role: self.roles.id_column(role) or 0 for role in roles}
+                self.roles.table, **{role: [self.roles.id_column(role) or 0] for role in roles}
             )
             warn(
                 f"In {self.name}, several ids share a name and are taken as one: {names.name_some(shared)}. "
@@ -298,4 +324,4 @@ class Rows:
 
     def _cell(self, role: str) -> str:
         name = self.roles.name(role)
-        return f"column {quoted(name)}" if self.roles.layout.has_header else f"column {name}"
+        return f"column {quoted(name)}" if self.roles.table.has_header else f"column {name}"

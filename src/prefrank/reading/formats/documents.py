@@ -1,18 +1,19 @@
 """The files of entries: documents become text, and everything else is kept as it is."""
 
 import io
+import re
 import zipfile
-import zlib
 from pathlib import Path
-from xml.etree import ElementTree
 
 from prefrank.core.messages import PrefrankError
 from prefrank.reading.formats.sources import decoding, text_in
 from prefrank.study.entry import MAX_FILE_BYTES, Attachment
 
 _TEXT_SUFFIXES = (".txt", ".text", ".md", ".markdown")
-_WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
-_WORD_SPACES = {f"{_WORD}tab": "\t", f"{_WORD}br": "\n"}
+_XML = (".xml", ".rels")
+_HIDDEN_RUN = re.compile(
+    rb'<w:r(?: [^>]*)?><w:rPr>(?:(?!</w:rPr>).)*?<w:vanish(?: w:val="(?:1|true|on)")? ?/>.*?</w:r>', re.DOTALL
+)
 
 
 def document_parts(name: str, source: Path | bytes, encoding: str | None) -> tuple[str, Attachment | None]:
@@ -31,22 +32,26 @@ def document_parts(name: str, source: Path | bytes, encoding: str | None) -> tup
         raise PrefrankError(f"Cannot read {name}: {cause}. Check the path.") from error
     if file.suffix in _TEXT_SUFFIXES:
         with decoding(name):
-            return text_in(content, name, encoding).read().lstrip("\ufeff\n").rstrip(), None
+            return text_in(content, name, encoding)().read().lstrip("\n").rstrip(), None
     return _word_text(content, name) if file.suffix == ".docx" else "", file
 
 
 def _word_text(content: bytes, name: str) -> str:
+    import mammoth
+
     try:
-        with zipfile.ZipFile(io.BytesIO(content)).open("word/document.xml") as part:
-            document = ElementTree.fromstring(part.read(MAX_FILE_BYTES))
-    except (zipfile.BadZipFile, zlib.error, KeyError, RuntimeError, ElementTree.ParseError) as error:
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        if (
+            sum(part.file_size for part in archive.infolist() if part.filename.endswith(_XML))
+            > MAX_FILE_BYTES
+        ):
+            raise ValueError("its text is too long")
+        # mammoth keeps hidden text, which may be the name that an author hid from the judges.
+        with zipfile.ZipFile(shown := io.BytesIO(), "w") as copy:
+            for part in archive.namelist():
+                copy.writestr(part, _HIDDEN_RUN.sub(b"", archive.read(part)) if part.endswith(_XML) else b"")
+        text: str = mammoth.extract_raw_text(shown).value
+    except Exception as error:
+        # A damaged document can fail anywhere in mammoth, with any error.
         raise PrefrankError(f"{name} is a damaged Word document. Save it again, or as a PDF.") from error
-    paragraphs = (
-        "".join(
-            piece.text or "" if piece.tag == f"{_WORD}t" else _WORD_SPACES.get(piece.tag, "")
-            for run in paragraph.iter(f"{_WORD}r")
-            for piece in run
-        )
-        for paragraph in document.iter(f"{_WORD}p")
-    )
-    return "\n\n".join(filter(str.strip, paragraphs))
+    return "\n\n".join(filter(str.strip, text.split("\n\n")))

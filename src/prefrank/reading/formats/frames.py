@@ -1,9 +1,13 @@
-"""Tables whose columns have names and types: data frames, Parquet files and matrices."""
+"""Tables whose columns have names and types: data frames, Parquet files, matrices and Python collections."""
 
 import io
+import json
 import os
+import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,105 +15,82 @@ import polars as pl
 
 from prefrank.core.messages import PrefrankError, quoted
 from prefrank.evidence.factorising import SAMPLE_ROWS, is_varied
-from prefrank.reading.formats.objects import frame_of_columns, frame_of_rows, typed_column
-from prefrank.reading.formats.table import INDEX, TOP_ROWS, Block, Layout, Table
+from prefrank.evidence.ids import as_column
+from prefrank.reading.formats.records import fields_of
+from prefrank.reading.formats.table import INDEX, Block, Table, growing_slices
 
-MOST_PARQUET_ROWS = 500_000_000
+MAX_PARQUET_ROWS = 500_000_000
 
 _POLARS_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
 
-class FrameTable(Table):
-    """A Polars frame, of which only the wanted columns are ever collected."""
+def frame_table(frame: pl.DataFrame | pl.LazyFrame, name: str = "the table") -> Table:
+    """Wrap a Polars frame, of which only the wanted columns are ever collected."""
 
-    unit = "row index"
-    names_first = True
-    handwritten = False
-
-    def __init__(self, frame: pl.DataFrame | pl.LazyFrame, name: str = "the table") -> None:
-        self.name = name
-        head = self._collected(frame.head(TOP_ROWS))
-        while nested := [name for name, kind in head.schema.items() if kind == pl.Struct]:
-            frame = frame.unnest(nested, separator=".")
-            head = self._collected(frame.head(TOP_ROWS))
-        self._frame = frame
-        self.labels: list[Any] = list(head.columns)
-        self.top = _top(
-            self.labels, head.with_columns(pl.selectors.datetime().cast(pl.Datetime("ms"))).iter_columns()
-        )
-
-    def blocks(self, layout: Layout, positions: Sequence[int]) -> Iterator[Block]:
-        distinct = list(dict.fromkeys(positions))
-        frame = self._collected(self._frame.select(pl.nth(distinct)))
-        yield _block([frame.to_series(distinct.index(at)) for at in positions])
-
-    def _collected(self, frame: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame:
+    def collected(part: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame:
         try:
-            return frame.collect() if isinstance(frame, pl.LazyFrame) else frame
+            return part.collect() if isinstance(part, pl.LazyFrame) else part
         except _POLARS_FAILURES as error:
-            raise _damaged(self.name, error) from error
+            raise _damaged(name, error) from error
 
+    def blocks(positions: Sequence[int], size: int | None) -> Iterator[Block]:
+        distinct = list(dict.fromkeys(positions))
+        for rows in growing_slices(length, size):
+            part = collected(frame.select(pl.nth(distinct))[rows])
+            columns = [_plain(part.to_series(distinct.index(at))) for at in positions]
+            yield Block(columns, np.arange(rows.start, rows.stop))
 
-class ForeignTable(Table):
-    """A pandas or Arrow table. Only the wanted columns are converted."""
-
-    unit = "row index"
-    names_first = True
-    handwritten = False
-    name = "the table"
-
-    def __init__(self, frame: Any) -> None:
-        self._frame = frame
-        self.labels: list[Any] = list(frame.columns)
-        head = frame.head(TOP_ROWS)
-        self.top = _top(self.labels, (head.get_column(label).to_list() for label in self.labels))
-
-    def blocks(self, layout: Layout, positions: Sequence[int]) -> Iterator[Block]:
-        yield _block([_converted(self._frame.get_column(self.labels[at])) for at in positions])
+    while nested := [key for key, kind in collected(frame.head(0)).schema.items() if kind == pl.Struct]:
+        frame = frame.unnest(nested, separator=".")
+    names = frame.collect_schema().names()
+    length = len(frame) if isinstance(frame, pl.DataFrame) else collected(frame.select(pl.len())).item()
+    if length > MAX_PARQUET_ROWS:
+        raise PrefrankError(
+            f"{name} has {length:,} rows, and the limit is {MAX_PARQUET_ROWS:,}. Take a sample, or add up "
+            "identical rows in a weight column."
+        )
+    return Table(name, [key.strip() for key in names], blocks)
 
 
 def parquet_table(content: bytes, name: str) -> Table:
     """Open a Parquet file."""
-    try:
-        # Only the moments matter here, and Polars would otherwise panic at a zone such as +05:30.
-        os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
-        frame = pl.scan_parquet(io.BytesIO(content))
-        rows = frame.select(pl.len()).collect().item()
-    except _POLARS_FAILURES as error:
-        raise _damaged(name, error) from error
-    if rows > MOST_PARQUET_ROWS:
-        raise PrefrankError(
-            f"{name} has {rows:,} rows, and the limit is {MOST_PARQUET_ROWS:,}. Take a sample, or add up "
-            "identical rows in a weight column."
-        )
-    return FrameTable(frame, name)
+    # Polars would otherwise panic at a zone such as +05:30.
+    os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
+    return frame_table(pl.scan_parquet(io.BytesIO(content)), name)
 
 
-def memory_table(source: Any, wide: bool, square: bool = False) -> Table:
-    """Wrap a data frame, a SciPy sparse matrix or, for a wide sheet, a NumPy matrix."""
+def memory_table(source: Any, wide: bool = False, square: bool = False) -> Table:
+    """Wrap a data frame, a collection, a SciPy sparse matrix or, for a sheet, a NumPy matrix."""
     if isinstance(source, Mapping) and not hasattr(source, "tocoo"):
         source = frame_of_columns(source)
     elif isinstance(source, list | tuple | Iterator):
         source = frame_of_rows(source, ("winner", "loser"))
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
-        return FrameTable(source)
+        return frame_table(source)
     sparse = sys.modules.get("scipy.sparse")
-    if sparse is not None and sparse.issparse(source) and source.ndim == 2 and not wide:
-        cells = source.tocoo()
-        columns = {
-            "user": cells.row.astype(np.int64),
-            "item": cells.col.astype(np.int64),
-            "rating": cells.data,
-        }
-        return FrameTable(pl.DataFrame(columns), "the matrix")
-    if sparse is not None and sparse.issparse(source) and source.ndim == 2 and square:
+    if sparse is not None and sparse.issparse(source) and source.ndim == 2 and (square or not wide):
+        if not square:
+            return frame_table(_stored_cells(source), "the matrix")
         source = source.toarray()
     if isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "iuf" and wide:
         frame = pl.DataFrame(np.asarray(source), [str(at) for at in range(source.shape[1])], orient="row")
-        matrix = FrameTable(frame.with_row_index("user"), "the matrix")
-        matrix.labels[1:] = range(source.shape[1])
-        return matrix
+        matrix = frame_table(frame.with_row_index("user"), "the matrix")
+        return replace(matrix, labels=["user", *range(source.shape[1])])
+    return _foreign_table(source, wide, square)
 
+
+def _stored_cells(matrix: Any) -> pl.DataFrame:
+    """SciPy adds up the entries of one cell. A stored 0 is a rating, unless it pads a block or band."""
+    cells = matrix.tocoo(copy=True)
+    cells.sum_duplicates()
+    if matrix.format in ("bsr", "dia"):
+        cells.eliminate_zeros()
+    columns = {"user": cells.row.astype(np.int64), "item": cells.col.astype(np.int64), "rating": cells.data}
+    return pl.DataFrame(columns)
+
+
+def _foreign_table(source: Any, wide: bool, square: bool) -> Table:
+    """Wrap a pandas or Arrow table. Only the wanted columns are converted."""
     import narwhals as nw
 
     try:
@@ -121,7 +102,14 @@ def memory_table(source: Any, wide: bool, square: bool = False) -> Table:
             f"Cannot read a {type(source).__name__}. Give a path, a pandas, Polars or Arrow table, a SciPy "
             "sparse matrix, records or, with wide=True or matrix=True, a NumPy matrix."
         )
-    return ForeignTable(frame)
+    labels = list(frame.columns)
+
+    def blocks(positions: Sequence[int], size: int | None) -> Iterator[Block]:
+        for rows in growing_slices(len(frame), size):
+            columns = [_plain(_converted(frame.get_column(labels[at])[rows])) for at in positions]
+            yield Block(columns, np.arange(rows.start, rows.stop))
+
+    return Table("the table", [str(label).strip() for label in labels], blocks, labels=labels)
 
 
 def with_index(source: Any, wide: bool = False, square: bool = False) -> Any:
@@ -140,24 +128,73 @@ def with_index(source: Any, wide: bool = False, square: bool = False) -> Any:
     return nw.from_native(source.rename_axis(INDEX).reset_index(), eager_only=True)
 
 
+def frame_of_columns(columns: Mapping[Any, Any]) -> pl.DataFrame:
+    """Return a dict of columns as a frame. A single value stands for a whole column of it."""
+    lists = {
+        str(name): list(cells.values() if isinstance(cells, Mapping) else cells)
+        for name, cells in columns.items()
+        if isinstance(cells, Iterable) and not isinstance(cells, str)
+    }
+    lengths = {len(cells) for cells in lists.values()}
+    if len(lengths) > 1:
+        sizes = ", ".join(f"{quoted(name)} has {len(cells):,}" for name, cells in lists.items())
+        raise PrefrankError(f"The columns differ in length: {sizes}. Give each a value for every row.")
+    length = max(lengths, default=1)
+    return pl.DataFrame({str(k): _typed(lists.get(str(k), [cell] * length)) for k, cell in columns.items()})
+
+
+def frame_of_rows(rows: Iterable[Any], pair_names: Sequence[str]) -> pl.DataFrame:
+    """Return dicts, named tuples or plain rows as a frame. Plain rows of two get ``pair_names``."""
+    listed = [row._asdict() if hasattr(row, "_asdict") else row for row in rows]
+    if not listed:
+        raise PrefrankError("The list is empty. Give at least one row.")
+    if all(isinstance(row, Mapping) for row in listed):
+        return frame_of_columns(fields_of(listed, "The list"))
+    for at, row in enumerate(listed):
+        if not isinstance(row, list | tuple | np.ndarray) or len(row) != len(listed[0]):
+            raise PrefrankError(
+                f"Row {at} of the list is {quoted(row)}. Give every row as a dict, or as tuples of one "
+                "length, such as (winner, loser)."
+            )
+    names = pair_names if len(listed[0]) == 2 else range(len(listed[0]))
+    return frame_of_columns(dict(zip(names, zip(*listed, strict=True), strict=True)))
+
+
+def _typed(cells: list[Any]) -> pl.Series:
+    """Return Python values in their common type. None and NaN are missing, and a mixture is text."""
+    cells = [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]
+    present = [at for at, cell in enumerate(cells) if cell is not None and cell == cell]
+    values = [cells[at] for at in present]
+    values = [json.dumps(x, default=str) if isinstance(x, list | tuple | dict) else x for x in values]
+    numbers = all(isinstance(value, int | float | np.number) for value in values)
+    if numbers and any(isinstance(value, float | np.floating) for value in values):
+        values = [float(value) for value in values]
+    column = as_column(values)
+    if column.dtype == pl.Object:
+        column = as_column(map(str, values))
+    return column if len(present) == len(cells) else column.clear(len(cells)).scatter(present, column)
+
+
 def _converted(column: Any) -> pl.Series:
     import narwhals as nw
 
-    if column.dtype == nw.String and hasattr(native := column.to_native(), "factorize"):
-        sample = native.iloc[:: len(native) // SAMPLE_ROWS + 1]
-        if not is_varied(len(sample), sample.nunique(), len(native)):
+    if column.dtype == nw.String and len(column) > SAMPLE_ROWS and hasattr(column.to_native(), "factorize"):
+        sample = column.to_native().iloc[:: len(column) // SAMPLE_ROWS + 1]
+        if not is_varied(len(sample), sample.nunique(), len(column)):
             # Converting each distinct text once is far quicker than converting every cell.
-            return _coded(native).alias(str(column.name))
-    if getattr(column.dtype, "time_zone", None):
-        # Polars knows no zone such as +05:30.
-        column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+            return _coded(column.to_native())
+    zone = getattr(column.dtype, "time_zone", None) or "UTC"
     try:
-        converted: pl.Series = column.to_polars()
+        # Polars knows no zone such as +05:30, and no pandas period, so those go through text.
+        if (zone == "UTC" or "/" in zone) and column.dtype != nw.Unknown:
+            converted: pl.Series = column.to_polars()
+            return converted
     except (ValueError, TypeError, ImportError, AttributeError, OverflowError):
         # PyArrow may be absent, and a pandas column of mixed Python objects has no type in it.
-        cells = zip(column.to_list(), column.is_null().to_list(), strict=True)
-        return typed_column([None if gap else cell for cell, gap in cells]).alias(str(column.name))
-    return converted
+        pass
+    cells = zip(column.to_list(), column.is_null().to_list(), strict=True)
+    is_dated = column.dtype == nw.Datetime
+    return _typed([None if gap else cell.isoformat() if is_dated else cell for cell, gap in cells])
 
 
 def _coded(native: Any) -> pl.Series:
@@ -169,22 +206,23 @@ def _coded(native: Any) -> pl.Series:
     else:
         found, distinct = native.factorize()
         codes = pl.Series(found.astype(np.int32)).scatter(np.flatnonzero(found < 0), None)
-        texts = typed_column(distinct.tolist()).cast(pl.String)
+        texts = _typed(distinct.tolist()).cast(pl.String)
     return texts.cast(pl.Categorical(pl.Categories.random())).gather(codes.reinterpret(signed=False))
 
 
-def _block(columns: list[pl.Series], first_row: int = 0) -> Block:
-    for column in columns:
-        if isinstance(column.dtype, pl.Struct | pl.Binary | pl.Object | pl.BaseExtension):
-            raise PrefrankError(
-                f"The column {quoted(column.name)} has the type {column.dtype}. Use text, numbers or dates."
-            )
-    return Block(columns, np.arange(first_row, first_row + len(columns[0])))
-
-
-def _top(labels: list[Any], columns: Any) -> list[list[str]]:
-    rows = [labels, *zip(*columns, strict=True)]
-    return [["" if cell is None else str(cell).strip() for cell in row] for row in rows]
+def _plain(column: pl.Series) -> pl.Series:
+    """Write bytes as text: sixteen of them as a UUID, and others as the text that old files keep so."""
+    column = column.ext.storage() if isinstance(column.dtype, pl.BaseExtension) else column
+    if zone := re.fullmatch(r"([+-])(\d\d):(\d\d)", getattr(column.dtype, "time_zone", None) or ""):
+        # Polars cannot work in a zone such as +05:30, so these go through text.
+        local = column.dt.epoch("ms") + int(zone[1] + "60000") * (60 * int(zone[2]) + int(zone[3]))
+        return local.cast(pl.Datetime("ms")).dt.to_string("%Y-%m-%dT%H:%M:%S%.3f") + zone[0]
+    if column.dtype != pl.Binary:
+        return column
+    if not (column.bin.size() == 16).all():
+        with suppress(pl.exceptions.ComputeError):
+            return column.cast(pl.String)
+    return column.bin.encode("hex").str.replace(r"^(.{8})(.{4})(.{4})(.{4})(.{12})$", "$1-$2-$3-$4-$5")
 
 
 def _damaged(name: str, error: BaseException) -> PrefrankError:

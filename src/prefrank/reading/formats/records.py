@@ -1,7 +1,8 @@
 """JSON and JSON Lines. Numbers are kept as they are spelled, since an id is text."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable
+from contextlib import suppress
 from itertools import chain, islice, zip_longest
 from typing import Any, TextIO
 
@@ -9,7 +10,9 @@ import numpy as np
 import polars as pl
 
 from prefrank.core.messages import PrefrankError
-from prefrank.reading.formats.table import TOP_ROWS, Block, Layout, Table
+from prefrank.reading.formats.table import Block, Table, blocks_of
+
+MAX_FIELDS = 5_000
 
 _RECORDS_IN_A_BLOCK = 20_000
 _DECODER = json.JSONDecoder(
@@ -21,42 +24,43 @@ Record = dict[str, Any] | str
 """An object, or what is wrong with the thing that stood in its place."""
 
 
-class RecordTable(Table):
-    """Objects whose keys are the columns."""
-
-    unit = "record"
-    names_first = True
-
-    def __init__(self, records: Iterable[tuple[int, Record]], name: str) -> None:
-        self.name = name
-        rest = iter(records)
-        opening = list(islice(rest, _RECORDS_IN_A_BLOCK))
-        self._records = chain(opening, rest)
-        objects = [record for _, record in opening if isinstance(record, dict)]
-        if opening and not objects:
-            place, fault = opening[0]
-            raise PrefrankError(f"{name} {self.unit} {place}: {fault}. Give one JSON object for each row.")
-        self._keys = list(dict.fromkeys(key for record in objects for key in record))
-        self.top = [[key.strip() for key in self._keys]]
-        self.top += [
-            [(_text(row.get(key)) or "").strip() for key in self._keys] for row in objects[:TOP_ROWS]
-        ]
-
-    def blocks(self, layout: Layout, positions: Sequence[int]) -> Iterator[Block]:
-        keys = [self._keys[at] for at in positions]
-        while records := list(islice(self._records, _RECORDS_IN_A_BLOCK)):
-            rows = {place: record for place, record in records if isinstance(record, dict)}
-            yield Block(
-                [pl.Series([_text(row.get(key)) for row in rows.values()], dtype=pl.String) for key in keys],
-                np.fromiter(rows, np.int64),
-                [(place, record) for place, record in records if isinstance(record, str)],
-            )
+def record_table(records: Iterable[tuple[int, Record]], name: str, unit: str) -> Table:
+    """Return a table with a column for each key that any record has."""
+    rest, frames, places, faults = iter(records), [pl.DataFrame()], list[int](), []
+    while block := list(islice(rest, _RECORDS_IN_A_BLOCK)):
+        rows = {place: record for place, record in block if isinstance(record, dict) and record}
+        faults += [(place, record) for place, record in block if isinstance(record, str)]
+        places += rows
+        frames.append(
+            pl.DataFrame({key: _text(x) for key, x in fields_of(list(rows.values()), name).items()})
+        )
+    if faults and not places:
+        raise PrefrankError(
+            f"{name} {unit} {faults[0][0]}: {faults[0][1]}. Give one JSON object for each row."
+        )
+    frame = pl.concat(frames, how="diagonal")
+    whole = Block(frame.get_columns(), np.array(places, dtype=np.int64), faults)
+    return Table(name, [key.strip() for key in frame.columns], blocks_of(whole), unit, is_text=True)
 
 
-class LineTable(RecordTable):
-    """Records that are known by their line."""
-
-    unit = "line"
+def fields_of(records: list[Any], name: str, depth: int = 4) -> dict[str, list[Any]]:
+    """Return the cells of each field. Those of nested objects get dotted names."""
+    keys = dict.fromkeys(chain.from_iterable(records))
+    if len(keys) > MAX_FIELDS:
+        raise PrefrankError(f"{name} has over {MAX_FIELDS:,} different keys. Give every row the same fields.")
+    fields: dict[str, list[Any]] = {}
+    for key in keys:
+        cells = [record.get(key) for record in records]
+        if depth and dict in set(map(type, cells)):
+            inner = [cell if isinstance(cell, dict) else {} for cell in cells]
+            with suppress(PrefrankError):
+                if nested := fields_of(inner, name, depth - 1):
+                    fields |= {f"{key}.{part}": own for part, own in nested.items()}
+                    cells = [None if isinstance(cell, dict) else cell for cell in cells]
+                    if cells.count(None) == len(cells):
+                        continue
+        fields[str(key)] = cells
+    return fields
 
 
 def json_table(text: TextIO, name: str) -> Table:
@@ -68,7 +72,7 @@ def json_table(text: TextIO, name: str) -> Table:
         filled += filter(None, [line.strip()])
     if not filled or (len(filled) == 2 and _opens_json_lines(*filled)):
         lines = enumerate(chain(opening, text), 1)
-        return LineTable(((number, _line(line)) for number, line in lines if line.strip()), name)
+        return record_table(((number, _line(line)) for number, line in lines if line.strip()), name, "line")
     try:
         document = _DECODER.decode("".join(opening) + text.read())
     except json.JSONDecodeError as error:
@@ -77,13 +81,11 @@ def json_table(text: TextIO, name: str) -> Table:
         ) from error
     except RecursionError as error:
         raise PrefrankError(f"{name} is nested too deeply. Give a list of flat objects.") from error
-    return RecordTable(enumerate(map(_record, _rows(document)), 1), name)
+    return record_table(enumerate(map(_record, _rows(document)), 1), name, "record")
 
 
 def _opens_json_lines(first: str, second: str) -> bool:
-    return isinstance(_line(first), dict) or (
-        not first.startswith("[") and isinstance(_line(second), dict) and "[" not in first
-    )
+    return isinstance(_line(first), dict) or ("[" not in first and isinstance(_line(second), dict))
 
 
 def _rows(document: Any) -> list[Any]:
@@ -107,12 +109,10 @@ def _rows(document: Any) -> list[Any]:
 
 def _games_of_a_round(part: Any) -> list[Any]:
     for key in _GAME_LISTS if isinstance(part, dict) else ():
-        if (
-            isinstance(games := part.get(key), list)
-            and games
-            and all(isinstance(game, dict) for game in games)
-        ) and any(isinstance(cell, str) and not cell.isdigit() for cell in games[0].values()):
-            return games
+        games = part.get(key)
+        are_objects = isinstance(games, list) and games and all(isinstance(game, dict) for game in games)
+        if are_objects and any(isinstance(cell, str) and not cell.isdigit() for cell in games[0].values()):
+            return list(games)
     return [part]
 
 
@@ -126,19 +126,14 @@ def _line(line: str) -> Record:
 
 
 def _record(value: object) -> Record:
-    return flattened(value) if isinstance(value, dict) else "not an object with named fields"
+    return value if isinstance(value, dict) else "not an object with named fields"
 
 
-def flattened(record: Mapping[Any, Any], depth: int = 4) -> dict[str, Any]:
-    """Give the fields of nested objects dotted names."""
-    flat: dict[str, Any] = {}
-    for key, value in record.items():
-        if isinstance(value, dict) and depth:
-            flat |= {f"{key}.{name}": inner for name, inner in flattened(value, depth - 1).items()}
-        else:
-            flat[key] = value
-    return flat
-
-
-def _text(value: object) -> str | None:
-    return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def _text(cells: list[Any]) -> pl.Series:
+    if not set(map(type, cells)) <= {str, type(None)}:
+        cells = [x if x is None or isinstance(x, str) else json.dumps(x, ensure_ascii=False) for x in cells]
+    try:
+        return pl.Series(cells, dtype=pl.String)
+    except (UnicodeError, TypeError):
+        # Half an emoji, as a model's answer that was cut short may end in, is valid JSON but not text.
+        return pl.Series([x and x.encode(errors="replace").decode() for x in cells], dtype=pl.String)

@@ -1,70 +1,62 @@
 """From a path or standard input to bytes, and from bytes to the right kind of table."""
 
+import filecmp
 import gzip
 import io
 import os
 import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TextIO
+from urllib.parse import unquote
 
+import polars as pl
 from charset_normalizer import from_bytes
 
 from prefrank.core.messages import PrefrankError, note, quoted, some_of
 from prefrank.core.spelling import option
-from prefrank.reading.formats.delimited import DelimitedTable
-from prefrank.reading.formats.frames import parquet_table
-from prefrank.reading.formats.pgn import TAG, pgn_table
-from prefrank.reading.formats.preflib import OLD_HEADER, PreflibTable
+from prefrank.reading.formats import pgn, preflib
+from prefrank.reading.formats.delimited import delimited_grid
+from prefrank.reading.formats.frames import memory_table, parquet_table
 from prefrank.reading.formats.records import json_table
 from prefrank.reading.formats.study import study_table
-from prefrank.reading.formats.table import Table
-from prefrank.reading.formats.workbook import sheet_tables
+from prefrank.reading.formats.table import Grid, Table
+from prefrank.reading.formats.workbook import sheet_grids
 from prefrank.study.file import is_study
 
 File = str | os.PathLike[str] | IO[Any]
 
-MOST_UNPACKED = 8 * 2**30
-MOST_EXPANSION = 200
+MAX_UNPACKED_BYTES = 8 * 2**30
+_MAX_EXPANSION = 200
 _ALWAYS_UNPACKED = 2**28
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _UNREAD_FORMATS = {
     b"BZh9": "packed with bzip2. Unpack it first",
     b"\xfd7zXZ": "packed with xz. Unpack it first",
     b"\x28\xb5\x2f\xfd": "packed with zstd. Unpack it first",
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook. Save it as xlsx without a password",
-    b"SQLite format 3\0": "a database, and no whole study. Give the path of a study, or export a table",
+    b"SQLite format 3\0": "a database, but not a study. Give the path of a study, or export a table",
 }
-_TABLE_SUFFIXES = frozenset(
-    [
-        "csv",
-        "tsv",
-        "tab",
-        "txt",
-        "dat",
-        "data",
-        "json",
-        "jsonl",
-        "ndjson",
-        "parquet",
-        "xlsx",
-        "pgn",
-        "soc",
-        "soi",
-        "toc",
-        "toi",
-    ]
-)
+_TABLE_SUFFIX = re.compile("csv|tsv|tab|txt|data?|inter|jsonl?|ndjson|parquet|xlsx|pgn|[st]o[ci]")
 _PROSE = re.compile("readme|licen[cs]e", re.IGNORECASE)
-_PREFLIB_HEADER = re.compile(r"^# *(ALTERNATIVE NAME \d+|NUMBER ALTERNATIVES):", re.MULTILINE)
 
 
-def file_tables(source: File, encoding: str | None, sheet: str | None = None) -> list[Table]:
-    """Open a path, an open file or "-" for standard input. Only a workbook can hold more than one table."""
+def is_file(source: object) -> bool:
+    """Whether this is a path or an open file, and not a table in memory."""
+    return isinstance(source, str | os.PathLike) or hasattr(source, "readline")
+
+
+def tables_in(
+    source: Any, encoding: str | None = None, sheet: str | None = None, *, spaces: bool = True
+) -> list[Table | Grid]:
+    """Open a path, an open file, "-" for standard input or an object. Only a workbook has several tables."""
+    if not is_file(source):
+        return [memory_table(source)]
     name = name_of(source)
     if isinstance(source, str | os.PathLike) and sheet is None and is_study(source):
         return [study_table(source, name)]
@@ -74,7 +66,7 @@ def file_tables(source: File, encoding: str | None, sheet: str | None = None) ->
     if content.startswith(b"\x1f\x8b"):
         content = _unpacked(content, name)
     if content.startswith(b"PK\x03\x04"):
-        return sheet_tables(content, name, sheet)
+        return list(sheet_grids(content, name, sheet))
     if sheet is not None:
         raise PrefrankError(f"{name} is not a workbook, so it has no sheets. Leave out {option('sheet')}.")
     if content.startswith(b"PAR1"):
@@ -82,21 +74,52 @@ def file_tables(source: File, encoding: str | None, sheet: str | None = None) ->
     for signature, what in _UNREAD_FORMATS.items():
         if content.startswith(signature):
             raise PrefrankError(f"{name} is {what}.")
-    return [_text_table(text_in(content, name, encoding), name)]
+    return [_text_table(text_in(content, name, encoding), name, spaces)]
 
 
 def files_in(folder: Path) -> list[Path]:
-    """Return the files of a folder and its subfolders that could hold a table, in order of name."""
+    """Return the files of a folder and its subfolders that could be tables, in order and each once."""
     found = [path for path in sorted(folder.rglob("*")) if path.is_file()]
     found = [path for path in found if not any(part[0] in "._~" for part in path.relative_to(folder).parts)]
-    files = [path for path in found if _suffix(path.name) in _TABLE_SUFFIXES and not _PROSE.match(path.name)]
+    files = [path for path in found if _suffix(path.name) in preflib.SUFFIXES] or [
+        path for path in found if _TABLE_SUFFIX.fullmatch(_suffix(path.name)) and not _PROSE.match(path.name)
+    ]
     if others := [path.name for path in sorted(set(found) - set(files))]:
-        note(f"Not read from {folder}, since they are no tables: {some_of(others, len(others))}.")
+        note(f"Not read from {folder}, because they are not tables: {some_of(others, len(others))}.")
     if not files:
         raise PrefrankError(
             f"The folder {folder} holds no table. Give a file, or a folder of files such as CSV."
         )
-    return files
+    alike, copies = defaultdict[object, list[Path]](list), []
+    for path in sorted(
+        files, key=lambda path: (*preflib.SUFFIXES, _suffix(path.name)).index(_suffix(path.name))
+    ):
+        earlier = alike[path.stat().st_size, *partitions_of(path, folder).items()]
+        election = alike[path.with_suffix("")] if _suffix(path.name) in preflib.SUFFIXES else []
+        if election or any(filecmp.cmp(path, other, shallow=False) for other in earlier):
+            copies.append(path)
+        earlier.append(path)
+        election.append(path)
+    if copies:
+        note(
+            f"Not read from {folder}, because they repeat another file: "
+            f"{some_of((x.name for x in copies), len(copies))}."
+        )
+    return sorted(set(files) - set(copies))
+
+
+def partitions_of(path: Path, folder: Path) -> dict[str, str]:
+    """Return the columns that Hive, Spark and Arrow keep in the names of folders, as in date=2024-01-31/."""
+    parts = (part.partition("=") for part in path.relative_to(folder).parts[:-1] if "=" in part)
+    return {key: unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "") for key, _, value in parts}
+
+
+def with_constant(table: Table, name: str, value: str) -> Table:
+    """Return the table with a column that holds one value, unless it has a column of that name."""
+    if name in table.names:
+        return table
+    wider = table.with_column(name, [0], lambda cells: pl.repeat(value, len(cells), eager=True))
+    return replace(wider, consumed=table.consumed)
 
 
 def _suffix(name: str) -> str:
@@ -138,7 +161,7 @@ def _content(source: File, name: str) -> bytes | str:
 
 
 def _unpacked(packed: bytes, name: str) -> bytes:
-    limit = min(MOST_UNPACKED, max(_ALWAYS_UNPACKED, MOST_EXPANSION * len(packed)))
+    limit = min(MAX_UNPACKED_BYTES, max(_ALWAYS_UNPACKED, _MAX_EXPANSION * len(packed)))
     unpacked = io.BytesIO()
     try:
         with gzip.open(io.BytesIO(packed)) as stream:
@@ -154,48 +177,53 @@ def _unpacked(packed: bytes, name: str) -> bytes:
     return unpacked.getvalue()
 
 
-def text_in(content: bytes, name: str, encoding: str | None) -> io.TextIOWrapper:
-    """Return the content as a stream in which every kind of line end is a newline."""
+def text_in(content: bytes, name: str, encoding: str | None) -> Callable[[], TextIO]:
+    """Return a function that opens the content as text, in which every kind of line end is a newline."""
     if encoding is None:
-        # Names are not prose, so an encoding is judged only by whether it decodes.
-        matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False)
-        possible = [name for match in matches for name in match.could_be_from_charset]
-        encoding = next((each for each in _ENCODINGS if each in possible), None)
-        if encoding is None:
+        # Names are not prose, so no sample of them is judged: the first encoding that decodes is taken.
+        allowed = ["utf_8", "utf_16", "cp1252"]
+        match = from_bytes(
+            content, 1, 1, threshold=1e9, cp_isolation=allowed, preemptive_behaviour=False
+        ).best()
+        if match is None:
             raise PrefrankError(
                 f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with "
                 f"{option('encoding')}."
             )
+        encoding = match.encoding
         if encoding == "cp1252":
             note(f"{name} is read as Windows-1252. If names look wrong, pass {option('encoding')}.")
-    try:
-        return io.TextIOWrapper(io.BytesIO(content), encoding)
-    except (LookupError, ValueError) as error:
-        raise PrefrankError(
-            f"There is no text encoding {quoted(encoding)}. Give one such as utf-8, cp1250 or shift-jis."
-        ) from error
+
+    def opened() -> TextIO:
+        try:
+            text = io.TextIOWrapper(io.BytesIO(content), encoding)
+        except (LookupError, ValueError) as error:
+            raise PrefrankError(
+                f"There is no text encoding {quoted(encoding)}. Give one such as utf-8, cp1250 or shift-jis."
+            ) from error
+        if text.read(1) != "\ufeff":
+            text.seek(0)
+        return text
+
+    return opened
 
 
-def _text_table(text: io.TextIOWrapper, name: str) -> Table:
-    opening = text.read(2**16)
-    text.seek(0)
-    if opening.startswith("\ufeff"):
-        text.read(1)
+def _text_table(opened: Callable[[], TextIO], name: str, spaces: bool) -> Table | Grid:
+    opening, suffix = opened().read(2**16), _suffix(name)
     if opening.count("\0") > len(opening) / 8:
         raise PrefrankError(
             f"{name} is not text, or is UTF-16 without a byte-order mark. Then pass "
             f"{option('encoding', 'utf-16-le')}."
         )
-    if OLD_HEADER.match(opening):
+    if preflib.OLD_HEADER.match(opening):
         raise PrefrankError(
             f"{name} is in the old PrefLib format, from before 2022. Get it again in the current one, whose "
             "header lines start with #."
         )
-    suffix = _suffix(name)
-    if suffix in ("soc", "soi", "toc", "toi") or _PREFLIB_HEADER.search(opening):
-        return PreflibTable(text, name)
-    if suffix == "pgn" or TAG.match(opening.lstrip("\ufeff \n")):
-        return pgn_table(text, name)
-    if suffix in ("json", "jsonl", "ndjson") or re.match(r'\ufeff?\s*(\{\s*"|\[\s*[\[\]{])', opening):
-        return json_table(text, name)
-    return DelimitedTable(text, name)
+    if suffix in preflib.SUFFIXES or preflib.HEADER.search(opening):
+        return preflib.preflib_table(opened(), name)
+    if suffix == "pgn" or pgn.OPENING.match(opening):
+        return pgn.pgn_table(opened().read(), name)
+    if suffix in ("json", "jsonl", "ndjson") or re.match(r'\s*(\{\s*"|\[\s*[\[\]{])', opening):
+        return json_table(opened(), name)
+    return delimited_grid(opened, name, spaces=spaces)

@@ -1,28 +1,34 @@
 """The votes in a study file."""
 
 import os
+from dataclasses import replace
 
 import polars as pl
 
 from prefrank.core.messages import PrefrankError
-from prefrank.reading.formats.frames import FrameTable
+from prefrank.reading.formats.frames import frame_table
 from prefrank.reading.formats.table import Table
 from prefrank.study.file import snapshot
 from prefrank.study.store import Study
 from prefrank.study.votes import counted_votes
 
-_LONGEST_PROMPT = 10_000
+_MAX_PROMPT_CHARACTERS = 10_000
 
 
 def study_table(path: str | os.PathLike[str], name: str) -> Table:
-    """Open a study, whether or not its site is running."""
+    """Open a study, whether or not its site is running. The entries' text is there for its length."""
     with snapshot(path) as database:
-        votes = counted_votes(Study(database))
+        study = Study(database)
+        votes = counted_votes(study)
+        texts = {(entry.name, entry.prompt): study.content(entry.id)["text"] for entry in study.entries()}
     if votes.is_empty():
         raise PrefrankError(f"The study {name} has no votes yet. Try again when the judges have begun.")
-    table = FrameTable(as_counts(votes), name)
-    table.description = "a study"
-    return table
+    if any(texts.values()):
+        prompts = votes["prompt"] if "prompt" in votes.columns else [""] * len(votes)
+        for side in "ab":
+            own = [texts.get(key) for key in zip(votes[side], prompts, strict=True)]
+            votes = votes.with_columns(pl.Series(f"text_{side}", own, pl.Categorical(pl.Categories.random())))
+    return replace(frame_table(as_counts(votes), name), description="a study")
 
 
 def as_counts(votes: pl.DataFrame) -> pl.DataFrame:
@@ -34,6 +40,6 @@ def as_counts(votes: pl.DataFrame) -> pl.DataFrame:
         if votes.select(pair.is_duplicated().any()).item():
             votes = votes.with_columns(cluster=pair.rank("dense"))
     return votes.with_columns(
-        pl.col("^prompt$").str.head(_LONGEST_PROMPT),
+        pl.col("^prompt$").str.head(_MAX_PROMPT_CHARACTERS),
         **{column: (pl.col("outcome") == outcome).cast(pl.Int8) for column, outcome in counts.items()},
     ).drop("outcome")

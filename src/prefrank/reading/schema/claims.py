@@ -1,12 +1,13 @@
 """Which columns could play each role of a form, by their headers and by the cells beneath."""
 
 import re
-from itertools import product
+from itertools import chain, product
 
-from prefrank.reading.schema.forms import SHARED_ROLES, Claims, Form
+from prefrank.reading.schema.forms import SHARED_ROLES, Claims, Form, Request, column_named
 from prefrank.reading.schema.id_columns import id_or_name
-from prefrank.reading.schema.results import share_explained, side_marks, winning_mark
-from prefrank.reading.schema.sample import Sample, looks_numeric
+from prefrank.reading.schema.keys import item_of_tasks, tasks_of, time_column
+from prefrank.reading.schema.results import shares_in, winning_side
+from prefrank.reading.schema.sample import Sample, number
 from prefrank.reading.schema.vocabulary import (
     RESULT_MARKS,
     SCORE_STEMS,
@@ -16,53 +17,72 @@ from prefrank.reading.schema.vocabulary import (
     columns_for,
     is_id,
     pairs,
+    side_marks,
     squashed,
+    suggests,
 )
 
 _PAIRED = {("a", "b"): SIDE_STEMS, ("score_a", "score_b"): SCORE_STEMS, ("wins_a", "wins_b"): WIN_STEMS}
 _MEMBER = re.compile(r"(?:team|side)?(?:player|member|partner|p)?(?:\d{1,2}|[ab]|offense|defense|front|back)")
+_SECOND_ORDER = re.compile(r"swap|revers|flip|^(g|game|order)2|order2$|ba$")
 
 
-def claims_of(form: Form, sample: Sample, fixed: Claims) -> tuple[Claims, set[str]]:
-    """Return the columns that could play each role, and the roles whose columns are the members of a team."""
+def claims_of(form: Form, sample: Sample, fixed: Claims, request: Request) -> tuple[Claims, set[str]]:
+    """Return the columns that could play each role, and the roles that take all of theirs together."""
     found = {role: fixed[role] for role in form.roles if role in fixed}
-    if not sample.layout.has_header:
+    if not sample.table.has_header:
         return {role: _by_position(form, role, sample, fixed) for role in form.roles} | found, set()
-    names, teams = sample.layout.names, set[str]()
+    names, several = sample.names, {"ties", "task", *fixed}
 
     def by_header(role: str) -> list[int]:
         taken = {at for other in found if other not in SHARED_ROLES for at in found[other]}
         claims = columns_for(role, ["" if at in taken else name for at, name in enumerate(names)])
+        claims = [
+            at for at in claims if role != "rating" or not sample[at].numbers_the_rows or sample.length < 12
+        ]
         return id_or_name(claims, names, prefer_ids=form.kind in ("ratings", "events"))
 
     if "winner" in form.needed and not {"winner", "loser"} & found.keys():
-        teams |= _winner_and_loser(sample, found)
+        several |= _winner_and_loser(sample, found)
     if "list" in form.needed and form.kind == "rankings" and not {"list", "item"} & found.keys():
         _list_and_item(sample, found)
-    paired = {role for two in _PAIRED for role in two}
+    if form.kind == "choices":
+        _task_and_pick(sample, found, request)
     for role in form.needed:
-        if role not in found and role not in paired:
+        if role not in found and role not in chain(*_PAIRED):
             found[role] = by_header(role)
     for two, stems in _PAIRED.items():
         if two[0] in form.roles and not all(role in found for role in two):
-            teams |= _two_sides(two, stems, sample, found, by_result="winner" in form.needed)
-    if "outcome" in form.needed and "outcome" not in fixed:
-        found["outcome"] = _outcome(sample, found)
+            several |= _two_sides(two, stems, sample, found, by_result="winner" in form.needed)
+    if "outcome" in form.needed and "outcome" not in fixed and found["a"] and found["b"]:
+        found["outcome"] = _outcome(sample, found, request)
+        if len(found["outcome"]) == 2 and _SECOND_ORDER.search(squashed(names[found["outcome"][1]])):
+            several.add("outcome")
+    if not all(found[role] for role in form.needed):
+        return {role: found.get(role, []) for role in form.roles}, several
     for role in form.optional:
         if role not in found:
             found[role] = by_header(role)
     if "team" in form.roles and "team" not in fixed and not _shares_places(form, sample, found):
         found["team"] = []
-    if form.kind == "events" and not found["time"] and "time" not in fixed:
-        found["time"] = [at for at, name in enumerate(names) if not name and sample.holds_times(at)]
-    return {role: found[role] for role in form.roles}, teams
+    if "time" in form.roles and "time" not in fixed:
+        found["time"] = time_column(sample, found)
+    if "a" in found and "neutral" not in fixed and "opp" in squashed(names[found["b"][0]]):
+        # A team's own log says in each row whether it played at home.
+        venues = ({"home", "away", "neutral"}, {"h", "a", "n"})
+        found["neutral"] = found["neutral"] or [
+            at
+            for at in sample.others(*chain(*found.values()))
+            if any({*map(str.lower, sample[at].values)} <= x for x in venues)
+        ]
+    return {role: found[role] for role in form.roles}, several
 
 
 def _winner_and_loser(sample: Sample, found: Claims) -> set[str]:
     """Find pairs such as candidate_chosen and candidate_not_chosen, or winner1 and winner2 for a team."""
-    names = sample.layout.names
+    names = sample.names
     options = list(pairs(names, RESULT_MARKS))
-    if members := _members(options, sample):
+    if members := _members(options, names):
         found["winner"], found["loser"] = members
         return {"winner", "loser"}
     options = [pair for pair in options if pair.stem in SIDE_STEMS and (pair.stem or len(pair.marks[0]) > 1)]
@@ -72,9 +92,8 @@ def _winner_and_loser(sample: Sample, found: Claims) -> set[str]:
     return set()
 
 
-def _members(options: list[Pair], sample: Sample) -> tuple[list[int], list[int]] | None:
+def _members(options: list[Pair], names: list[str]) -> tuple[list[int], list[int]] | None:
     """Return the columns of two teams, if several pairs differ only in the number of a player."""
-    names = sample.layout.names
     options = [pair for pair in options if _MEMBER.fullmatch(pair.stem) or pair.stem in ("", "partner")]
     options = [pair for pair in options if not is_id(names[pair.first])] or options
     # In a1, a2, b1, b2 the letter is the side; so the kinds of mark are tried in their order of preference.
@@ -82,8 +101,9 @@ def _members(options: list[Pair], sample: Sample) -> tuple[list[int], list[int]]
         alike = [pair for pair in options if pair.marks == marks]
         if marks[0].isdigit():
             # In team1_player2, the first number is the side.
-            alike = [p for p in alike if re.findall(r"\d", names[p.second])[0] == marks[1]]
-            alike = [p for p in alike if re.findall(r"\d", names[p.first])[0] == marks[0]]
+            alike = [
+                p for p in alike if tuple(re.findall(r"\d", squashed(names[at]))[0] for at in p[:2]) == marks
+            ]
         if len(alike) > 1:
             return [pair.first for pair in alike], [pair.second for pair in alike]
     return None
@@ -92,22 +112,28 @@ def _members(options: list[Pair], sample: Sample) -> tuple[list[int], list[int]]
 def _two_sides(
     two: tuple[str, str], stems: set[str], sample: Sample, found: Claims, by_result: bool
 ) -> set[str]:
-    names = sample.layout.names
+    names = sample.names
     taken = {at for role in found if role not in (*two, *SHARED_ROLES) for at in found[role]}
     every = pairs(names, RESULT_MARKS) if by_result else pairs(names)
     options = [pair for pair in every if not {pair.first, pair.second} & taken]
     known = [pair for pair in options if pair.stem in stems]
     if any(role in found for role in two):
-        turned = [pair._replace(first=pair.second, second=pair.first) for pair in options]
-        known = [
-            p for p in options + turned if [p.first] == found.get(two[0]) or [p.second] == found.get(two[1])
-        ]
+        options += [pair._replace(first=pair.second, second=pair.first) for pair in options]
+        known = [p for p in options if [p.first] == found.get(two[0]) or [p.second] == found.get(two[1])]
     elif two == ("a", "b"):
-        if members := _members(options, sample):
+        if members := _members(options, names):
             found["a"], found["b"] = members
             return {"a", "b"}
+        # Two columns that often repeat each other hold marks, whatever they are called.
+        options = [
+            pair
+            for pair in options
+            if sample.length < 20 or sample.share_naming(pair.first, [pair.second]) < 0.15
+        ]
+        known = [pair for pair in known if pair in options]
         unknown = [pair for pair in options if pair.stem not in {*SCORE_STEMS, *WIN_STEMS, "loser"}]
-        known = _likeliest_sides(known or unknown, sample, found.get("outcome", []))
+        sharing = [pair for pair in unknown if sample.are_rivals(*pair[:2])]
+        known = _likeliest_sides(known or sharing or unknown, sample, found.get("outcome", []))
     elif len(found.get("a", ())) == len(found.get("b", ())) == 1:
         # The user may have named the sides the other way round.
         marks = side_marks(names[found["a"][0]], names[found["b"][0]])
@@ -119,49 +145,56 @@ def _two_sides(
 
 def _likeliest_sides(options: list[Pair], sample: Sample, outcome: list[int]) -> list[Pair]:
     """Prefer the two columns that the outcomes speak of, and then names to ids."""
-    names = sample.layout.names
+    names, spoken = sample.names, {squashed(cell) for at in outcome for cell in sample[at].values}
 
-    def merit(pair: Pair) -> tuple[int, bool, bool]:
-        spoken = {squashed(row[at]) for row in sample.rows for at in outcome}
+    def merit(pair: Pair) -> tuple[float, bool, bool]:
         own = {*pair.marks, squashed(names[pair.first]), squashed(names[pair.second])}
-        named = sum(row[at] in (row[pair.first], row[pair.second]) for row in sample.rows for at in outcome)
-        return named, bool(spoken & own), not is_id(names[pair.first])
+        return (
+            sum(sample.share_naming(at, pair[:2]) for at in outcome),
+            bool(spoken & own),
+            not is_id(names[pair.first]),
+        )
 
     best = max(map(merit, options), default=None)
-    return [pair for pair in options if merit(pair) == best]
+    return list({pair[:2]: pair for pair in options if merit(pair) == best}.values())
 
 
-def _outcome(sample: Sample, found: Claims) -> list[int]:
+def _outcome(sample: Sample, found: Claims, request: Request) -> list[int]:
     """Keep the claims that the cells bear out. Failing a known header, take a column of spelled results."""
-    claims, names = found["outcome"], sample.layout.names
-    if not found["a"] or not found["b"]:
-        return claims
-    a, b = found["a"][0], found["b"][0]
-    if not claims:
-        marks = side_marks(names[a], names[b])
-        flags = [at for at, name in enumerate(names) if winning_mark(name, marks)]
-        free = [at for at in range(len(names)) if at not in found["a"] + found["b"]]
-        spelled = [at for at in free if _could_be_unnamed_outcome(sample, a, b, at)]
-        has_scores = bool(found["score_a"] or columns_for("loser", names))
-        return [] if has_scores else flags if len(flags) == 1 else spelled
-    return [at for at in claims if share_explained(sample, a, b, at) >= 0.5] or claims
+    a, b, names = found["a"][0], found["b"][0], sample.names
+
+    def explained(at: int) -> float:
+        return shares_in(sample, a, b, at, request.outcomes)[1]
+
+    if claims := found["outcome"]:
+        return [at for at in claims if len(claims) > 1 and explained(at) >= 0.5] or claims
+    if found["score_a"] or columns_for("loser", names):
+        return []
+    free = sample.others(*chain(*found.values()))
+    free = [at for at in free if not re.search("half|ht$|season|record|toss|set", squashed(names[at]))]
+    flags = [at for at in free if winning_side([names[a], names[b], names[at]])]
+    # Left, right or a side's name may as well say who served or hosted, so those need a word in the header.
+    return flags[: len(flags) == 1] or [
+        at
+        for at in free
+        if suggests("outcome", names[at]) or request.outcomes or _spells_results(sample[at].values)
+        if not sample[at].holds_times
+        and (request.outcomes or not sample[at].numbers)
+        and explained(at) >= 0.9
+        if not request.outcomes or request.outcomes.keys() & {cell.lower() for cell in sample[at].values}
+    ]
 
 
-def _could_be_unnamed_outcome(sample: Sample, a: int, b: int, at: int) -> bool:
-    """Left, right or a side's name may as well say who served or hosted, so only these spellings count."""
-    cells = {cell.lower() for cell in sample.columns[at]}
-    is_result = cells <= {"w", "l", "d", "win", "loss", "draw"} or all(
+def _spells_results(values: set[str]) -> bool:
+    cells = {cell.lower() for cell in values}
+    return cells <= {"w", "l", "d", "win", "loss", "draw"} or all(
         re.search(r"\d ?[-–] ?\d", x) for x in cells
     )
-    is_other = sample.holds_times(at) or re.search(
-        "half|ht$|season|record", squashed(sample.layout.names[at])
-    )
-    return is_result and not is_other and share_explained(sample, a, b, at, in_words=True) >= 0.9
 
 
 def _list_and_item(sample: Sample, found: Claims) -> None:
     """A track or a game may be a list or an item. A list is what holds each item, and each place, once."""
-    names = sample.layout.names
+    names = sample.names
     places = found.get("place") or columns_for("place", names)
     lists = columns_for("list", names) or (
         [] if columns_for("user", names) else columns_for("venue", names) or columns_for("time", names)
@@ -171,37 +204,60 @@ def _list_and_item(sample: Sample, found: Claims) -> None:
     items = [at for at in items if not columns_for("team", [names[at]])] or items
     items = id_or_name(items, names, prefer_ids=False)
     if len(places) == 1 and len(lists) * len(items) > 1:
-        fitting = [(one, item) for one, item in product(lists, items) if sample.is_key(one, item)]
-        if fitting:
+        if fitting := [(one, item) for one, item in product(lists, items) if sample.is_key(one, item)]:
             lists, items = (list(dict.fromkeys(side)) for side in zip(*fitting, strict=True))
+    elif len(places) == len(lists) == len(items) == 1 and suggests("team", names[items[0]]):
+        # A team that has several rows at its place has members, whatever their column is called.
+        team = [*lists, *items]
+        members = [at for at in sample.others(*team) if sample[at].repeats and sample.is_key(*lists, at)]
+        members = [at for at in members if not sample[at].numbers] or members
+        if members and sample.is_fixed(places[0], team) and not sample.is_key(*team):
+            found.setdefault("team", items)
+            items = members
     found["list"], found["item"] = lists, items
+
+
+def _task_and_pick(sample: Sample, found: Claims, request: Request) -> None:
+    """Choices show as one 1 in each group of rows. The header or a −1 must say that the 1 is a pick."""
+    flags = found.get("chosen") or [
+        at
+        for at in sample.others(*chain(*found.values()))
+        if len(sample[at].values) <= 3
+        if "task" in found
+        or suggests("chosen", sample.names[at])
+        or {"-1", "-1.0", "worst"} & sample[at].values
+    ]
+    for at in flags:
+        if tasks := tasks_of(sample, at, found):
+            found |= tasks | {"chosen": [at]}
+            break
+    for role in ("task", "chosen", "user"):
+        found.setdefault(
+            role, [at for at in columns_for(role, sample.names) if role != "chosen" or found["task"]]
+        )
+    if found["task"] and found["chosen"] and "item" not in found:
+        attributes = [column_named(name, sample.table) for name in request.covariates]
+        found["item"] = item_of_tasks(sample, found, [at for at in attributes if at is not None])
 
 
 def _shares_places(form: Form, sample: Sample, found: Claims) -> bool:
     """Whether no team has two places in one list. Team-mates who race each other do."""
-    columns = [found[role] for role in (form.needed[0], "team", "place")]
-    if any(len(claims) != 1 for claims in columns):
-        return False
-    rows = [tuple(row[claims[0]] for claims in columns) for row in sample.rows]
-    return len(set(rows)) == len({row[:2] for row in rows})
+    owner, team, place = (found[role] for role in (form.needed[0], "team", "place"))
+    return len(team) == 1 and sample.distinct(*owner, *team, *place) == sample.distinct(*owner, *team)
 
 
 def _by_position(form: Form, role: str, sample: Sample, fixed: Claims) -> list[int]:
     """Without a header, the columns are ``user, item``, perhaps a rating, and perhaps a time."""
-    width = len(sample.layout.names)
+    width = len(sample)
     if form.needed == ("a", "b") and width == 2:
         return [form.needed.index(role)] if role in form.needed else []
-    if not sample.rows or form.needed[:2] != ("user", "item") or role not in (*form.needed, "time"):
-        return []
+    if not sample.length or form.needed[:2] != ("user", "item") or role not in (*form.needed, "time"):
+        dated = [at for at in range(width) if role == "time" and sample[at].holds_dates]
+        return dated[: len(dated) == 1]
     at = len(form.needed) if role == "time" else form.needed.index(role)
     if at >= width or form.kind == "rankings" or any(at in found for found in fixed.values()):
         return []
     if role == "time":
-        return [at] if width == at + 1 and sample.holds_times(at) else []
-    if role == "rating":
-        return (
-            [at]
-            if any(looks_numeric(row[at]) for row in sample.rows[:5]) and not sample.holds_times(at)
-            else []
-        )
-    return [at]
+        return [at] * (width == at + 1 and sample[at].holds_times)
+    is_mark = any(number(cell) is not None for cell in sample[at].cells[:5]) and not sample[at].holds_times
+    return [at] * (is_mark if role == "rating" else not sample[at].holds_dates)

@@ -1,152 +1,202 @@
-"""From a table of any shape to a long table whose columns have roles."""
+"""The one reading of a table that the user's options, its headers and its cells agree on."""
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
 
-from prefrank.core.messages import PrefrankError, warn
-from prefrank.core.spelling import option
-from prefrank.reading.formats.table import Layout, Table
-from prefrank.reading.schema.forms import FORMS, Form, Given, Roles, UnrecognisedError, find_column
-from prefrank.reading.schema.header import EmptyError, find_layout, wide_layout
-from prefrank.reading.schema.long_tables import BallotTable, WideTable
-from prefrank.reading.schema.matrix import MatrixTable
-from prefrank.reading.schema.roles import assign_roles
+from prefrank.core.messages import PrefrankError, quoted
+from prefrank.core.spelling import columns
+from prefrank.reading.schema.ballots import ballot_roles
+from prefrank.reading.schema.claims import claims_of
+from prefrank.reading.schema.derived import with_covariates
+from prefrank.reading.schema.forms import (
+    FORMS,
+    SHARED_ROLES,
+    Claims,
+    Form,
+    MisreadError,
+    Request,
+    Roles,
+    find_column,
+    forms_with,
+    listing,
+    option_for,
+)
+from prefrank.reading.schema.keys import missing_key
+from prefrank.reading.schema.matrix import matrix_roles
+from prefrank.reading.schema.results import shares_in
 from prefrank.reading.schema.sample import Sample
-from prefrank.reading.schema.shapes import ballot_columns
-from prefrank.reading.schema.sheet_roles import SheetRoles, count_column, sheet_roles
-from prefrank.reading.schema.vocabulary import columns_for
-from prefrank.reading.schema.where import Condition, FilteredTable
+from prefrank.reading.schema.sheets import sheet_roles
+from prefrank.reading.schema.tasks import task_roles
+from prefrank.reading.schema.vocabulary import columns_for, squashed, word_list
 
-Shape = Literal["long", "wide", "places", "matrix"]
-
-
-@dataclass(frozen=True)
-class Request:
-    """What the user said about the table."""
-
-    given: Given
-    shape: Shape = "long"
-    covariates: Sequence[str] = ()
-    conditions: list[Condition] = field(default_factory=list)
-    forms: Sequence[Form] = FORMS
-    last_resort: Sequence[Form] = ()
-    """Forms that are tried only when no other fits."""
-    optional: Collection[str] = ()
-    keeps_every_column: bool = False
-    found_columns: set[str] | None = None
-    """If set, the request serves two files: each uses the columns that it has, and adds their names."""
-    seen_values: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+_LARGEST_MARK = 100
+_STANDINGS = word_list("w l d won lost drawn wins losses draws played pld pts gf ga")
 
 
-class Part(NamedTuple):
-    """One file's table, ready to be read."""
-
-    table: Table
-    roles: Roles
-    covariates: dict[str, int]
-    filters: list[int]
-    keeps_every_column: bool = False
-
-
-def recognise(tables: list[Table], request: Request) -> Part:
-    """Return the first of a file's tables that holds evidence. Only a workbook has several."""
-    usable, errors = [], []
-    for table in tables:
-        try:
-            usable.append(_recognised(table, request))
-        except PrefrankError as error:
-            errors.append((isinstance(error, EmptyError), -len(table.top), error))
-    if not usable:
-        raise min(errors, key=lambda ranked: ranked[:2])[2]
-    if len(usable) > 1:
-        warn(
-            f"Only {usable[0].table.name} is read, of {len(usable)} sheets with evidence. Choose with "
-            f"{option('sheet')}."
-        )
-    return usable[0]
-
-
-def _recognised(table: Table, request: Request) -> Part:
-    names = [name for found in request.given.values() for name in found]
-    layout = find_layout(table, names) if request.shape == "long" else wide_layout(table)
-    given, conditions = request.given, request.conditions
-    absent = {name for name in request.optional if not _has(layout, name)}
-    given = {role: found for role, found in given.items() if absent.isdisjoint(found)}
-    request = replace(request, covariates=[name for name in request.covariates if name not in absent])
-    if request.found_columns is not None:
-        present = {name for name in (*names, *(each.column for each in conditions)) if _has(layout, name)}
-        request.found_columns.update(present)
-        given = {role: found for role, found in given.items() if present.issuperset(found)}
-        conditions = [each for each in conditions if each.column in present]
-    filters: list[int] = []
-    if conditions:
-        table = FilteredTable(table, layout, conditions, request.seen_values)
-        filters = table.positions
-    sample = Sample.of(table, layout)
-    if request.shape == "matrix":
-        if any(given.values()):
-            raise PrefrankError("A matrix takes no roles: its first column and its header name the items.")
-        return _reshaped(MatrixTable(table, layout), request)
-    if request.shape != "long":
-        places = request.shape == "places"
-        roles = sheet_roles(sample, given, table.name, places=places, filters=filters)
-        return _reshaped(WideTable(table, layout, roles, places=places), request)
-    try:
-        found = assign_roles(sample, given, table.name, request.forms)
-    except UnrecognisedError as unrecognised:
-        if (
-            set(given) <= {"user", "weight"}
-            and request.forms == FORMS
-            and (choices := ballot_columns(sample))
-        ):
-            return _reshaped(
-                BallotTable(table, layout, _ballot_roles(sample, choices, given, table.name)), request
-            )
-        try:
-            found = assign_roles(sample, given, table.name, request.last_resort)
-        except UnrecognisedError:
-            raise unrecognised from None
-    return _with_covariates(table, found, request, filters)
-
-
-def _ballot_roles(sample: Sample, choices: list[int], given: Given, where: str) -> SheetRoles:
-    voters = [find_column(name, sample.layout, where) for name in given.get("user", ())]
-    if "user" not in given:
-        named = columns_for("user", sample.layout.names)
-        voters = [
-            at for at in named if len(set(sample.columns[at])) == len(sample.rows) and at not in choices
-        ]
-    return SheetRoles(next(iter(voters), None), choices, count=count_column(sample, given, where))
-
-
-def _reshaped(table: Table, request: Request) -> Part:
-    """A long table that we made has the roles for its header."""
-    layout = Layout(table.top[0], 1)
-    given = {"ties" if name == "tie" else name: [name] for name in layout.names}
-    roles = assign_roles(Sample(layout, []), given, table.name)
-    shape = "ballots" if isinstance(table, BallotTable) else "sheet"
-    return _with_covariates(table, replace(roles, shape=shape), request, [])
-
-
-def _with_covariates(table: Table, roles: Roles, request: Request, filters: list[int]) -> Part:
-    if request.covariates and roles.form.kind not in ("comparisons", "choices", "options"):
+def fixed_columns(sample: Sample, request: Request) -> Claims:
+    """Return the positions of the columns that the user gave roles."""
+    fixed = {
+        role: [find_column(name, sample.table) for name in names] for role, names in request.given.items()
+    }
+    taken = [at for role in fixed if role not in SHARED_ROLES for at in fixed[role]]
+    if len(set(taken)) < len(taken):
         raise PrefrankError(
-            f"{table.name} holds {roles.form.kind}, and only comparisons and choices can have covariates."
+            f"{sample.table.name}: one column is given two roles. Give each role a column of its own."
         )
-    return Part(
-        table,
+    return fixed
+
+
+def recognise(sample: Sample, request: Request) -> Roles:
+    """Return the roles of a table's columns, or raise ``MisreadError`` if they are in doubt."""
+    fixed = fixed_columns(sample, request)
+    if request.shape == "matrix":
+        if any(fixed.values()):
+            raise PrefrankError("A matrix takes no roles: its first column and its header name the items.")
+        roles = matrix_roles(sample)
+    elif request.shape != "long":
+        roles = sheet_roles(sample, fixed, places=request.shape == "places")
+    else:
+        roles = _of_a_long_table(sample, fixed, request)
+    return with_covariates(roles, sample, request)
+
+
+def _of_a_long_table(sample: Sample, fixed: Claims, request: Request) -> Roles:
+    may_unfold = request.forms == FORMS
+    if may_unfold and (roles := task_roles(sample, fixed, request)):
+        return roles
+    says_ballots = "ranking" in fixed or len(fixed.get("item", ())) > 1
+    if says_ballots and not fixed.get("best") and (roles := ballot_roles(sample, fixed)):
+        return roles
+    try:
+        return _assigned(sample, fixed, request, request.forms)
+    except MisreadError as doubt:
+        if (
+            may_unfold
+            and fixed.keys() <= {"user", "weight", "category"}
+            and (roles := ballot_roles(sample, fixed))
+        ):
+            return roles
+        try:
+            return _assigned(sample, fixed, request, request.last_resort)
+        except MisreadError:
+            raise doubt from None
+
+
+def _assigned(sample: Sample, fixed: Claims, request: Request, forms: Sequence[Form]) -> Roles:
+    table = sample.table
+    found = {form: claims_of(form, sample, fixed, request) for form in forms_with(fixed, forms)}
+    claims = {form: claimed for form, (claimed, _) in found.items()}
+    complete = [form for form in claims if all(claims[form][role] for role in form.needed)]
+    # Every table of ratings or votes also has a user and an item.
+    complete = [form for form in complete if form.kind != "events"] or [
+        form for form in complete if _only_events(sample, claims[form], fixed)
+    ]
+    if not complete:
+        raise _unrecognised(sample, claims, request)
+    # Users and items are both often numbered from 1, so beside ratings, shared numbers show nothing.
+    is_bare = not table.has_header and forms == FORMS and not any(fixed.values())
+    if (
+        is_bare
+        and sample.are_rivals(0, 1)
+        and not (sample[0].numbers and sample[1].numbers and len(sample) > 2)
+    ):
+        raise MisreadError(f"{table.name} has no header, and its first two columns hold the same names.")
+    form = _chosen(complete, claims, sample, request)
+    claimed, several = found[form]
+    rivals = {role: claimed[role] for role in claimed if len(claimed[role]) > 1 and role not in several}
+    for role in set(form.needed) & rivals.keys():
+        options = " or ".join(option_for(table, **{role: [at]}) for at in rivals[role])
+        raise MisreadError(f"{table.name}: more than one column could be {role}.", f"Add {options}.")
+    settled = {role: claimed[role] for role in claimed if claimed[role] and role not in rivals}
+    roles = Roles(form, table, settled, frozenset(settled) - frozenset(fixed), rivals)
+    return _with_whole_key(roles, sample, fixed) if forms == FORMS and not request.duplicates else roles
+
+
+def _with_whole_key(roles: Roles, sample: Sample, fixed: Claims) -> Roles:
+    """Rows that differ in a season or a criterion are not repeats, so that column joins the list's key."""
+    found = roles.columns
+    if roles.form.kind not in ("ratings", "rankings"):
+        return roles
+    owner = [at for role in ("list", "user", "prompt", "category") for at in found.get(role, ())]
+    times = found.get("time", []) if "list" in found else []
+    free = sample.others(*chain(*found.values())) + times
+    if not (key := missing_key(sample, owner, found["item"][0], free)) or "list" in fixed:
+        return replace(roles, missing_key=key)
+    return replace(
         roles,
-        {name: find_column(name, roles.layout, table.name) for name in request.covariates},
-        filters,
-        request.keeps_every_column,
+        columns=found | {"list": sorted([*found.get("list", ()), *key])},
+        guessed=roles.guessed - {"list"},
     )
 
 
-def _has(layout: Layout, name: str) -> bool:
-    try:
-        find_column(name, layout, "")
-    except UnrecognisedError:
+def _only_events(sample: Sample, claimed: Claims, fixed: Claims) -> bool:
+    """Whether a table of users and items has no other column that could hold their verdicts."""
+    if fixed.get("rating") == [] or fixed.get("weight"):
+        return True
+    unused = [at for at in sample.others(*chain(*claimed.values())) if not sample.is_bookkeeping(at)]
+    if columns_for("outcome", sample.names) and any(
+        sample.are_rivals(x, at) for x in claimed["item"] for at in unused
+    ):
         return False
-    return True
+    marks = [at for at in unused if (x := sample[at].numbers) and min(x) < max(x) <= _LARGEST_MARK]
+    return (not marks or bool(claimed["weight"])) and (sample.table.has_header or not unused or bool(fixed))
+
+
+def _chosen(complete: list[Form], claims: dict[Form, Claims], sample: Sample, request: Request) -> Form:
+    first, table = complete[0], sample.table
+    if first.kind != "choices" and (
+        other := next((form for form in complete if form.kind != first.kind), None)
+    ):
+        last = [{form.needed[-1]: claims[form][form.needed[-1]][:1]} for form in (first, other)]
+        options = " or ".join(option_for(table, **each) for each in last)
+        raise MisreadError(f"{table.name} could hold {first.kind} or {other.kind}.", f"Add {options}.")
+    if "outcome" in first.needed and len(complete) > 1:
+        # A column called result may hold anything, beside the scores that say who won.
+        a, b, outcome = (claims[first][role][0] for role in first.needed)
+        if shares_in(sample, a, b, outcome, request.outcomes)[1] < 0.5 or not sample[outcome].values:
+            return complete[1]
+    return first
+
+
+def _unrecognised(sample: Sample, claims: dict[Form, Claims], request: Request) -> PrefrankError:
+    table, parents = sample.table, [name.rpartition(".")[0] for name in sample.names]
+    for parent in filter(None, dict.fromkeys(parents)):
+        children = [at for at, own in enumerate(parents) if own == parent]
+        if len(children) > 2 and {sum(map(bool, row)) for row in sample.rows(*children)} == {2}:
+            return PrefrankError(
+                f"{table.name}: the keys inside {quoted(parent)} change from row to row, so they are names "
+                "and "
+                'not columns. Give each game the same fields, as in {"a": "oak", "b": "elm", "score_a": 3, '
+                '"score_b": 0}.'
+            )
+    standings = [
+        at for at in sample.others() if squashed(sample.names[at]) in _STANDINGS and sample[at].numbers
+    ]
+    if len(standings) > 3:
+        return PrefrankError(
+            f"{table.name} holds standings, which do not say who met whom. Give the games themselves."
+        )
+    blank = "NAME" if table.has_header else "NUMBER"
+    unsuited = {"personal": "comparisons", "leaderboard": "events"}.get(request.family or "")
+    missing = {
+        form: [role for role in form.needed if not claims[form][role]]
+        for form in claims
+        if form.kind != unsuited
+    }
+    remedies: dict[str, str] = {}
+    for form in sorted(
+        missing, key=lambda form: (len(missing[form]) / len(form.needed), form.kind == "choices")
+    ):
+        if missing[form]:
+            remedies.setdefault(
+                form.kind, f"{columns(**dict.fromkeys(missing[form], blank))} for {form.kind}"
+            )
+    remedy = (
+        f"Add {', or '.join(list(remedies.values())[:3])}."
+        if remedies
+        else "The columns that were named do not fit it."
+    )
+    return MisreadError(
+        f"{table.name}: its columns do not show for sure what it holds. {listing(table)}", remedy
+    )

@@ -1,127 +1,111 @@
-"""The spellings of a result: a side, a tie, a share of the win, a score, or a place."""
+"""The spellings of a result: a side, a tie, a share of the win, a score, a pick or a place."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from prefrank.core.arrays import Flags, Floats
+from prefrank.core.messages import PrefrankError, quoted
+from prefrank.core.spelling import option
 from prefrank.reading.schema.sample import Sample, number
-from prefrank.reading.schema.vocabulary import bare, pairs, squashed
+from prefrank.reading.schema.vocabulary import Marks, bare, side_marks, squashed, word_list
 
-_WINS = ("a", "modela", "left", "first", "w", "win", "won", "true")
-_LOSSES = ("b", "modelb", "right", "second", "l", "loss", "lost", "lose", "false")
-_TIES = (
-    "tie",
-    "tied",
-    "draw",
-    "drawn",
-    "d",
-    "tiebothbad",
-    "tieinconsistent",
-    "tiebothgood",
-    "bothgood",
-    "bothbad",
-    "equal",
-    "same",
-    "12",
-    "1212",
+
+def _spellings(words: Mapping[float, str]) -> dict[str, float]:
+    return {word: float(value) for value, listed in words.items() for word in listed.split(" ")}
+
+
+_OF_SIDES = _spellings({1: "a modela left first", 0: "b modelb right second"})
+_OF_RESULTS = _spellings({1: "w win won true wl", 0: "l loss lost lose false lw", 0.5: "t dd"})
+TIES = _spellings(
+    {0.5: "tie tied draw drawn d tiebothbad tieinconsistent tiebothgood bothgood bothbad equal same"}
 )
-_UNPLAYED = ("", "v", "vs", "pp", "postponed", "cancelled", "canceled", "abandoned", "tbd")
+PICKS = _spellings(
+    {1: "1 true t yes y x best most chosen selected", 0: "0 false f no n na ", -1: "-1 worst least"}
+)
+TRUTHS = _spellings({1: "true t yes y x 1 1.0 neutral", 0: "false f no n 0 0.0 "})
+DID_NOT_FINISH = word_list(
+    "dnf dq dsq disq disqualified nc ret retired r d e n ex excluded otl pu ur fell cut mc notclassified"
+)
+DID_NOT_START = word_list("dns dnq dnpq dnc dnp wd w withdrawn withdrew f scr scratched nr abs absent")
+
+_MEANINGS = {"a": 1.0, "b": 0.0, "tie": 0.5, "none": np.nan, "best": np.nan, "worst": np.nan}
+_NO_CONTEST = ("ncnc", "postponed", "cancelled", "canceled", "abandoned")
 _SET = r"(\d{1,4})\s*[-–—−:]\s*(\d{1,4})"
 _SCORE = re.compile(rf"(?:([wldt])\s+)?((?:{_SET}[\s,;/]*)+)(?:a\.?e\.?t\.?|\d?ot|so)?")
-_JSON_SCORE = re.compile(r'\["?(\d+)"?, "?(\d+)"?\]')
-_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
+_JSON_SCORE = re.compile(r'\["?(\d+)"?, ?"?(\d+)"?\]')
+ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _PLACE = re.compile(r"(?:[t=#p]|rank |choice )?(\d{1,6})(?:st|nd|rd|th|[.=°º])?(?: \D*)?")
-
-DID_NOT_FINISH = frozenset(
-    [
-        "dnf",
-        "dq",
-        "dsq",
-        "disq",
-        "disqualified",
-        "nc",
-        "ret",
-        "retired",
-        "r",
-        "d",
-        "e",
-        "n",
-        "ex",
-        "excluded",
-        "otl",
-        "pu",
-        "ur",
-        "fell",
-        "cut",
-        "mc",
-        "notclassified",
-    ]
-)
-DID_NOT_START = frozenset(
-    [
-        "dns",
-        "dnq",
-        "dnpq",
-        "dnc",
-        "dnp",
-        "wd",
-        "w",
-        "withdrawn",
-        "withdrew",
-        "f",
-        "scr",
-        "scratched",
-        "nr",
-        "abs",
-        "absent",
-    ]
-)
 
 
 class Meanings(NamedTuple):
-    """For each label: side a's share or NaN, the two scores or NaN, and whether the game is yet to come."""
+    """For each label: side a's share or NaN, the two scores or NaN, and whether the game has no result."""
 
     share: Floats
     scores: Floats
     unplayed: Flags
 
 
-def meanings(labels: pl.Series, name_a: str, name_b: str, header: str) -> Meanings:
-    """Read the distinct cells of a column of outcomes, beside the names of the sides' columns and its own."""
+def plain(cell: object) -> str:
+    """Return a word of an outcome as it is compared: in any case, and with 1.0 as 1."""
+    return str(cell).strip().lower().removesuffix(".0")
+
+
+def given_outcomes(outcomes: Mapping[object, str] | str | None) -> dict[str, str]:
+    """Check what the user says that the words of the outcome column mean."""
+    listed: Sequence[tuple[object, str]]
+    if isinstance(outcomes, str):
+        listed = re.findall(r"(.*?)=\s*(\w+)\s*(?:,|$)|$", outcomes)[:-1] or [(outcomes, "")]
+    else:
+        listed = list((outcomes or {}).items())
+    if any(plain(meaning) not in _MEANINGS for _, meaning in listed):
+        raise PrefrankError(
+            f"{option('outcomes')} gives each word one of the meanings {', '.join(_MEANINGS)}, as in "
+            f"{option('outcomes', 'V=a,D=b,N=tie')}, not {quoted(outcomes)}."
+        )
+    return {plain(word): plain(meaning) for word, meaning in listed}
+
+
+def meanings(labels: pl.Series, headers: Sequence[str], told: Mapping[str, str]) -> Meanings:
+    """Read the distinct cells of a column of outcomes, beside the headers of side a, side b and its own."""
     value = labels.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy()
     worded = np.flatnonzero(np.isnan(value))
     texts = labels.gather(worded).to_list()
-    keys, marks = [squashed(text) for text in texts], side_marks(name_a, name_b)
-    words = _words(name_a, name_b, marks, keys)
-    share, scores = _numeric_shares(value, keys, words, marks, header), np.full((2, len(labels)), np.nan)
+    keys, marks = [squashed(text) for text in texts], side_marks(headers[0], headers[1])
+    words = _vocabulary(headers, marks, keys)
+    share, scores = _numeric_shares(value, keys, words, marks, headers[2]), np.full((2, len(labels)), np.nan)
     for at, text, key in zip(worded, texts, keys, strict=True):
         if found := score_of(text):
             share[at], scores[0, at], scores[1, at] = found
-        elif key not in ("12", "1212") or "/" in text or "½" in text:
-            share[at] = 0.5 if text == "=" else words.get(key, np.nan)
-    if marks and winning_mark(header, marks) == marks[1]:
+        elif verdict := re.fullmatch(r"\W*([AB]) ?(>+|=) ?[AB]\W*", text):
+            share[at] = 0.5 if verdict[2] == "=" else verdict[1] == "A"
+        else:
+            is_half = text == "=" or (key in ("12", "1212") and ("/" in text or "½" in text))
+            share[at] = 0.5 if is_half else words.get(key, np.nan)
+    if winning_side(headers) == "b":
         # Under a header such as away_win, 1 and true speak of side b.
         is_truth = np.isin(value, (0, 1))
-        is_truth[worded] = np.isin(keys, ("true", "false"))
+        is_truth[worded] = np.isin(keys, ("true", "false", "yes", "no"))
         share = np.where(is_truth, 1 - share, share)
     unplayed = (labels == "*").to_numpy().copy()
-    if (~np.isnan(scores[0])).any() and not set(labels) <= {"1-0", "0-1", "1/2-1/2", "½-½", "*", ""}:
-        unplayed[worded] = np.isin(keys, _UNPLAYED)
+    has_scores = (~np.isnan(scores[0])).any() and not set(labels) <= {"1-0", "0-1", "1/2-1/2", "½-½", "*", ""}
+    unplayed[worded] |= np.isin(keys, _NO_CONTEST + ("", "v", "vs", "pp", "tbd") * int(has_scores))
+    for nth, word in enumerate(map(plain, labels) if told else ()):
+        if word in told:
+            share[nth], scores[:, nth], unplayed[nth] = _MEANINGS[told[word]], np.nan, told[word] == "none"
     return Meanings(share, scores, unplayed)
 
 
 def score_of(text: str) -> tuple[float, float, float] | None:
     """Return side a's share and both totals from 2-1, 3:1, [3, 0] or sets such as 6-4 3-6 7-6(5)."""
     text = re.sub(r"\([^)]*\)", " ", _JSON_SCORE.sub(r"\1-\2", text)).strip().lower()
-    if len(text) > 80 or not (found := _SCORE.fullmatch(text)):
+    if len(text) > 80 or re.search(r"\d{4}", text) or not (found := _SCORE.fullmatch(text)):
         return None
     sets = np.array(re.findall(_SET, found[2]), dtype=np.float64)
-    if any(len(part) == 4 for part in re.findall(r"\d+", text)):
-        return None
     share = (1 + np.sign(np.sign(sets[:, 0] - sets[:, 1]).sum())) / 2
     first, second = sets.sum(axis=0)
     # "L 3-1" puts the winner's score first.
@@ -129,42 +113,38 @@ def score_of(text: str) -> tuple[float, float, float] | None:
     return (stated, first, second) if stated == share else (stated, second, first)
 
 
+@lru_cache(maxsize=4096)
 def place_of(text: str) -> float | None:
     """Return the place in a cell such as 3, 3rd, T3, =3, "3 (worst)" or "Third choice"."""
     text = text.strip().lower()
-    if (word := text.partition(" ")[0]) in _ORDINALS:
-        return _ORDINALS.index(word) + 1
+    if (word := text.partition(" ")[0]) in ORDINALS:
+        return ORDINALS.index(word) + 1
     return float(found[1]) if (found := _PLACE.fullmatch(text)) else number(text)
 
 
-def side_marks(name_a: str, name_b: str) -> tuple[str, ...]:
-    """Return the words that tell the two columns apart, side a's first."""
-    pair = next(pairs([name_a, name_b]), None)
-    return () if pair is None else pair.marks if pair.first == 0 else pair.marks[::-1]
+def winning_side(headers: Sequence[str]) -> str | None:
+    """Return the side of which a header such as home_win or "clip2 won" says that it won."""
+    marks = side_marks(headers[0], headers[1]) or ("", "")
+    for side, name, mark in zip("ab", headers, marks, strict=False):
+        names = "|".join(filter(None, (squashed(name), bare(name), mark)))
+        said = rf"(is|did|team|player|model|side)?({names})(team)?(wins?|won|iswinner|(is)?better|preferred)"
+        if names and re.fullmatch(said, squashed(headers[2])):
+            return side
+    return None
 
 
-def winning_mark(header: str, marks: Sequence[str]) -> str | None:
-    """Return the side of which a header such as home_win or team2_won says that it won."""
-    patterns = (rf"(?:is|team|player|model|side)?{mark}(?:team)?(?:wins?|won|iswinner)" for mark in marks)
-    return next((m for m, p in zip(marks, patterns, strict=True) if re.fullmatch(p, squashed(header))), None)
-
-
-def share_explained(sample: Sample, a: int, b: int, outcome: int, *, in_words: bool = False) -> float:
-    """Return the share of a column's filled cells that are results. ``in_words`` counts no 0, 1 or true."""
-    names, rows = sample.layout.names, [row for row in sample.rows if row[outcome]]
-    cells = pl.Series([row[outcome] for row in rows], dtype=pl.String)
-    found = meanings(cells, names[a], names[b], names[outcome])
-    known = ~np.isnan(found.share) | found.unplayed
-    if in_words:
-        known &= np.array(
-            [number(x) is None and squashed(x) not in ("true", "false") for x in cells], np.bool_
-        )
-    named = np.array([row[outcome] in (row[a], row[b]) for row in rows], dtype=np.bool_)
-    return float((known | named).mean()) if rows else float(not in_words)
+def shares_in(sample: Sample, a: int, b: int, outcome: int, told: Mapping[str, str]) -> tuple[Floats, float]:
+    """Return side a's share in each row of the sample, and the share of the filled cells that are results."""
+    rows, labels = sample.rows(outcome, a, b), sorted(set(sample[outcome].cells))
+    found = meanings(pl.Series(labels, dtype=pl.String), [sample.names[at] for at in (a, b, outcome)], told)
+    share, unplayed = (dict(zip(labels, each, strict=True)) for each in (found.share, found.unplayed))
+    shares = np.array([float(x == left) if x and x in (left, right) else share[x] for x, left, right in rows])
+    known = [unplayed[row[0]] or not np.isnan(own) for row, own in zip(rows, shares, strict=True) if row[0]]
+    return shares, sum(known) / len(known) if known else 1.0
 
 
 def _numeric_shares(
-    value: Floats, keys: list[str], words: dict[str, float], marks: tuple[str, ...], header: str
+    value: Floats, keys: list[str], words: dict[str, float], marks: Marks, header: str
 ) -> Floats:
     """A number is side a's share, unless the column as a whole shows that 1 and 2 are the sides."""
     given, numbered = value[~np.isnan(value)], set(marks) == {"1", "2"}
@@ -182,14 +162,16 @@ def _numeric_shares(
     return np.where((value >= 0) & (value <= 1), value, np.nan)
 
 
-def _words(name_a: str, name_b: str, marks: tuple[str, ...], keys: list[str]) -> dict[str, float]:
-    words = dict.fromkeys(_WINS, 1.0) | dict.fromkeys(_LOSSES, 0.0) | dict.fromkeys(_TIES, 0.5)
-    if {"w", "l"}.intersection(keys):
-        words["t"] = 0.5
-    words |= dict(zip(marks, (1.0, 0.0), strict=False))
-    if "home" in marks and "b" not in keys:
-        # In a league's H, D and A, the A is the away side and not side a.
-        words |= {"h": words["home"], "a": 1 - words["home"]}
-    words |= {key: share for name, share in ((name_a, 1.0), (name_b, 0.0)) if (key := squashed(name))}
-    sides = [*marks, *filter(None, (squashed(name_a), squashed(name_b)))]
-    return words | {side + end: words[side] for side in sides for end in ("win", "wins", "won", "isbetter")}
+def _vocabulary(headers: Sequence[str], marks: Marks, keys: list[str]) -> dict[str, float]:
+    """Words name a side or tell of side a's result, never both: among B and W, the W is no win."""
+    named = dict(zip(marks, (1.0, 0.0), strict=False))
+    named |= {key: share for name, share in zip(headers, (1.0, 0.0), strict=False) if (key := squashed(name))}
+    sides = (
+        _OF_SIDES | named | {x + end: named[x] for x in named for end in ("win", "wins", "won", "isbetter")}
+    )
+    # In a league's H, D and A, the A is the away side and not side a.
+    initials = {mark[0]: named[mark] for mark in marks if mark in ("home", "away", "white", "black")}
+    initials |= {"a": 1 - named["home"]} if "home" in marks else {}
+    results = _OF_RESULTS | (_spellings({1: "yes", 0: "no"}) if winning_side(headers) else {})
+    options = [sides | initials, sides, results] if "b" not in keys or "b" in initials else [sides, results]
+    return TIES | max(options, key=lambda words: len(words.keys() & keys))

@@ -1,64 +1,168 @@
 """The first rows of a table, and what their cells show about each column."""
 
 import re
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, reduce
+from itertools import pairwise
 
-from prefrank.reading.formats.table import Layout, Table
+import numpy as np
+
+from prefrank.core.arrays import Offsets
+from prefrank.reading.formats.table import Table, as_text, blocks_of
 from prefrank.reading.schema.vocabulary import is_bookkeeping
 
-MISSING_WORDS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "\\n")
+MISSING_WORDS = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "\\n"))
+SAMPLE_ROWS = 2_000
+"""Enough to hold several seasons of races or dozens of respondents, and profiled in milliseconds."""
 
 _EARLIEST_TIMESTAMP = 1e8
-_DATE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{2,4}\b|\b\d{1,2}:\d\d:\d\d")
+_MONTH = r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b"
+_DAY = r"\d\d?\w*"
+_DATE = re.compile(
+    rf"(\w+,? )?(\d{{1,4}}([-/.])\d\d?\3\d{{2,4}}(?!\d)|{_DAY}[- ]{_MONTH}[-, ]+\d\d"
+    rf"|{_MONTH} {_DAY},? \d{{4}})",
+    re.IGNORECASE,
+)
 
 
-@dataclass(frozen=True)
-class Sample:
-    """``rows`` are text, and each is as wide as the layout."""
+class Column:
+    """The profile of one column. ``cells`` has a text for every row, and ``filled`` leaves out the blanks."""
 
-    layout: Layout
-    rows: list[list[str]]
-
-    @classmethod
-    def of(cls, table: Table, layout: Layout) -> Self:
-        """Take the rows below the header."""
-        width = len(layout.names)
-        return cls(layout, [(row + [""] * width)[:width] for row in table.top[layout.start :] if any(row)])
+    def __init__(self, name: str, cells: list[str]) -> None:
+        self.name, self.cells = name, cells
+        self.values = {cell for cell in set(cells) if cell.lower() not in MISSING_WORDS}
+        self.filled = [cell for cell in cells if cell in self.values]
 
     @cached_property
-    def columns(self) -> list[list[str]]:
-        """The filled cells of each column."""
-        every = range(len(self.layout.names))
-        return [[row[at] for row in self.rows if row[at].lower() not in MISSING_WORDS] for at in every]
+    def code(self) -> Offsets:
+        """Its cells, numbered in order of appearance."""
+        return numbered(self.cells)
 
-    def numbers(self, at: int) -> list[float]:
-        """Return a column's numbers, or nothing unless every filled cell is one."""
-        found = [number(cell) for cell in self.columns[at]]
-        return [] if None in found else [value for value in found if value is not None]
+    @cached_property
+    def numbers(self) -> list[float]:
+        """Its numbers, or nothing unless nearly every filled cell is one."""
+        read = {cell: value for cell in self.values if (value := number(cell)) is not None}
+        found = [read[cell] for cell in self.filled if cell in read]
+        return found if len(found) >= 0.98 * len(self.filled) else []
 
-    def holds_times(self, at: int) -> bool:
-        """Whether a column holds dates, or numbers as large as seconds since 1970."""
-        cells, values = self.columns[at], self.numbers(at)
-        return bool(cells) and (
-            min(values) >= _EARLIEST_TIMESTAMP if values else all(map(_DATE.search, cells))
-        )
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether it holds whole numbers."""
+        return bool(self.numbers) and all(value % 1 == 0 for value in self.numbers)
 
-    def could_be_rivals(self, first: int, second: int) -> bool:
-        """Whether two columns draw on one pool of names, and hardly ever hold the same one in a row."""
-        mine, theirs = set(self.columns[first]), set(self.columns[second])
-        same = sum(row[first] == row[second] != "" for row in self.rows)
-        return 0 < min(len(mine), len(theirs)) <= 4 * len(mine & theirs) and 50 * same <= len(self.rows)
+    @cached_property
+    def holds_dates(self) -> bool:
+        """Whether it holds written dates."""
+        return sum(bool(_DATE.match(cell)) for cell in self.filled[:100]) > 0.9 * len(self.filled[:100])
 
-    def is_bookkeeping(self, at: int) -> bool:
-        """Whether a column only identifies or describes its row. pandas leaves its index without a header."""
-        name = self.layout.names[at]
-        return is_bookkeeping(name) or (self.layout.has_header and not name)
+    @cached_property
+    def holds_times(self) -> bool:
+        """Whether it holds dates, or numbers as large as seconds since 1970."""
+        return min(self.numbers) >= _EARLIEST_TIMESTAMP if self.numbers else self.holds_dates
+
+    @cached_property
+    def numbers_the_rows(self) -> bool:
+        """Whether it rises in every row, for longer than marks would by chance."""
+        return self.is_whole and len(self.numbers) > 7 and all(x < y for x, y in pairwise(self.numbers))
+
+    @cached_property
+    def repeats(self) -> bool:
+        """Whether it could name users, lists or items: names or whole numbers, some of which come again."""
+        is_full = len(self.filled) >= 0.7 * len(self.cells)
+        return is_full and 1 < len(self.values) < len(self.filled) and (self.is_whole or not self.numbers)
+
+    @cached_property
+    def is_in_runs(self) -> bool:
+        """Whether equal cells stand together, as those of one list or one user mostly do."""
+        return sum(x != y for x, y in pairwise(self.cells)) < 1.2 * len(self.values)
+
+
+class Sample(Sequence[Column]):
+    """The profiles of a table's columns. ``head`` is a table of the same rows, for trying readings."""
+
+    def __init__(self, table: Table, size: int = SAMPLE_ROWS) -> None:
+        size = max(size // (1 + len(table.names) // 40), 200)
+        block = table.head(range(len(table.names)), size)
+        self.table, self.names, self.length = table, table.names, len(block.places)
+        self.head = replace(table, blocks=blocks_of(block._replace(faults=())))
+        self.is_whole_table = self.length < size
+        self._distinct: dict[frozenset[int], int] = {}
+        self._columns = [
+            Column(name, as_text(cells).fill_null("").str.strip_chars().to_list())
+            for name, cells in zip(table.names, block.columns, strict=True)
+        ]
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def __getitem__(self, at: int) -> Column:  # type: ignore[override]
+        return self._columns[at]
+
+    def rows(self, *positions: int) -> list[tuple[str, ...]]:
+        """Return these columns, row by row."""
+        return list(zip(*(self[at].cells for at in positions), strict=True))
+
+    def others(self, *taken: int) -> list[int]:
+        """Return the other columns that hold anything."""
+        return [at for at in range(len(self)) if at not in taken and self[at].values]
+
+    def groups(self, keys: Sequence[int], at: int) -> list[list[str]]:
+        """Return a column's cells for each value of the key."""
+        found = defaultdict(list)
+        for key, cell in zip(self.rows(*keys), self[at].cells, strict=True):
+            found[key].append(cell)
+        return list(found.values())
+
+    def distinct(self, *positions: int) -> int:
+        """Count the different rows of these columns."""
+        key = frozenset(positions)
+        if key not in self._distinct:
+            # The codes wrap round in a key of very many columns, which makes it a hash.
+            code = reduce(
+                lambda code, at: code * (self.length + 1) + self[at].code,
+                key,
+                np.zeros(self.length, np.int64),
+            )
+            self._distinct[key] = len(set(code.tolist()))
+        return self._distinct[key]
 
     def is_key(self, *positions: int) -> bool:
         """Whether nearly no two rows agree in all of these columns."""
-        return len({tuple(row[at] for at in positions) for row in self.rows}) >= 0.95 * len(self.rows)
+        return self.distinct(*positions) >= 0.95 * self.length
+
+    def is_fixed(self, at: int, keys: Sequence[int]) -> bool:
+        """Whether the key comes again, and always with the same cell in this column."""
+        return self.distinct(*keys, at) == self.distinct(*keys) < self.length
+
+    def are_rivals(self, first: int, second: int) -> bool:
+        """Whether two columns draw on one pool of names, and hardly ever hold the same one in a row."""
+        mine, theirs = self[first].values, self[second].values
+        if not 0 < min(len(mine), len(theirs)) <= 4 * len(mine & theirs):
+            return False
+        return 50 * sum(x == y and x in mine for x, y in self.rows(first, second)) <= self.length
+
+    def overlap(self, columns: Sequence[int]) -> bool:
+        """Whether some columns of numbers could be on one scale."""
+        ranges = [(min(x), max(x)) for at in columns if (x := self[at].numbers)]
+        return not ranges or max(low for low, _ in ranges) <= 2 * max(min(high for _, high in ranges), 2)
+
+    def share_naming(self, at: int, among: Sequence[int]) -> float:
+        """Return the share of a column's filled cells that repeat a cell of these columns in their row."""
+        rows = self.rows(at, *among)
+        return sum(row[0] in row[1:] for row in rows if row[0]) / max(sum(bool(row[0]) for row in rows), 1)
+
+    def is_bookkeeping(self, at: int) -> bool:
+        """Whether a column only identifies or describes its row. pandas leaves its index without a header."""
+        name = self.names[at]
+        return is_bookkeeping(name) or (self.table.has_header and not name) or self[at].numbers_the_rows
+
+
+def numbered(names: Sequence[object]) -> Offsets:
+    """Number some names in order of appearance."""
+    seen: dict[object, int] = {}
+    return np.array([seen.setdefault(name, len(seen)) for name in names], dtype=np.int64)
 
 
 def number(cell: str) -> float | None:
@@ -67,8 +171,3 @@ def number(cell: str) -> float | None:
         return float(cell.replace(",", "."))
     except ValueError:
         return None
-
-
-def looks_numeric(cell: str) -> bool:
-    """Whether a cell is a number."""
-    return number(cell) is not None

@@ -1,4 +1,4 @@
-"""The words by which ordinary headers name the roles of their columns."""
+"""What headers suggest about the roles of their columns. The cells have the last word."""
 
 import re
 import unicodedata
@@ -6,12 +6,19 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+
+def word_list(text: str) -> list[str]:
+    """Return words that are written with spaces between them."""
+    return text.split()
+
+
 _ITEMS = (
     "item movie film title product book isbn asin song track artist album joke game anime beer wine recipe "
     "restaurant business show entry submission paper proposal project essay script candidate applicant "
     "option alternative model system driver horse athlete runner rider skater competitor contestant player "
     "team document doc object video article page sku"
 )
+_WINNERS = "sieger gewinner ganador vencedor gagnant vainqueur vincitore winnaar"
 NAMES = {
     "user": "user uid rater reviewer judge juror voter worker annotator customer respondent grader assessor "
     "evaluator critic member viewer reader person participant subject performer visitor shopper listener "
@@ -22,11 +29,13 @@ NAMES = {
     "list": "list race ballot ranking event contest heat competition query question round session "
     "racename eventname",
     "place": "place rank position pos placing placement finish finishposition finishingposition order "
-    "positiontext finalrank",
-    "winner": "winner winningteam winnerteam winnermodel won victor chosen preferred better winnertie",
-    "loser": "loser losingteam loserteam losermodel lost defeated rejected worse notchosen losertie",
+    "positiontext finalrank platz rang puesto posicion classement",
+    "winner": "winner winningteam winnerteam winnermodel won victor chosen preferred better "
+    f"winnertie {_WINNERS}",
+    "loser": "loser losingteam loserteam losermodel lost defeated rejected worse notchosen losertie "
+    "verlierer perdedor perdant perdente verliezer",
     "outcome": "outcome winner result preference preferred choice chosen verdict vote label ftr ft fulltime "
-    "finalscore score scores scoreft wl winloss fulltimeresult",
+    f"finalscore score scores scoreft wl winloss fulltimeresult ergebnis resultado resultat {_WINNERS}",
     "ties": "ties tie tied draws draw drawn tij tiesbothbad tiebothbad bothbad winnertie",
     "weight": "weight count weights counts frequency freq wins quantity n qty times ngames numgames nvotes "
     "numvotes voters ballots plays playcount",
@@ -35,90 +44,42 @@ NAMES = {
     "invoicedate eventtime playedat dateplayed utcdate ts day",
     "cluster": "cluster",
     "prompt": "prompt question instruction query",
-    "team": "team side crew",
+    "team": "team side crew boat",
     "venue": "track circuit course grandprix gp stage regatta tournament match game",
     "event": "eventtype event action behavior behaviour behaviortype interaction",
     "basket": "basket order session invoice invoiceno transaction cart",
     "task": "task",
-    "chosen": "chosen",
+    "chosen": "chosen choice selected picked pick choose chose best most",
+    "worst": "worst least",
     "category": "",
 }
 """For each role, its squashed names. The first is preferred to all the others."""
 
-VOTING_WORDS = (
-    "vote",
-    "model",
-    "left",
-    "chosen",
-    "prefer",
-    "better",
-    "select",
-    "choice",
-    "essay",
-    "response",
-)
+VOTING_WORDS = word_list("vote model left chosen prefer better select choice essay response")
 """In a header, these show that somebody chose between the sides, who did not play a game."""
 
-SIDE_MARKS = (
-    ("a", "b"),
-    ("left", "right"),
-    ("home", "away"),
-    ("home", "visitor"),
-    ("1", "2"),
-    ("x", "y"),
-    ("i", "j"),
-    ("ij", "ji"),
-    ("first", "second"),
-    ("one", "two"),
-    ("white", "black"),
-    ("red", "blue"),
-    ("player", "opponent"),
-    ("team", "opponent"),
-    ("model", "opponent"),
+Marks = tuple[str, ...]
+SIDE_MARKS: list[Marks] = re.findall(
+    r"(\w+)/(\w+)",
+    "a/b left/right home/away home/visitor 1/2 x/y i/j ij/ji first/second one/two white/black red/blue "
+    "player/opponent team/opponent team/opp model/opponent heim/gast local/visitante domicile/exterieur",
 )
-RESULT_MARKS = (
-    ("winner", "loser"),
-    ("winning", "losing"),
-    ("win", "lose"),
-    ("won", "lost"),
-    ("w", "l"),
-    ("chosen", "notchosen"),
-    ("chosen", "rejected"),
-    ("selected", "notselected"),
-    ("preferred", "notpreferred"),
+RESULT_MARKS: list[Marks] = re.findall(
+    r"(\w+)/(\w+)",
+    "winner/loser winning/losing win/lose won/lost w/l chosen/notchosen chosen/rejected "
+    "selected/notselected preferred/notpreferred",
 )
 SIDE_STEMS = {"", "side", "journal", "fighter", "club", "variant", "image", "generator", "p", *_ITEMS.split()}
 SCORE_STEMS = {"score", "scores", "goals", "goal", "points", "pts", "runs", "teamscore", "teamgoal"}
 SCORE_STEMS |= {"scorefulltime", "playerscore", "playerpoints", "pscore", "ppoints", "games", "sets"}
+SCORE_STEMS |= {"tore", "goles", "buts"}
 WIN_STEMS = {"wins", "win", "won", "w", "votes", "winnermodel", "winner"}
+SUMMARIES = {"total", "totals", "sum", "mean", "average", "avg", "median"}
 
 _WORDS = {role: names.split() for role, names in NAMES.items()}
-_BOOKKEEPING = {
-    "id",
-    "no",
-    "nr",
-    "index",
-    "round",
-    "week",
-    "season",
-    "year",
-    "month",
-    "turn",
-    "rank",
-    "seed",
-    "elo",
-    "age",
-    "price",
-    "attendance",
-    "board",
-    "unnamed",
-    "duration",
-    "time",
-    "seconds",
-    "minutes",
-    "latency",
-}
-_SPELLED_OUT = {"fthg": "homescore", "ftag": "awayscore"}
+_BOOKKEEPING = "id no nr index round week season year month turn rank seed elo age price attendance board"
+_BOOKKEEPING += " unnamed duration time seconds minutes latency"
+_SPELLED_OUT = {"fthg": "homescore", "ftag": "awayscore", "gf": "teamscore", "ga": "opponentscore"}
 
 
 class Pair(NamedTuple):
@@ -127,22 +88,25 @@ class Pair(NamedTuple):
     first: int
     second: int
     stem: str
-    marks: tuple[str, str]
+    marks: Marks
 
 
 @lru_cache(maxsize=4096)
 def squashed(text: str) -> str:
-    """Return only the letters and digits, in lower case: "User ID" and user_id are one name."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
+    """Return only the letters and digits, in lower case, and without RecBole's types such as ``:token``."""
+    return re.sub(r":(token|float)$|[\W_]", "", unicodedata.normalize("NFKD", text).casefold())
 
 
 @lru_cache(maxsize=4096)
+def words_of(name: str) -> tuple[str, ...]:
+    """Split a header into its words and numbers: itemDescription, Q1_a."""
+    return tuple(re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
 def bare(name: str) -> str:
     """Return the squashed name without an ending that says only how the thing is identified."""
     word = squashed(name)
-    return _SPELLED_OUT.get(word) or (
-        word if word in ("uid", "iid") else re.sub(r"(?<=.)(id|name)$", "", word)
-    )
+    return word if word in ("uid", "iid") else _SPELLED_OUT.get(word) or re.sub(r"(?<=.)(id|name)$", "", word)
 
 
 def is_id(name: str) -> bool:
@@ -152,23 +116,25 @@ def is_id(name: str) -> bool:
 
 def is_bookkeeping(name: str) -> bool:
     """Whether a header says that its numbers identify or describe a row, and are no count or mark."""
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    return not _BOOKKEEPING.isdisjoint(words)
+    return not set(words_of(name)).isdisjoint(_BOOKKEEPING.split())
+
+
+def suggests(role: str, name: str) -> bool:
+    """Whether a header is one of a role's names, or has one among its words."""
+    return not {bare(name), *words_of(name)}.isdisjoint(_WORDS[role])
 
 
 def columns_for(role: str, names: Sequence[str]) -> list[int]:
-    """Return the columns that have the best claim to a role."""
+    """Return the columns whose whole header has the best claim to a role."""
     words, stems = _WORDS[role], [bare(name) for name in names]
     claims = [at for at, stem in enumerate(stems) if stem in words]
-    if role == "place":
+    if role in ("place", "rating", "weight"):
         claims = [at for at in claims if not is_id(names[at])]
-    if role == "ties":
-        return claims
     if role == "outcome":
         claims = [at for at in claims if not stems[at].startswith("score")] or claims
     if role == "time":
         return sorted(claims, key=lambda at: words.index(stems[at]))[:1]
-    return [at for at in claims if stems[at] == words[0]] or claims
+    return [at for at in claims if stems[at] == words[0] and role != "ties"] or claims
 
 
 def names_a_role(name: str) -> bool:
@@ -177,20 +143,20 @@ def names_a_role(name: str) -> bool:
     return any(stem in words for words in _WORDS.values())
 
 
-def pairs(names: Sequence[str], marks: Sequence[tuple[str, str]] = SIDE_MARKS) -> Iterator[Pair]:
+def pairs(names: Sequence[str], marks: Sequence[Marks] = SIDE_MARKS) -> Iterator[Pair]:
     """Yield every two columns that are the two sides of one thing."""
     position = {(bare(name), is_id(name)): at for at, name in enumerate(names)}
     for (word, identifies), first in position.items():
-        for mark, other in marks:
-            inside = (
-                [found.start() for found in re.finditer(mark, word)]
-                if mark.isdigit() or len(mark) > 3
-                else []
-            )
-            inside += [4] if word.startswith("team") else []
-            for at in dict.fromkeys([len(word) - len(mark), 0, *inside]):
+        for mark, other in (two for two in marks if two[0] in word):
+            inside = [found.start() for found in re.finditer(mark, word) if mark.isdigit() or len(mark) > 3]
+            for at in dict.fromkeys([len(word) - len(mark), 0, *inside, *[4] * word.startswith("team")]):
                 before, after = word[:at], word[at + len(mark) :]
-                if at >= 0 and word.startswith(mark, at) and (before + other + after, identifies) in position:
-                    yield Pair(
-                        first, position[before + other + after, identifies], before + after, (mark, other)
-                    )
+                second = position.get((before + other + after, identifies))
+                if word.startswith(mark, at) and second is not None:
+                    yield Pair(first, second, before + after, (mark, other))
+
+
+def side_marks(name_a: str, name_b: str, marks: Sequence[Marks] = SIDE_MARKS) -> Marks:
+    """Return the words that tell two columns apart, the first column's first."""
+    pair = next(pairs([name_a, name_b], marks), None)
+    return () if pair is None else pair.marks if pair.first == 0 else pair.marks[::-1]

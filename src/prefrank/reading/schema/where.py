@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import polars as pl
 
-from prefrank.core.messages import PrefrankError, quoted
+from prefrank.core.messages import PrefrankError, note, quoted, some_of
 from prefrank.core.spelling import option
-from prefrank.reading.formats.table import Block, Layout, Table
-from prefrank.reading.schema.forms import find_column
+from prefrank.reading.formats.table import Block, Table, as_text
+from prefrank.reading.schema.forms import column_named, find_column
 from prefrank.reading.schema.sample import number
 
 Where = Mapping[str, object] | Sequence[str] | str
@@ -38,41 +39,42 @@ def conditions_of(where: Where | None) -> list[Condition]:
     return [Condition(*key, wanted) for key, wanted in values.items()]
 
 
-class FilteredTable(Table):
-    """The rows of a table that meet every condition."""
+def filtered(table: Table, conditions: list[Condition]) -> Table:
+    """Return the rows of a table that meet every condition."""
+    tested = [find_column(condition.column, table) for condition in conditions]
 
-    def __init__(
-        self, table: Table, layout: Layout, conditions: list[Condition], seen: dict[str, set[str]]
-    ) -> None:
-        """``seen`` collects the values that were matched and some that were not, to explain a misspelling."""
-        vars(self).update(
-            vars(table), unit=table.unit, handwritten=table.handwritten, names_first=table.names_first
-        )
-        self.positions = [find_column(condition.column, layout, table.name) for condition in conditions]
-        self._table, self._conditions, self._seen = table, conditions, seen
-
-    def blocks(self, layout: Layout, positions: Sequence[int]) -> Iterator[Block]:
-        for block in self._table.blocks(layout, [*positions, *self.positions]):
+    def blocks(positions: Sequence[int], size: int | None) -> Iterator[Block]:
+        for block in table.blocks([*positions, *tested], size):
             keep = pl.repeat(True, len(block.places), eager=True)
-            for condition, cells in zip(self._conditions, block.columns[len(positions) :], strict=True):
-                text, seen = (
-                    cells.cast(pl.String).fill_null("").str.strip_chars(),
-                    self._seen[condition.column],
-                )
-                matches = [_equals(text, value) for value in condition.values]
-                seen.update(
-                    value for value, match in zip(condition.values, matches, strict=True) if match.any()
-                )
-                seen.update(text.unique(maintain_order=True).head(20) if len(seen) < 20 else ())
-                keep &= pl.select(pl.any_horizontal(False, *matches)).to_series() != condition.negated
-            columns = [column.filter(keep) for column in block.columns[: len(positions)]]
-            yield Block(columns, block.places[keep.to_numpy()], block.faults)
+            for condition, cells in zip(conditions, block.columns[len(positions) :], strict=True):
+                keep &= _is_among(cells, condition.values) != condition.negated
+            yield block._replace(columns=block.columns[: len(positions)]).where(keep.to_numpy())
+
+    return replace(table, blocks=blocks, consumed=table.consumed | set(tested)) if conditions else table
 
 
-def _equals(text: pl.Series, value: str) -> pl.Series:
+def check_values(tables: list[Table], condition: Condition, name: str) -> None:
+    """Say if no row has a value that was asked for, which is usually a misspelling."""
+    absent, seen = condition.values, set[str]()
+    for table in tables:
+        at = column_named(condition.column, table)
+        for block in () if at is None else table.blocks([at], 1000):
+            cells = as_text(block.columns[0]).unique()
+            absent = [value for value in absent if not _is_among(cells, [value]).any()]
+            seen.update(cells.drop_nulls().sort().head(10))
+            if not absent:
+                return
+    fault = f"No row of {name} has {some_of(absent[:1], 1)} in the column {quoted(condition.column)}."
+    if seen and not condition.negated:
+        raise PrefrankError(f"{fault} Its values include {some_of(sorted(seen), min(len(seen), 10), 10)}.")
+    if seen:
+        note(fault)
+
+
+def _is_among(cells: pl.Series, values: list[str]) -> pl.Series:
     """Programs write 7 as 7.0 and true as TRUE. Nothing else is taken for equal: 007 is not 7."""
-    if value.lower() in ("true", "false"):
-        return text.str.to_lowercase() == value.lower()
-    return text.is_in(
-        [value, value.removesuffix(".0"), f"{value}.0"] if number(value) is not None else [value]
-    )
+    spellings = [*values]
+    for value in values:
+        spellings += [value.removesuffix(".0"), f"{value}.0"] * (number(value) is not None)
+        spellings += [value.lower(), value.upper(), value.title()] * (value.lower() in ("true", "false"))
+    return as_text(cells).fill_null("").str.strip_chars().is_in(spellings)

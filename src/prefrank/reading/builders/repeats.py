@@ -1,0 +1,83 @@
+"""Games that a table lists more than once: from each side, or as one judge's second thoughts."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from prefrank.core.arrays import Flags
+from prefrank.core.messages import PrefrankError, counted, note, quoted
+from prefrank.core.spelling import option
+from prefrank.evidence import Ids
+from prefrank.reading.cells.rows import Rows
+
+Games = dict[str, Any]
+"""A column for each role, and for each covariate."""
+
+
+def turned(games: Games, rows: Flags) -> Games:
+    """Return the games with the sides of these rows exchanged."""
+    other = {"a": games["b"], "b": games["a"]}
+    other |= {"score_a": games["score_b"], "score_b": games["score_a"]} if "score_a" in games else {}
+    other |= {"outcome": 1 - games["outcome"]} if "outcome" in games else {}
+    other |= {name: -column for name, column in games.items() if name.startswith("covariate ")}
+    return games | {name: np.where(rows, column, games[name]) for name, column in other.items()}
+
+
+def each_game_once(rows: Rows, games: Games, items: Ids) -> tuple[Games, Flags | None]:
+    """A team's log has a row for each of its games, so two teams' logs share some. Also flag those kept."""
+    result = [name for name in ("time", "outcome", "score_a", "score_b") if name in games]
+    mine, theirs = (
+        pl.DataFrame({name: each[name] for name in ("a", "b", *result)}).fill_nan(-1)
+        for each in (games, turned(games, np.ones(len(games["a"]), np.bool_)))
+    )
+
+    def mirrored(*names: str) -> Flags:
+        """Each row is matched with one other at most, as two teams may meet twice with one result."""
+        own, other = (x.select(*names, nth=pl.int_range(pl.len()).over(names)) for x in (mine, theirs))
+        found = own.join(other.with_columns(found=True), on=own.columns, how="left", maintain_order="left")
+        return found["found"].is_not_null().to_numpy()
+
+    twice, only_a, only_b = (
+        mirrored("a", "b", *result),
+        np.setdiff1d(games["a"], games["b"]),
+        np.setdiff1d(games["b"], games["a"]),
+    )
+    if (
+        "time" in games
+        and len(only_a)
+        and len(only_b)
+        and mirrored(*result).mean() > max(0.95, twice.mean())
+        and len(twice) > 9
+        and len(set(games["a"])) > 1
+        and np.ptp(games["outcome"])
+    ):
+        a, b = (quoted(rows.roles.name(role)) for role in "ab")
+        raise PrefrankError(
+            f"{rows.name} lists each game twice, once for each side, and spells names in two ways: only {a} "
+            f"has {items.name_some(only_a)}, and only {b} has {items.name_some(only_b)}. Spell them alike."
+        )
+    both_keep_logs = np.isin(games["b"], games["a"])
+    if not twice.any() or twice.sum() < 0.8 * both_keep_logs.sum():
+        return games, None
+    keep = ~twice | (games["a"] < games["b"])
+    note(f"{rows.name} lists {counted(int((~keep).sum()), 'game')} once for each side, so each counts once.")
+    return {name: column[keep] for name, column in games.items()}, keep
+
+
+def one_verdict_each(rows: Rows, games: Games) -> Games:
+    """Settle a judge's repeated verdicts on one pair and prompt, as ``duplicates`` says."""
+    rule = rows.request.duplicates
+    if "user" not in games or "outcome" not in games:
+        raise PrefrankError(
+            f"{option('duplicates')} settles one judge's repeated verdicts on a pair. In {rows.name} every "
+            "row is another game, so leave it out."
+        )
+    keys: Games = {name: games[name] for name in ("user", "prompt", "category") if name in games}
+    keys |= {"low": np.minimum(games["a"], games["b"]), "high": np.maximum(games["a"], games["b"])}
+    table = pl.DataFrame(keys | {"time": games.get("time", np.zeros(len(games["a"])))})
+    nth, count = table.select(pl.col("time").rank("ordinal").over(*keys), pl.len().over(*keys)).to_numpy().T
+    if (nth > 1).any():
+        note(f"Merged {counted(int((nth > 1).sum()), 'repeated verdict')}, settled by the {rule}.")
+    share = 1 / count if rule == "mean" else nth == (1 if rule == "first" else count)
+    return games | {"weight": games.get("weight", 1.0) * share}

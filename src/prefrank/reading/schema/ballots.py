@@ -1,0 +1,109 @@
+"""A ranking in each row: a column for each choice, or the whole order in one cell."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from prefrank.reading.formats.table import as_text
+from prefrank.reading.schema.forms import Claims, Roles
+from prefrank.reading.schema.results import ORDINALS, place_of
+from prefrank.reading.schema.sample import MISSING_WORDS, Column, Sample
+from prefrank.reading.schema.unfolding import Entries, count_column, filled_rows, stacked, unfolded
+from prefrank.reading.schema.vocabulary import columns_for, suggests
+
+_NO_CHOICE = [*MISSING_WORDS, "skipped", "undervote", "overvote", "blank"]
+_CHOICE_WORDS = r"(?:choice|preference|pref|pick|place|rank|favou?rite|vote)"
+_ORDINAL = rf"(\d{{1,3}}(?:st|nd|rd|th)|{'|'.join(ORDINALS)})"
+_CHOICE = re.compile(rf"\b{_ORDINAL}(?: ?{_CHOICE_WORDS}|\W*$)|\b{_CHOICE_WORDS} ?#?(\d{{1,3}})\W*$")
+
+
+def ballot_roles(sample: Sample, fixed: Claims) -> Roles | None:
+    """Read ballots, if the user says that the rows are ballots or the table shows it."""
+    choices = fixed.get("item", [] if "ranking" in fixed else _choice_columns(sample))
+    orders = fixed.get("ranking") or [at for at in sample.others() if not choices and _is_ranking(sample[at])]
+    if len(choices) < 2 and len(orders) != 1:
+        return None
+    carried = {role: found for role, found in fixed.items() if role not in ("item", "ranking")}
+    voters = [at for at in columns_for("user", sample.names) if at not in choices and sample.is_key(at)]
+    voter = carried.pop("user", voters[:1])
+    is_key = bool(voter) and sample.distinct(*voter) == sample.length
+    carried |= {"list" if is_key else "user": voter, "weight": count_column(sample, fixed)}
+    sources, separator = orders or choices, separator_of(sample[orders[0]]) if orders else ""
+    unfold = (lambda cells: _split(cells[0], separator or ";")) if orders else _by_column
+    description = f"ballots, best first: {', '.join(map(sample.table.shown, sources))}"
+    return unfolded(sample.table, sources, unfold, carried, "" if is_key else "list", "ballots", description)
+
+
+def separator_of(column: Column) -> str:
+    """Return the mark between the names, if most cells list several names that come again in other rows."""
+    for mark in ">;|,":
+        lists = [_names(cell, mark) for cell in column.filled if len(cell) < 2000]
+        names = [name for each in lists for name in each]
+        if 2 * sum(len(each) > 1 for each in lists) > len(column.filled) and 2 * len(set(names)) <= len(
+            names
+        ):
+            return "" if column.numbers or column.holds_dates else mark
+    return ""
+
+
+def _names(cell: str, mark: str) -> list[str]:
+    return [
+        name
+        for part in re.split("[>=]" if mark == ">" else re.escape(mark), cell)
+        if (name := part.strip(" []\"'"))
+    ]
+
+
+def _is_ranking(column: Column) -> bool:
+    """Ticked boxes come in one order, and differ in which names they hold. Rankings do the opposite."""
+    mark = separator_of(column)
+    sets = {frozenset(_names(cell, mark)) for cell in column.values} if mark else set()
+    return bool(mark) and (
+        mark == ">" or len(sets) == 1 < len(column.values) or suggests("place", column.name)
+    )
+
+
+def _choice_columns(sample: Sample) -> list[int]:
+    """Return the columns of a first, second and third choice, in that order, if they hold names."""
+    matches = {
+        at: _CHOICE.search(re.sub(r"[_\s]+", " ", name.lower())) for at, name in enumerate(sample.names)
+    }
+    places = {at: place_of(found[1] or found[2]) or 0 for at, found in matches.items() if found}
+    # Beside each name there may be its share of the votes.
+    worded = [at for at in places if not sample[at].numbers]
+    columns = sorted(worded if any(sample[at].values for at in worded) else places, key=places.__getitem__)
+    says_choice = all(re.search(_CHOICE_WORDS, sample.names[at].lower()) for at in columns)
+    if [places[at] for at in columns] != list(range(1, len(columns) + 1)) or len(columns) < 3 - says_choice:
+        return []
+    # Two options beside a verdict are a game, and counts of first and second places repeat within a row.
+    is_game = len(columns) == 2 and columns_for("outcome", sample.names)
+    repeats = any(len(set(row) - {""}) < sum(map(bool, row)) for row in sample.rows(*columns))
+    is_tally = all(sample[at].numbers for at in columns) and (repeats or columns_for("item", sample.names))
+    return [] if is_game or is_tally else columns
+
+
+def _by_column(cells: list[pl.Series]) -> Entries:
+    rows = [filled_rows(column, _NO_CHOICE) for column in cells]
+    place = np.repeat(np.arange(len(cells)) + 1.0, [len(each) for each in rows])
+    return _each_once(
+        pl.DataFrame({"row": np.concatenate(rows), "item": stacked(cells, rows), "place": place})
+    )
+
+
+def _split(cells: pl.Series, mark: str) -> Entries:
+    tiers = pl.DataFrame({"item": as_text(cells).str.split(mark)}).with_row_index("row").explode("item")
+    tiers = tiers.with_columns(place=pl.int_range(pl.len()).over("row") + 1.0)
+    if mark == ">":
+        tiers = tiers.with_columns(pl.col("item").str.split("=")).explode("item")
+    return _each_once(
+        tiers.with_columns(pl.col("item").str.strip_chars(" []\"'")).filter(pl.col("item") != "")
+    )
+
+
+def _each_once(entries: pl.DataFrame) -> Entries:
+    """A name that a voter ranks twice counts at its higher place."""
+    entries = entries.filter(
+        pl.struct("row", pl.col("item").cast(pl.String).str.strip_chars()).is_first_distinct()
+    )
+    return entries["row"].to_numpy().astype(np.int64), {"item": entries["item"], "place": entries["place"]}
