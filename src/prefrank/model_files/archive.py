@@ -105,7 +105,7 @@ def load(path: str | PathLike[str]) -> "Ranker | Leaderboard":
             require(zipfile.is_zipfile(file), "its end is missing")
             file.seek(0)
             with np.load(file, allow_pickle=False) as archive:
-                # Nothing is compressed, so a model can never unpack to more than its file's size.
+                # Nothing is compressed, so a model can only widen to eight times its file's size.
                 members = archive.zip.infolist()
                 require(all(part.compress_type == zipfile.ZIP_STORED for part in members), "it is repacked")
                 header = json.loads(archive[_HEADER].tobytes())

@@ -8,9 +8,13 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from prefrank.core.stored import Stored, require
-from prefrank.model_files.parts import Part, transformed
+from prefrank.model_files.parts import WIDE_TYPES, Part, transformed
+
+_MIN_NARROWED = 10_000
+_NARROW_TYPES = "uint8", "uint16", "float16", "int32", "float32"
 
 
 class UnknownPartError(Exception):
@@ -48,8 +52,25 @@ class Encoder:
             self.arrays[name] = np.frombuffer(arrow.getvalue(), dtype=np.uint8)
             return {"series": name}
         require(isinstance(value, np.ndarray) and not value.dtype.hasobject, "a part would need a pickle")
-        self.arrays[name] = value
-        return {"array": name}
+        self.arrays[name] = self.narrowed(value)
+        return {"array": name} | ({} if self.arrays[name] is value else {"type": value.dtype.name})
+
+    def narrowed(self, array: NDArray[Any]) -> NDArray[Any]:
+        """Return a large array in the narrowest type that holds every value to the bit."""
+        if array.size < _MIN_NARROWED or array.dtype.name not in WIDE_TYPES:
+            return array
+
+        def fits(values: NDArray[Any], name: str) -> bool:
+            bits = f"u{array.itemsize}"
+            return np.array_equal(values.astype(name).astype(array.dtype).view(bits), values.view(bits))
+
+        flat = array.ravel()
+        with np.errstate(all="ignore"):
+            for name in (name for name in _NARROW_TYPES if np.dtype(name).itemsize < array.itemsize):
+                # Most types fail on a sample, which spares a pass over the whole.
+                if fits(flat[:: len(flat) // 1000].copy(), name) and fits(flat, name):
+                    return array.astype(name)
+        return array
 
 
 def decode(root: Part) -> Any:

@@ -7,6 +7,9 @@ from typing import Any
 
 import polars as pl
 
+WIDE_TYPES = "int32", "int64", "float32", "float64"
+"""The types of the arrays that a file may hold in a narrower one."""
+
 
 @dataclass(eq=False)
 class Part:
@@ -26,6 +29,8 @@ def read_parts(entries: list[Any], arrays: Mapping[str, Any]) -> Part:
                 return parts[position]
             case {"tag": str(tag), "fields": dict(fields)}:
                 return Part(tag, {name: value_of(field) for name, field in fields.items()})
+            case {"array": str(name), "type": str(wide)} if wide in WIDE_TYPES:
+                return arrays[name].astype(wide)
             case {"array": str(name)}:
                 return arrays[name]
             case {"series": str(name)}:
