@@ -11,10 +11,13 @@ from distributed import Client, LocalCluster
 from polars.testing import assert_frame_equal
 
 import prefrank as pr
+from experiments.simulated.events import simulate_events
 from experiments.simulated.shop import simulate_shop
 from prefrank.cli import main
 from prefrank.cluster import ranking, splitting, users
 from prefrank.cluster.tasks import Tasks
+from prefrank.personal.methods.sequence import constants
+from prefrank.personal.methods.sequence.holding import Cohort
 from prefrank.reading import Reader
 
 
@@ -244,7 +247,7 @@ def test_files_that_a_cluster_fit_cannot_use_are_named(client, folder, tables, t
     with pytest.raises(pr.PrefrankError, match="parquet is not one"):
         pr.fit_on_cluster(folder / "0.parquet", client)
     with pytest.raises(pr.PrefrankError, match="holds events"):
-        pr.fit_on_cluster(write_files(rows.drop("rating"), tmp_path / "events", 1), client)
+        pr.fit_on_cluster(write_files(rows.drop("rating"), tmp_path / "events", 1), client, QUICK)
     mixed = write_files(rows, tmp_path / "mixed", 1)
     rows.with_columns(user=pl.int_range(50) // 5).write_parquet(mixed / "1.parquet")
     with pytest.raises(pr.PrefrankError, match="in one type"):
@@ -262,4 +265,40 @@ def test_rows_that_two_files_repeat_are_settled_as_by_the_reader(client, tables,
             splitting.split_by_user(*arguments)
     else:
         (part,) = client.gather(splitting.split_by_user(*arguments).parts)
-        assert part.ratings.table().equals(pr.read(folder, duplicates=rule).table())
+        assert part.rows.table().equals(pr.read(folder, duplicates=rule).table())
+
+
+def shop_log():
+    """Events with types and counts, whose baskets are each user's fortnights."""
+    frame, rng = (
+        simulate_events(users=400, items=96, length=10, repeats=0.2).events.table(),
+        np.random.default_rng(0),
+    )
+    return frame.with_columns(
+        time=pl.col("time").dt.truncate("14d"),
+        weight=rng.integers(1, 4, len(frame)),
+        event=rng.choice(["view", "cart", "purchase", "dislike"], len(frame), p=[0.5, 0.25, 0.2, 0.05]),
+    ).with_columns(basket=pl.format("{} {}", "user", "time"))
+
+
+def test_a_fit_of_events_is_the_local_one_though_a_worker_is_killed(client, tmp_path, monkeypatch):
+    frame, victim = shop_log(), next(iter(client.run(os.getpid).values()))
+    monkeypatch.setattr(splitting, "_MIN_IN_A_PART", 800)
+    monkeypatch.setattr(constants, "SAMPLED_ROWS", 3000)
+    local, learn = pr.Sequence().fit(frame, target_event="cart"), Cohort.next_queries
+
+    def kill_and_learn(*arguments):
+        os.kill(victim, signal.SIGKILL)
+        return learn(*arguments)
+
+    monkeypatch.setattr(Cohort, "next_queries", kill_and_learn)
+    options = write_files(frame, tmp_path / "events", 3), "--scheduler", client.scheduler.address
+    run("fit", *options, "--target-event", "cart", "-o", tmp_path / "model.prefrank")
+    saved = pr.load(tmp_path / "model.prefrank")
+    assert_frame_equal(saved.history.evidence.table(), local.history.evidence.table())
+    assert_frame_equal(saved.recommend(), local.recommend(), check_exact=True)
+    client.wait_for_workers(2)
+    assert victim not in client.run(os.getpid).values()
+    monkeypatch.setattr(Cohort, "next_queries", learn)
+    run("recommend", *options, "--target-event", "cart", "--goal", "next", "-o", tmp_path / "lists")
+    holds(tmp_path / "lists", local.recommend())

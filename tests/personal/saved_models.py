@@ -45,6 +45,11 @@ def fits():
     }
 
 
+def is_fitted_again(path):
+    """Say whether a file has format 2's model of what comes next, which gives way to a new fit."""
+    return b'"sequence/catalogue"' in path.read_bytes()
+
+
 def answers(name, ranker):
     """Return one table of all that a model can answer beyond ``tests.models.make.output``."""
     user, request = ranker.users[0], {"goal": "next", "why": ranker.method.explains}

@@ -74,7 +74,8 @@ def test_a_new_rating_replaces_the_old_one(ranker):
     after = before.with_columns(rating=6 - pl.col("rating"))
     later = ranker.updated(before).updated(after)
     for goal in ("like", "next"):
-        assert_frame_equal(later.recommend(["new"], goal=goal), ranker.recommend_new(after, goal=goal))
+        twin = later.recommend_new(after.with_columns(user=pl.lit("twin")), goal=goal)
+        assert_frame_equal(later.recommend(["new"], goal=goal).drop("user"), twin.drop("user"))
 
 
 def test_the_products_of_the_vectors_are_the_scores(ranker):

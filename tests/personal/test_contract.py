@@ -218,7 +218,7 @@ def test_an_update_reaches_old_and_new_users_and_leaves_the_rest(name):
     assert len(ranker.users) == len(USERS)
     others = [user for user in USERS if user != old]
     # The lists of these methods follow popularity, which an update moves.
-    settled = later if name in ("popular", "frequent") else ranker
+    settled = later if name in ("popular", "frequent", "sequence") else ranker
     assert later.recommend(others)["item"].equals(settled.recommend(others)["item"])
     visitor = newcomer.with_columns(user=pl.lit("a visitor"))
     assert later.recommend(["a newcomer"])["item"].equals(settled.recommend_new(visitor)["item"])

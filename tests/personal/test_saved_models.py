@@ -5,7 +5,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import prefrank as pr
-from tests.personal.saved_models import answers
+from tests.personal.saved_models import answers, fits, is_fitted_again
 
 MODELS = Path(__file__).parents[1] / "models"
 SAVED = sorted(MODELS.glob("v*-personal/*.prefrank"))
@@ -19,6 +19,19 @@ def test_there_is_a_saved_model_of_each_method_for_events():
 def test_a_saved_model_gives_its_recorded_answers(path):
     found = answers(path.stem, pr.load(path))
     recorded = pl.read_csv(path.with_suffix(".answers.csv"), schema=found.schema)
+    if is_fitted_again(path):
+        # The leaders stay. The rest of what comes next is a new fit's, and the popular list is as recorded.
+        assert set(found["item"][:2]) == set(recorded["item"][:2])
+        is_next = ~pl.int_range(pl.len()).is_between(5, 9)
+        if path.stem.startswith("sequence"):
+            method, evidence = fits()[path.stem]
+            assert_frame_equal(
+                found.filter(is_next), answers(path.stem, method.fit(evidence)).filter(is_next)
+            )
+        else:
+            is_next &= ~pl.int_range(pl.len()).is_between(20, 30)
+        assert_frame_equal(found.filter(~is_next), recorded.filter(~is_next), rel_tol=1e-3, abs_tol=1e-4)
+        return
     # An update follows today's rules, which move popularity, so only its items are as recorded.
     is_updated = pl.int_range(pl.len()).is_between(15, 19)
     masked = pl.when(~is_updated).then(pl.col("^(score|because)$")).name.keep()

@@ -21,6 +21,10 @@ class WorkerBlocks:
     def total(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return self.tasks.total(self.mapped(function, *arguments).futures)
 
+    def reduced(self, finish: Callable[[Any], Any], function: Callable[..., Any], *arguments: Any) -> Any:
+        total = self.tasks.sum(self.mapped(function, *arguments).futures)
+        return self.tasks.submit(_applied, total, finish, ()).result()
+
     def mapped(self, function: Callable[..., Any], *arguments: Any) -> "WorkerBlocks":
         futures = self.tasks.each(_applied, self.futures, function, self.tasks.shared(arguments))
         return WorkerBlocks(self.tasks, futures)

@@ -53,13 +53,19 @@ class Tasks:
         return [self.submit(function, *row, place=number / count) for number, row in enumerate(rows)]
 
     def total(self, terms: list[Future]) -> Any:
+        """Fetch the ``sum`` of the results of tasks."""
+        return self.sum(terms).result()
+
+    def sum(self, terms: list[Future]) -> Future:
         """Add up the results of tasks, or of tuples entry by entry, in an order that never varies."""
         while len(terms) > 1:
+            # The last sum may run anywhere, or one worker would hold every total.
+            places = [n / len(terms) if len(terms) > _TERMS_OF_A_SUM else None for n in range(len(terms))]
             terms = [
-                self.submit(_added, *terms[first : first + _TERMS_OF_A_SUM], place=first / len(terms))
+                self.submit(_added, *terms[first : first + _TERMS_OF_A_SUM], place=places[first])
                 for first in range(0, len(terms), _TERMS_OF_A_SUM)
             ]
-        return terms[0].result()
+        return terms[0]
 
 
 class _Opaque:

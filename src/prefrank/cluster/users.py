@@ -96,7 +96,8 @@ class ClusterUsers:
 
 def _with_cells(held: Held) -> Part:
     with computing(1):
-        return Part(held.ratings, cells_of(held.ratings))
+        assert isinstance(held.rows, Ratings)
+        return Part(held.rows, cells_of(held.rows))
 
 
 def _sizes(part: Part) -> Offsets:

@@ -14,6 +14,9 @@ class UserBlocks(Protocol):
     def total(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Add those results up. Tuples are added entry by entry."""
 
+    def reduced(self, finish: Callable[[Any], Any], function: Callable[..., Any], *arguments: Any) -> Any:
+        """Return ``finish`` of the total, which is worked out where the total is, since that may be large."""
+
     def mapped(self, function: Callable[..., Any], *arguments: Any) -> "UserBlocks":
         """Return those results as new blocks, which stay where the old ones are."""
 
@@ -29,6 +32,9 @@ class OneBlock:
 
     def total(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return function(self.block, *arguments)
+
+    def reduced(self, finish: Callable[[Any], Any], function: Callable[..., Any], *arguments: Any) -> Any:
+        return finish(self.total(function, *arguments))
 
     def mapped(self, function: Callable[..., Any], *arguments: Any) -> "OneBlock":
         return OneBlock(self.total(function, *arguments))

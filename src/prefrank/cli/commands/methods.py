@@ -59,7 +59,7 @@ def fit(
 
         with cluster_fit(source, scheduler, reading, fitting, describing) as on_cluster:
             on_cluster.save(output)
-        note(f"Saved a personal model, fitted by ordinal-factors, as {output}.")
+        note(f"Saved a personal model, fitted by {on_cluster.method.name}, as {output}.")
         return
     if has_proxy or (new is not None and load(source).method.family == "leaderboard"):
         model: Any = board_in(

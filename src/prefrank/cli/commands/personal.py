@@ -87,10 +87,10 @@ def recommend(
             raise PrefrankError(
                 f"{writing.output} lies in {source}, which is read. Write the lists elsewhere."
             )
-        refused = ["--new"] * (new is not None) + ["--goal next"] * (goal == "next")
+        refused = ["--new"] * (new is not None)
         with cluster_fit(source, scheduler, reading, fitting, describing, *refused) as fit:
             check_labels(titles, fit.items, labels)
-            parts = fit.recommend(writing.output, user or None, count, labels=titles, **options)
+            parts = fit.recommend(writing.output, user or None, count, labels=titles, goal=goal, **options)
         note(f"{writing.output} holds {counted(len(parts), 'part')}.")
         return
     with recorded_warnings() as of_the_model:

@@ -35,8 +35,38 @@ def migrated(root: Part) -> Part:
 
 
 def _with_current_fields(part: Part) -> Part:
+    if part.tag == "sequence/scorer":
+        return _to_be_fitted_again(part.fields)
     dropped = _DROPPED.get(part.tag, ())
     return Part(part.tag, {name: value for name, value in part.fields.items() if name not in dropped})
+
+
+def _to_be_fitted_again(scorer: dict[str, Any]) -> Part:
+    """The signals of what comes next have changed, so the old tables and weights give way to a new fit."""
+    catalogue = scorer["offered"].fields
+    old = catalogue["model"].fields
+    if old.get("tables") is not None:
+        note(
+            "What comes next is worked out differently since this model was saved. It is fitted again on "
+            "first use, from the histories in the file, so its lists may change. Fit the data again to save "
+            "that wait."
+        )
+    asking, counts_middling = scorer["asking"], old["constants"].fields["middling_counts"]
+    inputs = {name: old[name] for name in ("evidence", "item_features", "user_features", "seed")}
+    pending = {
+        "inputs": Part("sequence/inputs", inputs | {"counts_middling": counts_middling}),
+        "position": catalogue["position"],
+        "grown": asking if len(asking.fields["item"]) > len(old["evidence"].fields["item"]) else None,
+    }
+    model = {
+        "item_count": len(asking.fields["items"].fields["values"]),
+        "item_features": catalogue["features"],
+        "ratings": old["evidence"] if old["evidence"].tag == "ratings" else None,
+        "counts_middling": counts_middling,
+        "pending": Part("sequence/pending", pending),
+    }
+    own = {name: scorer[name] for name in ("asking", "newcomers", "user_features")}
+    return Part("sequence/scorer", own | {"model": Part("sequence/model", model)})
 
 
 def _each_item_once(events: dict[str, Any]) -> Part:

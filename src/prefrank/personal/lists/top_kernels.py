@@ -57,11 +57,10 @@ def best_of_each_row(
 
     ``items`` has the item of each cell, or is empty if that is the cell's column.
     """
-    heap, place = np.empty(top, dtype=np.int32), tie_place
+    heap = np.empty(top, dtype=np.int32)
+    place = np.empty(items.shape[1], dtype=np.int32) if len(items) else tie_place.copy()
     found, values = np.empty((2, len(scores) * top), dtype=np.int32), np.empty(len(scores) * top)
     count = 0
-    if len(items):
-        place = np.empty(items.shape[1], dtype=np.int32)
     for row in range(len(scores) if top else 0):
         for column in range(items.shape[1]):
             place[column] = tie_place[items[row, column]] if wanted[row, column] else 0

@@ -17,6 +17,7 @@ from prefrank.numerics.groups import rows_of_groups
 from prefrank.numerics.products_kernels import inner_products
 from prefrank.personal.features.encoding import Encoded
 from prefrank.personal.history import History
+from prefrank.personal.lists.top import Scores
 from prefrank.personal.merging import ByUser, Update, spliced_groups
 from prefrank.personal.methods.ordinal_factors import constants
 from prefrank.personal.methods.ordinal_factors.cells import Cells, cells_of, cells_of_views, pattern_matrix
@@ -107,20 +108,20 @@ class OrdinalFactorsScorer(Scorer, tag="ordinal-factors/scorer"):
             scores = np.maximum(exposure, constants.MIN_EXPOSURE) * ndtr(values / constants.LIKING_SPREAD)
             scores[~self.histories[query.users].any(axis=1)] = query.catalogue.popularity
             return np.asarray(scores)
-        return self.choices.fitted.scores_with_liking(query, values)
+        choices = self.choices.fitted
+        return choices.with_liking(Scores(choices.scores(query), query.wanted), query.users, values).value
 
-    def block_size(self, query: Query) -> int:
-        if self.choices is not None and query.goal == "next":
-            return self.choices.block_size(query)
-        return super().block_size(query)
+    def contenders(self, query: Query) -> Scores:
+        if query.goal == "like" or self.choices is None:
+            return super().contenders(query)
+        choices, values = self.choices.fitted, self._values(query.users, len(query.catalogue))
+        return choices.with_liking(choices.contenders(query), query.users, values)
 
     def for_goal(self, goal: Goal) -> Scorer:
         if goal == "like" or self.choices is None:
             return self
-        if (
-            not self.choices.offered.model.is_fitted
-            and len(self.choices.offered.model.evidence) > _ROWS_OF_A_WAIT
-        ):
+        pending = self.choices.model.pending
+        if pending is not None and pending.inputs.rows_to_fit > _ROWS_OF_A_WAIT:
             note(
                 "The goal next is fitted on first use. "
                 f"To save it with a model, fit with {set_to('fit_next', True)}."

@@ -1,87 +1,98 @@
 """Low-rank maps from a history to every item, which reach the items that no link does."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from prefrank.core.arrays import Floats, Singles
-from prefrank.core.stored import Stored, seal
-from prefrank.numerics.products_kernels import item_columns
+from prefrank.core.arrays import Codes, Floats, Singles
+from prefrank.core.stored import Stored, require, seal
+from prefrank.numerics.groups import group_starts
 from prefrank.numerics.subspace import leading_directions
-from prefrank.personal.methods.sequence.constants import Constants
-from prefrank.personal.methods.sequence.links import Links, damped_counts
-from prefrank.personal.timeline import Timeline
+from prefrank.personal.blocks import UserBlocks
+from prefrank.personal.methods.sequence import constants
+from prefrank.personal.methods.sequence.batch import Batch, first_meetings
+from prefrank.personal.methods.sequence.links import Links
+from prefrank.personal.methods.sequence.timeline import Timeline
+
+# An item's own part in its regression is taken out, and this keeps the division by the rest bounded.
+_MAX_OWN_SHARE = 0.9
 
 
 @dataclass(frozen=True, eq=False)
 class Factors(Stored, tag="sequence/factors"):
-    """The mean ``given`` row of a history, times an item's ``taken`` row, is a multiple of an even chance."""
+    """The leading eigenvectors of the Gram matrix of who met what, once it is scaled by the counts.
 
-    given: Singles
-    taken: Singles
+    The last direction is the first one left out, and only its value is used.
+    """
+
+    vectors: Singles
+    values: Floats
 
     def __post_init__(self) -> None:
-        seal(self.given, "given", np.float32, (None, None))
-        seal(self.taken, "taken", np.float32, self.given.shape)
+        seal(self.values, "values", np.float64, (None,))
+        seal(self.vectors, "vectors", np.float32, (None, len(self.values)))
+        require(len(self.values) > 0 and (self.values >= 0).all(), "the factors have no values")
 
     @classmethod
-    def of_users(cls, log: Timeline, constants: Constants, seed: int) -> "tuple[Factors, Factors]":
-        """Regress each item on the others (EASE; Steck 2019), in the leading directions of users by items.
+    def guessed(cls, sample: Timeline, seed: int) -> Self:
+        """Find the directions in a sample of the users. They have no values until rows are ``added``."""
+        keep, shape = first_meetings(sample), (sample.user_count, sample.item_count)
+        starts = group_starts(sample.user[keep], shape[0])
+        met = csr_array((np.ones(starts[-1], np.float32), sample.item[keep], starts), shape=shape)
+        by_user = (1 / np.diff(starts).clip(1)).astype(np.float32)[:, None]
+        scale = _scale(np.bincount(sample.item, minlength=shape[1]).astype(np.float64))
 
-        The second regression keeps only the first few directions, and so knows only broad kinds of item.
-        """
-        met = csr_array((np.ones(len(log), np.float32), (log.user, log.item)), shape=log.shape)
-        met.data = np.sqrt(met.data)
-        user_scale = (1 / np.maximum(met.sum(axis=1), 1)).astype(np.float32)[:, None]
-        scale = (met.sum(axis=0, dtype=np.float64)[:, None] + constants.direction_damping) ** -0.5
-        vectors, values, floor = _directions(
-            lambda basis: met.T @ (user_scale * (met @ basis)), scale, min(log.shape), constants, seed
+        def times(basis: Singles) -> Singles:
+            return np.asarray(scale * (met.T @ (by_user * (met @ (scale * basis)))))
+
+        wanted = 1 + max(1, min(constants.DIRECTIONS, min(shape) // 3))
+        start = (
+            np.random.default_rng(seed).random((shape[1], min(wanted * 7 // 6, shape[1])), np.float32) - 0.5
+        )
+        # The square has the same directions, and needs half as many of the costly orthogonalisations.
+        vectors = leading_directions(lambda basis: times(times(basis)), start, wanted, constants.POWER_STEPS)[
+            0
+        ]
+        return cls(
+            np.pad(vectors.astype(np.float32), ((0, 0), (0, wanted - vectors.shape[1]))), np.zeros(wanted)
         )
 
-        def within(count: int) -> Factors:
-            basis, kept, least = vectors[:, :count], values[:count], np.append(values, floor)[count]
-            kept_share = np.sqrt((kept - least) / (kept + least))
-            own_share = np.minimum(basis**2 @ kept_share, 0.9)[:, None]
-            taken = basis * kept_share / (scale * (1 - own_share)) * log.item_count
-            return cls((basis * scale).astype(np.float32), taken.astype(np.float32))
+    def added(self, batches: UserBlocks, rows_before: Floats, rows: Floats) -> "Factors":
+        """Take a step of subspace iteration with the new rows' part of the matrix, placing new items too."""
+        scale = _scale(rows)
+        image = batches.total(Batch.image, self.vectors * scale)
+        image = scale * (image + self.vectors * self.values / _scale(rows_before))
+        squares, rotation = np.linalg.eigh(image.T @ image)
+        # Directions that are only rounding error would be blown up by standardising.
+        values = np.sqrt(np.where(squares > 1e-8 * squares[-1], squares, 0))[::-1]
+        vectors = image @ (rotation[:, ::-1] / np.where(values > 0, values, np.inf))
+        # Half precision is plenty, and halves the saved model.
+        return Factors(vectors.astype(np.float16).astype(np.float32), values.copy())
 
-        return within(len(values)), within(min(len(values), constants.broad_directions))
+    def with_items(self, position: Codes, item_count: int) -> "Factors":
+        """Return the factors over more items, with ours at ``position``."""
+        vectors = np.zeros((item_count, len(self.values)), dtype=np.float32)
+        vectors[position] = self.vectors
+        return Factors(vectors, self.values)
 
-    @classmethod
-    def of_order(
-        cls, log: Timeline, successors: Links, neighbours: Links, constants: Constants, seed: int
-    ) -> Self:
-        """Regress the successors on an item's place in the leading directions of the neighbours."""
-        counts = damped_counts(log, constants)
-        near, scale = neighbours.pairs(counts), counts[:, None] ** -0.5
-        vectors, values, _ = _directions(
-            lambda basis: (near @ basis + near.T @ basis) / 2, scale, log.item_count, constants, seed
-        )
-        given = (vectors * scale).astype(np.float32)
-        taken = successors.pairs(counts).T @ given * (log.item_count * values**-constants.whitening)
-        return cls(given, taken.astype(np.float32))
+    def inputs(self, rows: Floats) -> Singles:
+        """Return what each item adds to a history's vector."""
+        return self.vectors[:, :-1] * _scale(rows)
 
-    @cached_property
-    def columns(self) -> Singles:
-        """``taken``, laid out for ``inner_products``."""
-        return item_columns(self.taken)
+    def of_companions(self, rows: Floats) -> Singles:
+        """Regress each item on the others (EASE; Steck 2019). Times a history's vector, it is a chance."""
+        basis, kept, floor = self.vectors[:, :-1], self.values[:-1], self.values[-1]
+        shares = np.sqrt(np.maximum(kept - floor, 0) / np.maximum(kept + floor, 1e-300)).astype(np.float32)
+        own_share = np.minimum(np.einsum("ik,ik,k->i", basis, basis, shares), _MAX_OWN_SHARE)[:, None]
+        return np.asarray(basis * shares / (_scale(rows) * (1 - own_share)))
+
+    def of_successors(self, rows: Floats, successors: Links) -> Singles:
+        """Regress the counts of what follows an item on its place in the directions."""
+        whitening = np.where(self.values > 0, self.values, np.inf)[:-1] ** -constants.WHITENING
+        return np.asarray(successors.pairs().T @ self.inputs(rows) * whitening.astype(np.float32))
 
 
-def _directions(
-    times: Callable[[Singles], Singles], scale: Floats, rank: int, constants: Constants, seed: int
-) -> tuple[Floats, Floats, float]:
-    """Return the leading directions of a symmetric matrix, once its rows and columns are scaled."""
-    wanted = max(1, min(constants.directions, rank // 3))
-    start = np.random.default_rng(seed).random((len(scale), min(wanted * 7 // 6 + 1, len(scale))), np.float32)
-    singles = scale.astype(np.float32)
-
-    # Its square has the same directions, and needs half as many of the costly orthogonalisations.
-    def squared_times(basis: Singles) -> Singles:
-        return singles * times(singles * singles * times(singles * basis))
-
-    vectors, squares, floor = leading_directions(squared_times, start - 0.5, wanted, constants.power_steps)
-    return vectors, np.sqrt(squares), floor**0.5
+def _scale(rows: Floats) -> Singles:
+    return np.asarray((rows[:, None] + constants.DIRECTION_DAMPING) ** -0.5, dtype=np.float32)

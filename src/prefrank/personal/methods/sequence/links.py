@@ -1,7 +1,8 @@
-"""Links between items: which come after which, and which lie near each other in users' histories."""
+"""Links between items: which come after which, and which lie near each other in histories or baskets."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -9,77 +10,92 @@ from scipy.sparse import csr_array, diags_array
 
 from prefrank.core.arrays import Codes, Floats, Offsets, Singles
 from prefrank.core.stored import Stored, require, seal, seal_starts
-from prefrank.numerics.groups import group_of_rows, rows_of_groups
-from prefrank.numerics.threads import map_blocks, spans
-from prefrank.personal.methods.sequence.constants import Constants
-from prefrank.personal.methods.sequence.kernels import strongest_links
-from prefrank.personal.timeline import Timeline
+from prefrank.numerics.groups import group_of_rows, group_starts
+from prefrank.numerics.threads import map_blocks
+from prefrank.personal.blocks import UserBlocks
+from prefrank.personal.methods.sequence import constants
+from prefrank.personal.methods.sequence.batch import Batch
+from prefrank.personal.methods.sequence.counting_kernels import among_strongest
+
+# Items are counted in spans of about so many rows, which bounds the pairs that are held before pruning.
+_ROWS_OF_A_SPAN = 50_000
+_LARGEST_HALF = float(np.finfo(np.float16).max)
 
 
 @dataclass(frozen=True, eq=False)
 class Links(Stored, tag="sequence/links"):
-    """Item i leads to ``item[starts[i]:starts[i + 1]]``.
-
-    A strength is the root of the share of i's pairs that the link has, as a multiple of an even share.
-    """
+    """Item i leads to ``item[starts[i]:starts[i + 1]]``, and ``root`` is the root of each pair's count."""
 
     starts: Offsets
     item: Codes
-    strength: Singles
+    root: Singles
 
     def __post_init__(self) -> None:
         require(self.starts.size > 0, "the links have no items")
         seal(self.item, "item", np.int32, (None,), below=len(self))
         seal_starts(self.starts, "starts", len(self), len(self.item))
-        seal(self.strength, "strength", np.float32, self.item.shape)
+        seal(self.root, "root", np.float32, self.item.shape)
 
     @classmethod
-    def counted(cls, log: Timeline, weights: Floats, both_ways: bool, constants: Constants) -> Self:
-        """Count the pairs of rows that lie within the reach of the weights."""
-        item_starts, rows = log.rows_by_item
-        events = damped_counts(log, constants)
-        columns = rows, log.user, log.starts, log.item, log.interest, log.opens, log.closes
-        options = weights, both_ways, constants.largest_moment, events**-0.5, constants.links
-
-        def count(items: slice) -> tuple[Offsets, Codes, Floats]:
-            return strongest_links(item_starts[items.start : items.stop + 1], *columns, *options)
-
-        parts = zip(*map_blocks(count, spans(log.item_count, 512)), strict=True)
-        sizes, item, pairs = (np.concatenate(part) for part in parts)
-        starts = np.concatenate(([0], np.cumsum(sizes)))
-        share = pairs / (events[group_of_rows(starts)] * weights[-1] * (1 + both_ways))
-        return cls(starts, item, np.sqrt(share * log.item_count).astype(np.float32))
+    def none(cls, item_count: int) -> Self:
+        """Return the links of an empty log."""
+        return cls(np.zeros(item_count + 1, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
 
     def __len__(self) -> int:
         return len(self.starts) - 1
 
+    def added(self, batches: UserBlocks, curve: Floats, both_ways: bool, events: Floats) -> "Links":
+        """Add the pairs within a curve's reach. An item keeps the links that most exceed their ``events``."""
+        span = np.cumsum(batches.total(Batch.item_rows) + 1) // _ROWS_OF_A_SPAN
+        edges, discount = (
+            [0, *(np.flatnonzero(np.diff(span)) + 1), len(self)],
+            (events**-0.5).astype(np.float32),
+        )
+
+        def count(items: slice) -> tuple[Offsets, Codes, Singles]:
+            prune = partial(_pruned, self._pairs_from(items), discount)
+            return batches.reduced(prune, Batch.pairs, items, curve, both_ways)  # type: ignore[no-any-return]
+
+        parts = zip(*map_blocks(count, [slice(*ends) for ends in pairwise(edges)]), strict=True)
+        sizes, item, root = map(np.concatenate, parts)
+        return Links(np.append(0, np.cumsum(sizes, dtype=np.int64)), item, root)
+
+    def with_items(self, position: Codes, item_count: int) -> "Links":
+        """Return the links over more items, with ours at ``position``."""
+        sizes = np.zeros(item_count + 1, dtype=np.int64)
+        sizes[position + 1] = np.diff(self.starts)
+        return Links(np.cumsum(sizes), position[self.item], self.root)
+
+    def pairs(self) -> csr_array:
+        """Return the counts as a matrix."""
+        return self._pairs_from(slice(0, len(self)))
+
     @cached_property
     def profiles(self) -> csr_array:
         """Each item's links and itself, as a row of length 1 in which links to popular items count less."""
-        strongest = np.zeros(len(self), dtype=np.float32)
-        np.maximum.at(strongest, group_of_rows(self.starts), self.strength)
-        links = csr_array((self.strength, self.item, self.starts), (len(self),) * 2, copy=True)
-        rows = csr_array(links + diags_array(strongest))
+        source, strongest = group_of_rows(self.starts), np.zeros(len(self), dtype=np.float32)
+        np.maximum.at(strongest, source, self.root)
+        links = csr_array(
+            (self.root / strongest[source], self.item, self.starts), (len(self),) * 2, copy=True
+        )
+        rows = csr_array(links + diags_array((strongest > 0).astype(np.float32)))
         rows.data *= np.maximum(rows.sum(axis=0), 1e-12)[rows.indices] ** -0.5
-        lengths = np.sqrt((rows * rows).sum(axis=1))
-        rows.data /= np.repeat(lengths, np.diff(rows.indptr))
+        rows.data /= np.repeat(np.sqrt((rows * rows).sum(axis=1)), np.diff(rows.indptr))
         return rows
 
-    def between(self, sources: Codes, targets: Codes) -> Floats:
-        """Return the strength of the link from each source to each target, which are distinct, or 0."""
-        column = np.full(len(self), len(targets))
-        column[targets] = np.arange(len(targets))
-        source, links = rows_of_groups(self.starts, sources)
-        strengths = np.zeros((len(sources), len(targets) + 1))
-        strengths[source, column[self.item[links]]] = self.strength[links]
-        return strengths[:, :-1]
-
-    def pairs(self, counts: Floats) -> csr_array:
-        """Return the counts of pairs behind the strengths, up to a factor, given ``damped_counts``."""
-        pairs = self.strength**2 * (counts / len(self)).astype(np.float32)[group_of_rows(self.starts)]
-        return csr_array((pairs, self.item, self.starts), shape=(len(self), len(self)))
+    def _pairs_from(self, items: slice) -> csr_array:
+        starts = self.starts[items.start : items.stop + 1]
+        own, ends = slice(starts[0], starts[-1]), (starts - starts[0]).astype(np.int32)
+        return csr_array((self.root[own] ** 2, self.item[own], ends), shape=(len(starts) - 1, len(self)))
 
 
-def damped_counts(log: Timeline, constants: Constants) -> Floats:
-    """Return the interest in each item, plus the damping."""
-    return np.asarray(np.bincount(log.item, log.interest, log.item_count) + constants.damping, np.float64)
+def _pruned(earlier: csr_array, discount: Singles, pairs: csr_array) -> tuple[Offsets, Codes, Singles]:
+    if earlier.nnz:
+        pairs = pairs + earlier
+    counts, starts = pairs.data.astype(np.float32), pairs.indptr.astype(np.int64)
+    keep = np.flatnonzero(among_strongest(starts, counts * discount[pairs.indices], constants.LINKS))
+    source, item = np.searchsorted(starts, keep, side="right") - 1, pairs.indices[keep].astype(np.int32)
+    order = np.argsort(source << 32 | item)
+    # Half precision is plenty, and halves the saved model.
+    root = np.minimum(np.sqrt(counts[keep][order]), _LARGEST_HALF).astype(np.float16).astype(np.float32)
+    return np.diff(group_starts(source, len(starts) - 1)), item[order], root

@@ -1,195 +1,213 @@
-"""Signals: several estimates, each from its own angle, of how likely a user is to take each item next."""
+"""Signals: several estimates, each from its own angle, of how likely a user is to take an item next."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from prefrank.core.arrays import Codes, Floats, Singles
-from prefrank.numerics.products_kernels import inner_products, item_columns
-from prefrank.personal.methods.sequence.constants import Constants, geometric, power_law
-from prefrank.personal.methods.sequence.continuation import Continuation
-from prefrank.personal.methods.sequence.factors import Factors
+from prefrank.core.arrays import Codes, Flags, Floats, Offsets, Singles
+from prefrank.numerics.kernel import read_only
+from prefrank.personal.features.encoding import Encoded
+from prefrank.personal.methods.sequence import constants
+from prefrank.personal.methods.sequence.batch import INTEREST, REPEATS, ROWS
 from prefrank.personal.methods.sequence.histories import Histories
-from prefrank.personal.methods.sequence.kernels import add_links
-from prefrank.personal.methods.sequence.links import Links
-from prefrank.personal.methods.sequence.tables import Tables
-from prefrank.personal.timeline import Timeline
+from prefrank.personal.methods.sequence.new_items import borrowed_shares
+from prefrank.personal.methods.sequence.signal_kernels import (
+    Cells,
+    LowRank,
+    Search,
+    Sources,
+    Sparse,
+    mean_cosines,
+    sealed,
+    signals_of_cells,
+)
+from prefrank.personal.methods.sequence.tables import Tables, link_curves
+from prefrank.personal.methods.sequence.timeline import AGAINST, geometric, mean_over_lags
 
-_CELLS_IN_A_BLOCK = 300_000
-
-
-def block_size(item_count: int) -> int:
-    """Say how many users' signals to work out at once. Inner products cost as much for one user as for 8."""
-    return 8 * max(1, min(8, _CELLS_IN_A_BLOCK // (8 * item_count)))
-
-
-class Signal(Protocol):
-    """A number from 0 up for each user and item. Most are the root of a chance over the uniform chance."""
-
-    def of(self, histories: Histories) -> Singles:
-        """Return a row for each user and a column for each item."""
-
-    def by_row(self, history: Histories, items: Codes) -> Floats:
-        """Return what each row of one user's history adds for some items, up to a factor for each item."""
+_SUCCESSORS, _NEIGHBOURS, _BASKETS = range(3)
 
 
-@dataclass(frozen=True, eq=False)
-class MeanLink:
-    """The mean link from the items of a history, which are weighted by lag."""
+class Signal(NamedTuple):
+    """A signal is a weighted sum or maximum over a history's rows, to a power. A sparse one has a table."""
 
-    links: Links
-    curve: Floats
-
-    def of(self, histories: Histories) -> Singles:
-        return _over_links(self.links, histories, histories.weights(self.curve), strongest=False)
-
-    def by_row(self, history: Histories, items: Codes) -> Floats:
-        return self.links.between(history.item, items) * history.weights(self.curve)[:, None]
-
-
-@dataclass(frozen=True, eq=False)
-class StrongestLink:
-    """The highest share of the users of any item in a history who also took the other, as with a sequel."""
-
-    links: Links
-    constants: Constants
-
-    def of(self, histories: Histories) -> Singles:
-        strength = _over_links(self.links, histories, self._weights(histories), strongest=True)
-        # A strength is the root of that share, spread over the reach on both sides and against an even share.
-        scale = self.constants.companion_gain * 2 * self.constants.companion_reach / len(self.links)
-        return np.asarray(np.float32(scale) * strength * strength)
-
-    def by_row(self, history: Histories, items: Codes) -> Floats:
-        every = self.links.between(history.item, items) * self._weights(history)[:, None]
-        return np.asarray(every * (every == every.max(axis=0)))
-
-    def _weights(self, histories: Histories) -> Floats:
-        is_recent = histories.nearest < self.constants.longest_history
-        return np.asarray(np.sqrt(np.minimum(histories.interest, 1)) * is_recent)
-
-
-@dataclass(frozen=True, eq=False)
-class LowRank:
-    """A low-rank regression on the items of a history."""
-
-    factors: Factors
-    curve: Floats
-
-    def of(self, histories: Histories) -> Singles:
-        given = self.factors.given
-        mean = histories.mixture(self.curve, len(given)) @ given
-        values = inner_products(mean, self.factors.columns, len(given), np.float32)
-        return np.asarray(np.sqrt(np.maximum(values, 0, out=values), out=values))
-
-    def by_row(self, history: Histories, items: Codes) -> Floats:
-        products = self.factors.given[history.item] @ self.factors.taken[items].T
-        return np.asarray(products * history.weights(self.curve)[:, None])
-
-
-@dataclass(frozen=True, eq=False)
-class SharedFeatures:
-    """The square of the mean cosine between an item's features and those of a history's items."""
-
-    unit: csr_array
-    curve: Floats
-    gain: float
-
-    def of(self, histories: Histories) -> Singles:
-        mean = histories.mixture(self.curve, self.unit.shape[0]) @ self.unit
-        cosines = np.ascontiguousarray((self.unit @ mean.toarray().T).T)
-        return np.asarray(self.gain * cosines * cosines, dtype=np.float32)
-
-    def by_row(self, history: Histories, items: Codes) -> Floats:
-        cosines = (self.unit[history.item] @ self.unit[items].T).toarray()
-        return np.asarray(cosines * history.weights(self.curve)[:, None])
-
-
-@dataclass(frozen=True, eq=False)
-class Peers:
-    """The root of how much more often users with these features take an item."""
-
-    columns: Singles
-    item_count: int
-    least_lift: float
-
-    def of(self, histories: Histories) -> Singles:
-        assert histories.features is not None
-        lift = 1 + inner_products(histories.features, self.columns, self.item_count, np.float32)
-        return np.asarray(np.sqrt(np.maximum(lift, np.float32(self.least_lift))))
-
-    def by_row(self, history: Histories, items: Codes) -> Floats:
-        return np.zeros((len(history.item), len(items)))
+    name: str
+    power: float
+    table: int = 0
 
 
 @dataclass(frozen=True, eq=False)
 class Signals:
-    """The signals of a log and its tables. ``features`` has a row of length 1 for each item."""
+    """The signals that some tables give. Most are the root of a chance over the chance of an even draw."""
 
-    log: Timeline
     tables: Tables
-    features: csr_array | None
-    constants: Constants
-
-    @property
-    def repeats(self) -> bool:
-        """Whether users take an item again."""
-        return self.tables.timing.repeats
+    features: Encoded | None
 
     @cached_property
-    def available(self) -> dict[str, Signal]:
-        """The signals that this log can give, by their names in ``SIGNALS``."""
-        tables, constants, (latest, recent, whole) = self.tables, self.constants, self._curves
-        found: dict[str, Signal] = {}
-        if tables.order_factors is not None:
-            found = {
-                "continuation": Continuation(self.log, constants, self.repeats),
-                "successors of the latest": MeanLink(tables.successors, latest),
-                "successors of the recent": MeanLink(tables.successors, recent),
-                "neighbours of the latest": MeanLink(tables.neighbours, latest),
-                "neighbours of the recent": MeanLink(tables.neighbours, recent),
-                "factors of the latest": LowRank(tables.order_factors, latest),
-                "factors of the recent": LowRank(tables.user_factors, recent),
-            }
-        found["neighbours of all"] = MeanLink(tables.neighbours, whole)
-        found["factors of all"] = LowRank(tables.user_factors, whole)
-        found["broad factors of all"] = LowRank(tables.broad_factors, whole)
-        found["strongest companion"] = StrongestLink(tables.companions, constants)
+    def all(self) -> tuple[Signal, ...]:
+        """The sparse signals, then the low-rank ones, and last that of the items' features."""
+        low_rank = (Signal(name, 0.5) for name in ("factors of the latest", "factors of all", "peers"))
+        return *self._sparse, *low_rank, Signal("features", 2)
+
+    @cached_property
+    def borrowed(self) -> csr_array:
+        """The shares of the items that stand in for each new one."""
+        return borrowed_shares(self.tables.totals[:, ROWS], self.features)
+
+    @cached_property
+    def is_new(self) -> Flags:
+        """Flag the items that are known only by their features."""
+        return np.diff(self.borrowed.indptr) > 0
+
+    @cached_property
+    def stand_in(self) -> Codes:
+        """For each item, itself or, if it is new, the nearest item that has events."""
+        codes = np.arange(len(self.tables), dtype=np.int32)
+        codes[self.is_new] = self.borrowed.indices[self.borrowed.indptr[:-1][self.is_new]]
+        return codes
+
+    @cached_property
+    def input_factors(self) -> Singles:
+        """What each item adds to a history's vector."""
+        return self.with_new_items(self.tables.factors.inputs(self.tables.totals[:, ROWS]))
+
+    @cached_property
+    def unit_factors(self) -> Singles:
+        """The same rows at length 1."""
+        rows = self.input_factors
+        return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12))
+
+    @cached_property
+    def output_factors(self) -> Singles:
+        """The items' side of the low-rank signals."""
+        tables, rows = self.tables, self.tables.totals[:, ROWS]
+        after = tables.factors.of_successors(rows, tables.successors) / np.float32(link_curves()[0][-1])
+        lifts = np.hstack((after, tables.factors.of_companions(rows))) / np.float32(tables.even_share)
+        constant = np.ones((len(rows), min(tables.peers.shape[1], 1)), dtype=np.float32)
+        return self.with_new_items(np.hstack((lifts, constant, tables.peers)))
+
+    def with_new_items(self, rows: Singles) -> Singles:
+        """Fill in the rows of the new items from those that stand in for them."""
+        rows[self.is_new] = self.borrowed[self.is_new] @ rows
+        return rows
+
+    def of(self, histories: Histories, asked: Cells, search: Search | None = None) -> tuple[Cells, Singles]:
+        """Return the cells that were asked for and any that a search proposes, and their signals."""
+        return self._of_groups(histories, histories.log.starts, histories.features, asked, search)
+
+    def by_row(self, history: Histories, items: Codes) -> Singles:
+        """Return what each row of one history adds to each signal of some items, before its power."""
+        starts = np.arange(len(history.log) + 1)
+        asked = Cells(starts * len(items), np.tile(items, len(history.log)))
+        values = self._of_groups(history, starts, None, asked, None)[1]
+        powers = np.array([signal.power for signal in self.all], dtype=np.float32)
+        return np.asarray(values ** (1 / powers), np.float32).reshape(
+            len(history.log), len(items), len(powers)
+        )
+
+    def _of_groups(
+        self,
+        histories: Histories,
+        starts: Offsets,
+        features: Floats | None,
+        asked: Cells,
+        search: Search | None,
+    ) -> tuple[Cells, Singles]:
+        log, (latest, recent, overall), count = histories.log, histories.lag_weights, len(starts) - 1
+
+        def mean_factors(weight: Floats) -> Singles:
+            rows = csr_array(
+                (weight.astype(np.float32), log.item, starts), (count, len(self.tables)), copy=True
+            )
+            rows.eliminate_zeros()
+            return np.asarray(rows @ self.input_factors)
+
+        size, width = self.input_factors.shape[1], self.output_factors.shape[1]
+        peers = np.zeros((count, width - 2 * size), dtype=np.float32)
+        if features is not None:
+            peers[:, :1], peers[:, 1:] = 1, features
+        users, edges = (
+            np.hstack((mean_factors(latest), mean_factors(overall), peers)),
+            [0, size, 2 * size, width],
+        )
+        *found, values = signals_of_cells(
+            self._sources(histories, starts),
+            self._links,
+            self.tables.passages.index,
+            sealed(LowRank(users, self.output_factors, np.array(edges))),
+            sealed(asked),
+            sealed(search or _NO_SEARCH),
+        )
+        cells, cosines = Cells(*found), np.zeros(len(values), dtype=np.float32)  # type: ignore[arg-type]
         if self.features is not None:
-            found["features"] = SharedFeatures(self.features, recent, constants.feature_gain)
-        if tables.peers is not None:
-            found["peers"] = Peers(item_columns(tables.peers), len(tables), constants.least_lift)
-        return found
+            rows = sealed(Sparse(starts, log.item, recent.astype(np.float32)))
+            cosines = mean_cosines(rows, self._unit, self.features.unit.shape[1], cells).clip(0)
+        return cells, np.column_stack((values, np.float32(constants.FEATURE_GAIN) * cosines**2))
 
-    def of(self, histories: Histories) -> list[Singles]:
-        """Return the values of each available signal."""
-        return [signal.of(histories) for signal in self.available.values()]
-
-    def repeat_terms(self, histories: Histories) -> Floats:
-        """Describe each item that a user has taken: how much, how lately, and how usual a repeat is."""
-        owner, item, pair = histories.seen
-        weights = histories.interest, *map(histories.weights, self._curves[:2])
-        amount, latest, recent = (np.bincount(pair, each[histories.is_own], len(item)) for each in weights)
-        distinct, rows = np.bincount(owner)[owner], np.diff(histories.starts)[owner]
-        own_odds = np.log((rows - distinct + 1) / (distinct + self.constants.damping))
-        columns = np.log1p(amount), np.sqrt(latest), np.sqrt(recent), self.tables.repeat_odds[item], own_odds
-        return np.column_stack((np.ones(len(item)), *columns, np.log(distinct)))
+    def _sources(self, histories: Histories, starts: Offsets) -> Sources:
+        log, (latest, recent, _), tables = histories.log, histories.lag_weights, self.tables
+        item, (ahead, around) = self.stand_in[log.item], link_curves()
+        # A link holds the root of a count, and these turn it into the root of a share of its source's events.
+        per_event = (tables.totals[item, INTEREST] + constants.ADDED_EVENTS) ** -0.5
+        after, near = (
+            per_event / np.sqrt(whole * tables.even_share) for whole in (ahead[-1], 2 * around[-1])
+        )
+        strongest = per_event * np.sqrt(constants.COMPANION_GAIN) * (log.lags[0] < constants.MAX_HISTORY)
+        anchors, in_cart = geometric(constants.ANCHOR_DECAY, constants.ANCHORS), histories.in_cart
+        weights = [
+            log.interest * mean_over_lags(anchors, *log.lags) / anchors[-1],
+            after * latest,
+            after * recent,
+            strongest * np.sqrt(np.minimum(log.interest, 1)),
+            strongest * (log.kind == AGAINST),
+            near * log.interest * in_cart / np.bincount(log.user, in_cart).clip(1)[log.user],
+            *(near * recent * (log.kind == kind + 1) for kind in range(len(tables.types))),
+        ]
+        context = log.interest * mean_over_lags(tables.passages.index.behind, *log.lags)
+        table = np.array([signal.table for signal in self._sparse])
+        takes_strongest = np.array([signal.power == 2 for signal in self._sparse])
+        columns = starts, item, np.array(weights, dtype=np.float32), context.astype(np.float32)
+        return sealed(Sources(*columns, table, takes_strongest, tables.even_share, self.has_repeats))
 
     @cached_property
-    def _curves(self) -> tuple[Floats, ...]:
-        constants = self.constants
-        decays = constants.latest_decay, constants.recent_decay
-        # A geometric curve ends where it has fallen to a hundredth.
-        short = (geometric(decay, int(np.log(0.01) / np.log(min(decay, 0.999))) + 1) for decay in decays)
-        return *short, power_law(constants.overall_power, constants.longest_history)
+    def has_repeats(self) -> bool:
+        """Whether users take an item again."""
+        return bool(self.tables.totals[:, REPEATS].any())
+
+    @cached_property
+    def _sparse(self) -> tuple[Signal, ...]:
+        return (
+            Signal("continuation", 0.5),
+            Signal("successors of the latest", 1, _SUCCESSORS),
+            Signal("successors of the recent", 1, _SUCCESSORS),
+            Signal("strongest companion", 2, _NEIGHBOURS),
+            Signal("against its like", 2, _NEIGHBOURS),
+            Signal("cart", 1, _BASKETS),
+            *(Signal(f"neighbours {kind + 1}", 1, _NEIGHBOURS) for kind in range(len(self.tables.types))),
+        )
+
+    @cached_property
+    def _links(self) -> tuple[Sparse, ...]:
+        return tuple(Sparse(links.starts, links.item, links.root) for links in self.tables.links)
+
+    @cached_property
+    def _unit(self) -> Sparse:
+        assert self.features is not None
+        unit = self.features.unit
+        return sealed(Sparse(unit.indptr.astype(np.int64), unit.indices.astype(np.int32), unit.data))
 
 
-def _over_links(links: Links, histories: Histories, weight: Floats, *, strongest: bool) -> Singles:
-    values = np.zeros((len(histories), len(links)), np.float32)
-    add_links(
-        histories.owner, histories.item, weight, links.starts, links.item, links.strength, strongest, values
-    )
-    return values
+_NO_CODES = read_only(np.empty(0, dtype=np.int32))
+_NO_SEARCH = Search(
+    size=0,
+    head=0,
+    order=_NO_CODES,
+    place=_NO_CODES,
+    allowed=np.empty(0, dtype=np.bool_),
+    banned=sealed(Cells(np.empty(0, dtype=np.int64), _NO_CODES)),
+    base=np.empty((0, 0), dtype=np.float32),
+    weights=np.empty((0, 0, 0), dtype=np.float32),
+    mode=np.empty(0, dtype=np.int64),
+)

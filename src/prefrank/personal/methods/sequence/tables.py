@@ -1,106 +1,122 @@
-"""What is counted from a log, once: links between items, their factors, and their popularity."""
+"""What is counted from a log: each item's totals, the links between items, and their factors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from prefrank.core.arrays import Floats, Singles
+from prefrank.core.arrays import Codes, Floats, Singles
 from prefrank.core.stored import Stored, require, seal
-from prefrank.personal.methods.sequence.constants import Constants, power_law
+from prefrank.personal.blocks import UserBlocks
+from prefrank.personal.methods.sequence import constants
+from prefrank.personal.methods.sequence.batch import INTEREST, LATELY, ROWS, Batch
 from prefrank.personal.methods.sequence.factors import Factors
 from prefrank.personal.methods.sequence.links import Links
-from prefrank.personal.timeline import Timeline
-
-
-@dataclass(frozen=True)
-class Timing(Stored, tag="sequence/timing"):
-    """Whether any user has two moments, whether times compare between users, and whether items return."""
-
-    ordered: bool
-    clock: bool
-    repeats: bool
+from prefrank.personal.methods.sequence.passages import Passages
+from prefrank.personal.methods.sequence.timeline import Timeline, power_law
 
 
 @dataclass(frozen=True, eq=False)
 class Tables(Stored, tag="sequence/tables"):
-    """``item_terms`` say how popular each item is and was, and ``repeat_odds`` how often it is taken again.
+    """The counts are sums over users, to which rows can be ``added`` at any time.
 
+    ``half_lives`` are in days, and empty without a clock. ``even_share`` is one over the items of the fit.
     One plus the product of a user's features with ``peers`` is how much more users like them take an item.
     """
 
-    timing: Timing
+    types: tuple[str, ...]
+    half_lives: tuple[float, ...]
+    now: float
+    even_share: float
+    totals: Floats
     successors: Links
     neighbours: Links
-    companions: Links
-    order_factors: Factors | None
-    user_factors: Factors
-    broad_factors: Factors
-    item_terms: Floats
-    repeat_odds: Floats
-    peers: Singles | None
+    basket_links: Links | None
+    factors: Factors
+    passages: Passages
+    peers: Singles
 
     def __post_init__(self) -> None:
-        count = len(self)
-        factors = self.user_factors, self.broad_factors, self.order_factors or self.user_factors
+        seal(self.totals, "totals", np.float64, (None, LATELY + len(self.half_lives)))
+        seal(self.peers, "peers", np.float32, (len(self), None))
+        sizes = *map(len, self.links), len(self.factors.vectors), self.passages.item_count
+        require(set(sizes) == {len(self)} and (self.totals >= 0).all(), "the tables differ")
+        require(len(self.half_lives) in (0, len(constants.CLOCK_SHARES)), "the half-lives differ in number")
         require(
-            {len(self.neighbours), len(self.companions), *(len(part.given) for part in factors)} == {count},
-            "the tables differ",
+            min((self.even_share, *self.half_lives)) > 0 and np.isfinite(self.now), "a scale is not positive"
         )
-        require(self.timing.ordered == (self.order_factors is not None), "the factors of order are missing")
-        seal(self.item_terms, "item terms", np.float64, (count, None))
-        seal(self.repeat_odds, "repeat odds", np.float64, (count,))
-        if self.peers is not None:
-            seal(self.peers, "peers", np.float32, (count, None))
-
-    def __len__(self) -> int:
-        return len(self.successors)
 
     @classmethod
-    def counted(
-        cls, log: Timeline, timing: Timing, user_features: Floats | None, constants: Constants, seed: int
+    def started(
+        cls,
+        sample: Timeline,
+        features: Floats,
+        types: tuple[str, ...],
+        half_lives: tuple[float, ...],
+        seed: int,
     ) -> Self:
-        """Count everything."""
-        reaches = constants.successor_reach, constants.neighbour_reach
-        successors = Links.counted(log, power_law(1, reaches[0]), False, constants)
-        neighbours = Links.counted(log, power_law(constants.neighbour_power, reaches[1]), True, constants)
-        rows, repeats = (
-            np.bincount(item, minlength=log.item_count) for item in (log.item, log.repeated_items)
+        """Return tables without counts, and with what is taken from a sample of the users."""
+        count = sample.item_count
+        totals, none = np.zeros((count, LATELY + len(half_lives))), Links.none(count)
+        links = none, none, None if sample.basket is None else none
+        sampled = Factors.guessed(sample, seed), Passages.of(sample), peers_of(sample, features)
+        return cls(types, half_lives, float(sample.time.min(initial=0)), 1 / count, totals, *links, *sampled)
+
+    def __len__(self) -> int:
+        return len(self.totals)
+
+    @property
+    def links(self) -> tuple[Links, Links, Links]:
+        """The successors, the neighbours, and the links within baskets, for which the neighbours stand in."""
+        return self.successors, self.neighbours, self.basket_links or self.neighbours
+
+    def added(self, batches: UserBlocks, now: float) -> Self:
+        """Return the tables with the new rows of some batches counted too, as they stand at a later time."""
+        now, totals = max(now, self.now), self.totals.copy()
+        totals[:, LATELY:] *= np.exp2((self.now - now) / np.array(self.half_lives))
+        totals += batches.total(Batch.totals, now, self.half_lives)
+        events, (ahead, around) = totals[:, INTEREST] + constants.ADDED_EVENTS, link_curves()
+        in_baskets = self.basket_links
+        return replace(
+            self,
+            now=now,
+            totals=totals,
+            successors=self.successors.added(batches, ahead, False, events),
+            neighbours=self.neighbours.added(batches, around, True, events),
+            basket_links=in_baskets
+            and in_baskets.added(batches.mapped(Batch.by_basket), around, True, events),
+            factors=self.factors.added(batches, self.totals[:, ROWS], totals[:, ROWS]),
         )
-        return cls(
-            timing,
-            successors,
-            neighbours,
-            Links.counted(log, power_law(0, constants.companion_reach), True, constants),
-            Factors.of_order(log, successors, neighbours, constants, seed) if timing.ordered else None,
-            *Factors.of_users(log, constants, seed),
-            _item_terms(log, timing.clock, constants),
-            np.log((repeats + 1) / (rows - repeats + constants.damping)),
-            None if user_features is None else _peers(log, user_features, constants),
-        )
+
+    def with_items(self, position: Codes, item_count: int) -> Self:
+        """Return the tables over more items, with ours at ``position``."""
+        if item_count == len(self):
+            return self
+        totals = np.zeros((item_count, self.totals.shape[1]))
+        peers = np.zeros((item_count, self.peers.shape[1]), dtype=np.float32)
+        totals[position], peers[position] = self.totals, self.peers
+        names = "successors", "neighbours", "basket_links", "factors", "passages"
+        parts = {n: part.with_items(position, item_count) for n in names if (part := getattr(self, n))}
+        return replace(self, totals=totals, peers=peers, **parts)
 
 
-def _item_terms(log: Timeline, clock: bool, constants: Constants) -> Floats:
-    """Return the log of each item's rows and of their interest, and then its trend for each half-life."""
-    rows, interest = (np.bincount(log.item, weight, log.item_count) for weight in (None, log.interest))
-    terms = [np.log1p(rows), np.log1p(interest)]
-    if clock:
-        _, moment, sizes = np.unique(log.time, return_inverse=True, return_counts=True)
-        share_later = (1 - (np.cumsum(sizes) - sizes / 2) / len(log))[moment]
-        for share in constants.clock_shares:
-            lately = np.bincount(log.item, log.interest * np.exp2(-share_later / share), log.item_count)
-            terms.append(np.log1p(lately) - np.log1p(interest * lately.sum() / max(interest.sum(), 1)))
-    return np.column_stack(terms)
+def link_curves() -> tuple[Floats, Floats]:
+    """Return the weights of a successor and of a neighbour by their distance."""
+    return power_law(1, constants.SUCCESSOR_REACH), power_law(
+        constants.NEIGHBOUR_POWER, constants.NEIGHBOUR_REACH
+    )
 
 
-def _peers(log: Timeline, features: Floats, constants: Constants) -> Singles:
+def peers_of(log: Timeline, features: Floats) -> Singles:
     """Regress each item's share of a user's interest on the user's features."""
     size = np.bincount(log.user, log.interest, len(features))
     weight = np.sqrt(size) / max(np.sqrt(size).mean(), 1e-9)
     shares = log.interest * (weight / np.maximum(size, 1e-9))[log.user]
-    matrix = csr_array((shares, (log.item, log.user)), shape=log.shape[::-1])
+    matrix = csr_array((shares, log.item, log.starts), shape=(log.user_count, log.item_count)).T
     mean = matrix.sum(axis=1) / len(features)
-    gram = features.T @ (weight[:, None] * features) + constants.peer_ridge * np.eye(features.shape[1])
+    gram = features.T @ (weight[:, None] * features) + constants.PEER_RIDGE * np.eye(features.shape[1])
     slopes = np.linalg.solve(gram, (matrix @ features - np.outer(mean, weight @ features)).T).T
-    return np.ascontiguousarray(slopes / (mean + constants.damping / max(size.sum(), 1))[:, None], np.float32)
+    return np.ascontiguousarray(
+        slopes / (mean + constants.ADDED_EVENTS / max(size.sum(), 1))[:, None], np.float32
+    )

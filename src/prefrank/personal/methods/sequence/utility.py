@@ -1,0 +1,196 @@
+"""The terms of a cell, and the weights by which they add up to the log-odds of choosing it (Luce 1959)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from prefrank.core.arrays import Codes, Flags, Floats, Offsets, Singles
+from prefrank.numerics.groups import group_of_rows, rows_of_groups
+from prefrank.personal.methods.sequence import constants
+from prefrank.personal.methods.sequence.batch import INTEREST, LATELY, REPEATS, ROWS, TARGETS
+from prefrank.personal.methods.sequence.histories import Histories, cell_keys, cells_of, keys_of, positions_in
+from prefrank.personal.methods.sequence.signal_kernels import Cells, Search, sealed
+from prefrank.personal.methods.sequence.signals import Signals
+from prefrank.personal.methods.sequence.timeline import Timeline
+
+# What a log that is too small to learn from gets. They are rounded from those learnt on validation data.
+_PRIOR = {
+    "popularity": 0.1,
+    "popularity of the target": 0.1,
+    "trend": 0.3,
+    "root of continuation": 0.5,
+    "root of successors of the latest": 0.6,
+    "root of successors of the recent": 0.3,
+    "root of strongest companion": 0.4,
+    "root of against its like": -1.0,
+    "root of cart": 1.0,
+    "root of neighbours": 0.4,
+    "root of factors of the latest": 0.5,
+    "root of factors of all": 1.0,
+    "root of peers": 0.5,
+    "root of features": 0.4,
+    "own count": 0.5,
+    "own count lately": 0.5,
+    "against the item": -4.0,
+}
+# So far down that such an item comes after all those that anything speaks for.
+_LAST = 30.0
+_MIN_PEER_LIFT = 0.05
+
+
+class Terms(NamedTuple):
+    """``values`` has a row for each term and a column for each cell. ``own`` is its own item, or −1."""
+
+    values: Singles
+    own: Offsets
+
+
+@dataclass(frozen=True, eq=False)
+class Utility:
+    """The terms are those of the item, each signal, the root of each, and those of an own item.
+
+    ``weights[cart, taken]`` are for a user with or without an open basket, who has taken the item or not.
+    """
+
+    signals: Signals
+    weights: Floats
+
+    @classmethod
+    def prior(cls, signals: Signals) -> "Utility":
+        """Return the utility before anything is learnt."""
+        weights = [_PRIOR.get(name.rstrip(" 0123456789"), 0.0) for name in term_names(signals)]
+        return cls(signals, np.tile(weights, (2, 2, 1)))
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The name of each term."""
+        return term_names(self.signals)
+
+    @cached_property
+    def item_terms(self) -> Singles:
+        """A row for each item: how popular it is, how often it is taken again, and its trends."""
+        totals = self.signals.tables.totals
+        rows, interest, targets, repeats = (
+            totals[:, column] for column in (ROWS, INTEREST, TARGETS, REPEATS)
+        )
+        lately = totals[:, LATELY:]
+        trends = np.log1p(lately) - np.log1p(np.outer(interest, lately.sum(axis=0)) / max(interest.sum(), 1))
+        again = np.log1p(
+            constants.ADDED_EVENTS * repeats / ((targets - repeats).clip(0) + constants.ADDED_EVENTS)
+        )
+        terms = np.column_stack((np.log1p(rows), np.log1p(targets), again, trends))
+        return self.signals.with_new_items(terms.astype(np.float32))
+
+    def signal_weights(self, has_cart: bool) -> Floats:
+        """Return a row for each signal: its weight, and that of its root."""
+        first, count = self.item_terms.shape[1], len(self.signals.all)
+        return self.weights[int(has_cart), 0, first : first + 2 * count].reshape(2, count).T
+
+    def search(self, histories: Histories, allowed: Flags, banned: Offsets, size: int) -> Search:
+        """Say how to propose a shortlist of the allowed items, without the cells that have these keys."""
+        weights = np.array([self.signal_weights(False), self.signal_weights(True)], dtype=np.float32)
+        head, cells = (
+            max(constants.POPULAR_ITEMS, 4 * size),
+            sealed(cells_of(np.sort(banned), len(histories))),
+        )
+        mode = histories.has_cart.astype(np.int64)
+        return Search(size, head, *self._order, allowed, cells, self._base, weights, mode)
+
+    def terms(self, histories: Histories, cells: Cells, signals: Singles) -> Terms:
+        """Return the terms of some cells. Those of an own item are left out if no cell has one."""
+        values = [*self.item_terms[cells.item].T, *signals.T, *np.sqrt(signals.T)]
+        own = positions_in(histories.own.key, keys_of(cells))
+        if (own >= 0).any():
+            tables = self.signals.tables
+            terms = histories.own_terms(len(tables.types), tables.half_lives).values()
+            values += [np.append(term, 0)[own] for term in terms]
+        return Terms(np.array(values, dtype=np.float32), own)
+
+    def of(
+        self, histories: Histories, popularity: Floats, asked: Cells, search: Search | None = None
+    ) -> tuple[Cells, Floats]:
+        """Return the cells that were asked for and any that a search proposes, and their utilities.
+
+        A history that shows less interest than one event does is filled up with the crowd's ``popularity``.
+        """
+        cells, signals = self.signals.of(histories, asked, search)
+        terms, user = self.terms(histories, cells, signals), group_of_rows(cells.starts)
+        utility = self._summed(histories, user, cells.item, terms, popularity)
+        if (new := np.flatnonzero(self.signals.is_new[cells.item])).size:
+            utility[new] = self._borrowed(histories, user[new], cells.item[new], signals[new, -1], popularity)
+        utility[self._is_unknown[cells.item] & (terms.own < 0)] = self.floor
+        # What is in the cart has been chosen already.
+        return cells, utility - _LAST * np.append(histories.own.is_in_cart, False)[terms.own]
+
+    @property
+    def floor(self) -> float:
+        """The utility of an item of which nothing is known."""
+        return -_LAST
+
+    def _summed(
+        self, histories: Histories, user: Codes, item: Codes, terms: Terms, popularity: Floats
+    ) -> Floats:
+        log, is_taken = histories.log, np.append(histories.own.is_taken, False)[terms.own]
+        block, weights = 2 * histories.has_cart[user] + is_taken, self.weights.reshape(4, -1).T
+        if len(block) and block.min() == block.max():
+            block = block[:1]
+        parts = [weight[block] * term for weight, term in zip(weights, terms.values, strict=False)]
+        utility = sum(parts, np.zeros(len(user)))
+        trust = np.minimum(np.bincount(log.user, log.interest, len(histories)), 1)[user]
+        if (trust < 1).any():
+            usual = np.log(popularity[item] / self.signals.tables.even_share + 1e-6)
+            usual += sum(part for part, name in zip(parts, self.names, strict=False) if "against" in name)
+            if histories.features.shape[1]:
+                usual += np.log(np.maximum(terms.values[self.names.index("peers")] ** 2, _MIN_PEER_LIFT))
+            utility = np.where(trust < 1, trust * utility + (1 - trust) * usual, utility)
+        return np.asarray(utility)
+
+    def _borrowed(
+        self, histories: Histories, user: Codes, item: Codes, features: Singles, popularity: Floats
+    ) -> Floats:
+        """Average the utilities that the items which stand in would have, had the user never met them."""
+        shares = self.signals.borrowed
+        cell, at = rows_of_groups(shares.indptr.astype(np.int64), item)
+        keys, position = np.unique(cell_keys(user[cell], shares.indices[at]), return_inverse=True)
+        cells, signals = self.signals.of(histories, cells_of(keys, len(histories)))
+        other, signals = cells.item[position], signals[position]
+        signals[:, -1] = features[cell]
+        values = np.vstack((self.item_terms[other].T, signals.T, np.sqrt(signals.T)))
+        utility = self._summed(
+            histories, user[cell], other, Terms(values, np.full(len(cell), -1)), popularity
+        )
+        return np.asarray(
+            np.bincount(cell, utility * shares.data[at], len(item)) - constants.NEW_ITEM_PENALTY
+        )
+
+    @cached_property
+    def _is_unknown(self) -> Flags:
+        return np.asarray((self.signals.tables.totals[:, ROWS] == 0) & ~self.signals.is_new)
+
+    @cached_property
+    def _base(self) -> Singles:
+        base = np.einsum("mt,it->mi", self.weights[:, 0, : self.item_terms.shape[1]], self.item_terms)
+        base -= _LAST * self._is_unknown + constants.NEW_ITEM_PENALTY * self.signals.is_new
+        return np.ascontiguousarray(base, dtype=np.float32)
+
+    @cached_property
+    def _order(self) -> tuple[Codes, Codes]:
+        """The items from the most popular of late to the least, and each one's place in that order."""
+        lately = self.item_terms[:, 0] + (self.item_terms[:, -2] if self.signals.tables.half_lives else 0)
+        order = np.argsort(self._is_unknown - lately, kind="stable")
+        return order.astype(np.int32), np.argsort(order).astype(np.int32)
+
+
+def term_names(signals: Signals) -> list[str]:
+    """Return the name of each term. A number at its end is that of a half-life or of a type."""
+    tables, none = signals.tables, np.empty(0)
+    rows = none.astype(np.int32), none, none.astype(np.float32), none.astype(np.int8), none > 0, None
+    nobody = Histories(Timeline(0, np.zeros(1, np.int64), *rows), none, none[:, None], none > 0)
+    return [
+        *("popularity", "popularity of the target", "item's repeats"),
+        *(f"trend {number + 1}" for number in range(len(tables.half_lives))),
+        *(prefix + signal.name for prefix in ("", "root of ") for signal in signals.all),
+        *nobody.own_terms(len(tables.types), tables.half_lives),
+    ]
