@@ -71,7 +71,7 @@ def test_names_stay_text(show, method):
     click(page, "Item")
     assert sorted(page.locator(NAMES).all_text_contents()) == sorted(names)
     assert page.title() == title
-    assert effect in page.inner_text("main")
+    assert (effect if method == "BradleyTerry" else "does not use covariates") in page.inner_text("main")
     assert page.locator("script").count() == 1
     assert page.locator("img, b, h1 i, [onclick]").count() == 0
 
@@ -89,6 +89,11 @@ def test_ten_thousand_items_are_small_and_all_found(show):
     assert page.locator("#ranking output").inner_text() == "Showing 50 of 10,000"
     click(page, "Show more")
     assert page.locator(NAMES).count() == 150
+    click(page, "Show all")
+    page.locator("#ranking .block:nth-of-type(39) tr").last.scroll_into_view_if_needed()
+    assert page.locator(NAMES).count() == count
+    lefts = [page.locator(NAMES).nth(at).bounding_box()["x"] for at in (0, count - 1)]
+    assert lefts[0] == pytest.approx(lefts[1], abs=2)
     click(page, "Rank")
     assert page.locator(NAMES).first.inner_text().startswith(last)
     page.get_by_label("Search items").fill(last)

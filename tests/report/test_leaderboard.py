@@ -27,7 +27,7 @@ def fitted(*rows, method=None):
 
 def test_says_which_leaders_cannot_be_told_apart():
     close = fitted(("oak", "elm", 52, 48), ("oak", "ash", 90, 10), ("ash", "yew", 51, 49))
-    assert "oak leads, but cannot yet be told apart from elm The chance" in words(close)
+    assert "oak leads, but cannot yet be told apart from elm Against" in words(close)
     assert "cannot yet be told apart: ash and yew." in words(close)
     assert "oak is clearly first" in words(close, level=0.2)
 
@@ -35,7 +35,7 @@ def test_says_which_leaders_cannot_be_told_apart():
 def test_a_rival_far_down_the_table_is_named_if_its_interval_reaches_the_leader():
     board = fitted(("oak", "elm", 600, 400), ("oak", "new", 2, 1), method=pr.BradleyTerry(prior="none"))
     assert board.table()["item"].to_list() == ["oak", "elm", "new"]
-    assert "told apart from new The" in words(board)
+    assert "told apart from new Against" in words(board)
 
 
 def test_predicted_and_observed_rates_belong_to_the_favourite():

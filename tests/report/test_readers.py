@@ -197,8 +197,8 @@ def test_the_history_has_bands_and_a_choice_of_items(show):
     assert page.locator("#history polyline").count() == page.locator("#history polygon").count() == 4
     page.get_by_label("Add an item to the chart").select_option(label=last)
     for _ in range(4):
-        page.locator("#history button").first.click()
-    assert page.locator("#history button").all_text_contents() == [last]
+        page.locator("#history .chosen button").first.click()
+    assert page.locator("#history .chosen button").all_text_contents() == [last]
     drawn = np.array(
         [point.split(",") for point in page.get_attribute("#history polyline", "points").split()], float
     )
@@ -230,6 +230,8 @@ def test_categories_judges_labels_and_top(show):
     assert page.locator("#categories tr:has(.stronger) th").first.inner_text() == "<b>Coder</b>"
     assert "<b>Coder</b> is stronger in code" in page.inner_text("#categories")
     assert page.locator("#judges tbody th").first.inner_text().split() == ["j0", "contrary"]
+    assert "contrary" in page.inner_text("#warnings")
+    assert "weighted" not in page.inner_text("#warnings")
     assert f"reliability is {board.reliability:.2f}" in page.inner_text("#reliability")
     assert page.locator(NAMES).count() == 5
     assert page.evaluate("document.documentElement.scrollWidth") == 390

@@ -104,5 +104,5 @@ def test_comparisons_show_how_often_each_item_was_chosen(show):
 def test_a_model_of_the_first_release_shows_what_it_has(show):
     ranker = pr.load(Path(__file__).parents[1] / "models/v1/large-ordinal-factors.prefrank")
     page = show(recommendations_page(ranker, ranker.users[:1], goal="next"))
-    assert texts(page, "h3") == ["Some of their items", "Recommended"]
+    assert texts(page, "h3") == ["Some of their items", "Others behind the list", "Recommended"]
     assert page.locator(".offered li").count() == 10

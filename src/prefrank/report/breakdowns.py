@@ -5,6 +5,7 @@ from typing import Any
 import polars as pl
 
 from prefrank.leaderboard.answers.scales import Scale
+from prefrank.leaderboard.answers.table import overall
 from prefrank.leaderboard.board import Leaderboard
 from prefrank.leaderboard.observations.graph import NOTES, Remark
 
@@ -36,22 +37,36 @@ def tracks(board: Leaderboard, table: pl.DataFrame, scale: Scale, level: float) 
     return [{"item": item, "points": points[item]} for item in items if item in points]
 
 
-def side_by_side(everything: pl.DataFrame, table: pl.DataFrame) -> tuple[list[object], list[Row]]:
-    """Return the largest categories, and the leading rows of the overall ``table`` with a cell for each."""
+def category_leaders(everything: pl.DataFrame) -> list[Row]:
+    """Return the first row of each large category, with the ``rivals`` that could also be first."""
     if "category" not in everything.columns:
-        return [], []
+        return []
+    within, leaders = everything.drop_nulls("category").drop_nulls("rank"), []
+    parts = within.partition_by("category", maintain_order=True)
+    for part in sorted(parts, key=lambda part: -part["games"].sum())[:MOST_CATEGORIES]:
+        first = part.row(0, named=True)
+        others = part.slice(1).filter(group=first["group"])
+        rivals = others.filter(best_rank=1)["item"].to_list()
+        if first["worst_rank"] > 1:
+            rivals = rivals or others["item"].head(1).to_list()
+        leaders.append(first | {"rivals": rivals})
+    return leaders
+
+
+def side_by_side(everything: pl.DataFrame, table: pl.DataFrame, leaders: list[Row]) -> list[Row]:
+    """Return the leading overall rows and the categories' leaders, with a cell for each category."""
+    if not leaders:
+        return []
+    names, first = [leader["category"] for leader in leaders], [leader["item"] for leader in leaders]
+    wanted = [*table["item"].head(MOST_CATEGORY_ROWS), *first]
+    rows = overall(everything).drop_nulls("score").filter(pl.col("item").is_in(wanted))
     within = everything.drop_nulls("category").drop_nulls("score")
-    sizes = within.group_by("category", maintain_order=True).agg(pl.col("games").sum())
-    names = sizes.sort("games", descending=True, maintain_order=True)["category"].head(MOST_CATEGORIES)
-    rows = table.drop_nulls("score").head(MOST_CATEGORY_ROWS)
-    shown = within.filter(
-        pl.col("category").is_in(names.implode()), pl.col("item").is_in(rows["item"].implode())
-    )
+    shown = within.filter(pl.col("category").is_in(names), pl.col("item").is_in(rows["item"].implode()))
     cells = {
         (cell["item"], cell["category"]): cell | {"differs": _DIFFERENCES.get(cell["note"])}
         for cell in shown.iter_rows(named=True)
     }
-    return names.to_list(), [
+    return [
         row | {"cells": [cells.get((row["item"], name)) for name in names]}
         for row in rows.iter_rows(named=True)
     ]

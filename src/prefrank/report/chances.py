@@ -7,7 +7,7 @@ import numpy as np
 
 from prefrank.leaderboard.answers.scales import ELO_SLOPE, Scale
 from prefrank.leaderboard.board import Leaderboard
-from prefrank.leaderboard.terms.rows import BUILT_IN_EFFECTS, DRAW, TIE
+from prefrank.leaderboard.terms.rows import BUILT_IN_EFFECTS
 
 _LEADS = {"logit": 1.0, "elo": 100 / ELO_SLOPE, "share": math.log(2)}
 
@@ -19,13 +19,24 @@ def chance_with_a_lead(board: Leaderboard, scale: Scale) -> float | None:
     return float(board.posterior.ties.share(np.array([_LEADS[scale]]))[0])
 
 
+def overall_effects(board: Leaderboard, level: float) -> list[dict[str, Any]]:
+    """Return the effects, without those within categories."""
+    return [row for row in board.effects(level=level).to_dicts() if row.get("category") is None]
+
+
 def effect_rows(board: Leaderboard, level: float) -> list[dict[str, Any]]:
-    """Add to each effect the chance of a tie, or of a side that has one unit of it, between equal items."""
-    posterior, rows = board.posterior, board.effects(level=level).to_dicts()
-    for row in rows:
-        row["is_tie"] = row["name"] in (DRAW, TIE) and row["name"] not in posterior.terms.effects
-        row["is_covariate"] = row["name"] not in BUILT_IN_EFFECTS
-        win, tie, _ = posterior.ties.chances(np.array([0.0 if row["is_tie"] else row["estimate"]]))
-        row["chance"] = float((tie if row["is_tie"] else win + tie / 2)[0])
-        row["is_unclear"] = not row["is_tie"] and row["low"] is not None and row["low"] <= 0 <= row["high"]
+    """Add to each effect its ``kind``, and the ``chances`` of a side that has one unit more of it."""
+    posterior, rows = board.posterior, overall_effects(board, level)
+    attributes = {name for attribute in posterior.terms.attributes for name in attribute.effect_names}
+    for at, row in enumerate(rows):
+        if at < len(posterior.terms.effects):
+            kind = "built-in" if row["name"] in BUILT_IN_EFFECTS else "covariate"
+            kind = "attribute" if row["name"] in attributes else kind
+        elif at == len(posterior.terms.effects) and posterior.ties.model != "half":
+            kind = "tie"
+        else:
+            kind = "proxy" if posterior.proxy is not None and at == len(rows) - 1 else "feature"
+        gap = np.array([0.0 if kind == "tie" else row["estimate"]])
+        row["kind"], row["chances"] = kind, [float(part[0]) for part in posterior.ties.chances(gap)]
+        row["is_unclear"] = kind != "tie" and row["low"] is not None and row["low"] <= 0 <= row["high"]
     return rows

@@ -1,5 +1,6 @@
 """What one user's own evidence says of them, in a few rows."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,10 @@ class Group(NamedTuple):
     rows: list[tuple[int, str]]
 
 
+Described = tuple[list[Group], dict[int, str]]
+"""Some groups, and the words for every item of the user's."""
+
+
 class Favourites:
     """Picks out the rows of a history that tell a reader most about a user."""
 
@@ -32,19 +37,21 @@ class Favourites:
         # The places of a ranking are kept as negative ratings, which would puzzle a reader.
         self._has_marks = isinstance(evidence, Ratings) and bool((evidence.value >= 0).any())
 
-    def of(self, user: int) -> list[Group]:
-        """Return the groups that have rows. A user whom the model does not know has none."""
+    def of(self, user: int, reasons: Iterable[int] = ()) -> list[Group]:
+        """Return the groups that have rows. The last holds those of the ``reasons`` that no other shows."""
         evidence, users = self._history.evidence, self._history.users
         if user >= len(users):
             return []
         own = of_users(evidence, np.array([user], np.int32), Ids(users.values[user : user + 1]))
         if isinstance(own, Ratings):
-            groups = self._rated(own)
+            groups, words = self._rated(own)
         else:
-            groups = self._taken(own) if isinstance(own, Events) else self._compared(own)
-        return [group for group in groups if group.rows]
+            groups, words = self._taken(own) if isinstance(own, Events) else self._compared(own)
+        shown = {item for group in groups for item, _ in group.rows}
+        others = [(item, words.get(item, "")) for item in dict.fromkeys(reasons) if item not in shown]
+        return [group for group in (*groups, Group("Others behind the list", others)) if group.rows]
 
-    def _rated(self, own: Ratings) -> list[Group]:
+    def _rated(self, own: Ratings) -> Described:
         ratings = dict(zip(own.item.tolist(), own.value.tolist(), strict=True))
         words = {item: f"rated {rating:g}" * self._has_marks for item, rating in ratings.items()}
         lately = 0 * own.value if own.time is None else own.time
@@ -52,24 +59,25 @@ class Favourites:
         if len(own) > MAX_FAVOURITES and np.ptp(lately) > 0:
             latest = self._by(own.item, lately)[:MAX_OTHERS].tolist()
             groups.append(Group("Rated last", [(item, words[item]) for item in latest]))
-        return groups
+        return groups, words
 
-    def _compared(self, own: Comparisons) -> list[Group]:
+    def _compared(self, own: Comparisons) -> Described:
         wins, games = wins_and_games(own)
         items = np.flatnonzero(games).astype(np.int32)
         words = {int(item): f"chosen {wins[item]:g} of {games[item]:g}" for item in items}
-        return self._both_ends(items, (wins[items] + 1) / (games[items] + 2), games[items], words)
+        return self._both_ends(items, (wins[items] + 1) / (games[items] + 2), games[items], words), words
 
-    def _taken(self, own: Events) -> list[Group]:
+    def _taken(self, own: Events) -> Described:
         roles = roles_of_rows(own)
         others = {"Looked at": ~roles.is_target & ~roles.is_against, "Turned down": roles.is_against}
         last = {
             heading: list(dict.fromkeys(own.item[rows][::-1].tolist())) for heading, rows in others.items()
         }
         groups = [Group(heading, [(item, "") for item in last[heading][:MAX_OTHERS]]) for heading in last]
-        return self._counted(own.subset(roles.is_target)) + groups
+        taken, words = self._counted(own.subset(roles.is_target))
+        return taken + groups, {item: heading.lower() for heading in last for item in last[heading]} | words
 
-    def _counted(self, own: Events) -> list[Group]:
+    def _counted(self, own: Events) -> Described:
         items, row = np.unique(own.item, return_inverse=True)
         counts, latest = np.bincount(row, own.weight, len(items)).astype(np.float64), np.zeros(len(items))
         if own.time is not None:
@@ -92,7 +100,7 @@ class Favourites:
             occasions = np.bincount(row).astype(np.float64)
             habits = self._by(items[occasions > 1], occasions[occasions > 1])[:MAX_OTHERS].tolist()
             groups.append(Group("Came back to most often", [(item, words[item]) for item in habits]))
-        return groups
+        return groups, words
 
     def _both_ends(self, items: Codes, merit: Floats, weight: Floats, words: dict[int, str]) -> list[Group]:
         """Split at the middle of the user's own range, so that no item is at both ends."""

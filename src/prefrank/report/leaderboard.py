@@ -14,9 +14,11 @@ from prefrank.leaderboard.board import Leaderboard
 from prefrank.leaderboard.terms.rows import ADVANTAGE
 from prefrank.numerics.threads import computing
 from prefrank.report import breakdowns
+from prefrank.report.attributes import drawn_attributes
 from prefrank.report.axis import Axis
 from prefrank.report.chances import chance_with_a_lead, effect_rows
 from prefrank.report.leaders import leads, places
+from prefrank.report.matchups import chance_model
 from prefrank.report.names import Names
 from prefrank.report.pairs import calibration, leaders_grid, met_pairs, pair_rows
 from prefrank.report.render import render
@@ -61,6 +63,7 @@ def leaderboard_page(
         everything = table_of(board.posterior, replace(view, top=None))
         eligible = overall(everything)
         table = eligible.head(min(top or MOST_ITEMS, MOST_ITEMS))
+        model = chance_model(board.posterior, table)
         found_leads = leads(board, eligible.filter(pl.col("group").is_in(table["group"].implode())), view)
     drawn = table.drop_nulls("score").select("score", pl.col("low", "high").fill_null(pl.col("score")))
     axis, origin, reliability = (
@@ -68,13 +71,13 @@ def leaderboard_page(
         board.posterior.record.origin,
         findings.reliability(board.posterior, view),
     )
-    categories, category_rows = breakdowns.side_by_side(everything, table)
+    category_leaders = breakdowns.category_leaders(everything)
     # A race has no judge, though the fit measures how far each one departs from the others.
     judges = None if board.posterior.record.judges is None or origin.unit == "race" else board.judges()
     tracks, name = breakdowns.tracks(board, table, scale, level), Names(labels)
     return render(
         "leaderboard.html",
-        ("search", "table", "history") if tracks else ("search", "table"),
+        ("search", "table", *["history"] * bool(tracks), *["chance"] * bool(model)),
         title=title,
         board=board,
         view=view,
@@ -91,7 +94,8 @@ def leaderboard_page(
         group_count=table["group"].n_unique() - (table["group"].null_count() > 0),
         has_intervals=table["low"].is_not_null().any(),
         follows_time=board.posterior.timeline is not None,
-        has_ties=board.posterior.ties.model != "half" or bool(board.posterior.record.pairs.ties.any()),
+        has_ties=board.posterior.ties.model != "half" or board.posterior.ties.value > 0,
+        plays=origin.unit in ("game", "race"),
         has_advantage=ADVANTAGE in board.posterior.terms.effects,
         leads=found_leads,
         reliability=reliability,
@@ -104,14 +108,17 @@ def leaderboard_page(
             for row, place in zip(table.iter_rows(named=True), places(board, eligible), strict=False)
         ],
         tracks=tracks,
-        categories=categories,
+        category_leaders=category_leaders,
+        categories=[leader["category"] for leader in category_leaders],
         category_count=len(board.posterior.terms.categories or ()),
-        category_rows=category_rows,
+        category_rows=breakdowns.side_by_side(everything, table, category_leaders),
         differences=[] if board.posterior.cells is None else Categories(board.posterior).differences(level),
         judges=[]
         if judges is None
         else judges.sort(pl.col("note") == "", maintain_order=True).head(MOST_JUDGES).to_dicts(),
         judge_count=0 if judges is None else len(judges),
+        chance_model=model,
+        attributes=drawn_attributes(board, level),
         effects=effect_rows(board, level),
         circles=board.circles().to_dicts(),
         **_head_to_head(board, table, top is not None or len(eligible) < len(board.posterior.items)),

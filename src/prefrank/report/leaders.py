@@ -10,6 +10,7 @@ from prefrank.leaderboard.answers.table import View, overall
 from prefrank.leaderboard.answers.table import table as table_of
 from prefrank.leaderboard.board import Leaderboard
 from prefrank.leaderboard.observations.graph import NOTES, Remark
+from prefrank.report.matchups import neutral_chances
 
 LEVEL = 1e-8
 """Scores that differ by less than this, in log-odds, differ only by rounding."""
@@ -22,12 +23,14 @@ class Lead:
     """The top of one group. There are several ``leaders`` only if they are exactly level.
 
     ``rivals`` are the other items whose gap to the leader has an interval that holds zero, and ``close`` the
-    later neighbours among the leading items of which the same is true.
+    later neighbours among the leading items of which the same is true. ``chances`` are those of a win, a tie
+    and a loss against the second.
     """
 
     group: int
     leaders: list[object]
     against_second: Matchup
+    chances: tuple[float, ...]
     rivals: list[object]
     close: list[tuple[object, object]]
 
@@ -54,7 +57,8 @@ def leads(board: Leaderboard, table: pl.DataFrame, view: View) -> list[Lead]:
             # The best of many equals is ahead of each by luck, so only its range of ranks can call it first.
             rivals = leading[len(leaders) :][:1]
         close = [(p.a, p.b) for p in later[len(leaders) - 1 :] if p.low is not None and p.low <= 0]
-        found.append(Lead(group, leaders, first, rivals, close))
+        parts = neutral_chances(board.posterior, ranked["item"][:1], ranked["item"][1:2])
+        found.append(Lead(group, leaders, first, tuple(float(part[0]) for part in parts), rivals, close))
     return found
 
 

@@ -62,6 +62,14 @@ def page_of_job(ranker: Ranker, job: RankingJob, title: str, labels: Any, warnin
     )
     rows = pl.concat(map_blocks(shown.table, shown.blocks(shown.users)))
     lists, favourites = rows.partition_by("user", as_dict=True), Favourites(history)
+
+    def reasons_of(user: object) -> list[int]:
+        own = lists.get((user,), rows.clear())
+        if "because" not in own.columns:
+            return []
+        codes = history.items.find(own["because"].explode().drop_nulls())
+        return list(map(int, codes[codes >= 0]))
+
     people = [
         {
             "id": user,
@@ -69,7 +77,7 @@ def page_of_job(ranker: Ranker, job: RankingJob, title: str, labels: Any, warnin
             "size": int(size),
             "groups": [
                 (heading, [(name(history.items.values[item]), words) for item, words in own])
-                for heading, own in favourites.of(int(code))
+                for heading, own in favourites.of(int(code), reasons_of(user))
             ],
             "list": [_entry(row, name) for row in lists.get((user,), rows.clear()).iter_rows(named=True)],
         }

@@ -1,22 +1,21 @@
 // Round values from `start` to `end`, in no more than `most` steps.
-function roundTicks(start, end, most) {
+function roundTicks(start, end, most, multiples = [1, 2, 5, 10]) {
   const power = 10 ** Math.floor(Math.log10((end - start) / most));
-  const step = power * [1, 2, 5, 10].find((multiple) => power * multiple >= (end - start) / (most + 0.01));
+  const step = power * multiples.find((multiple) => power * multiple >= (end - start) / (most + 0.01));
   const [first, last] = [Math.ceil(start / step), Math.floor(end / step)];
   return Array.from({ length: last - first + 1 }, (_, at) => Number(((first + at) * step).toPrecision(10)));
 }
 
 // Fit the axis to the rows in view: on the axis of a long board, the leaders' intervals are specks.
-function fitAxis(table) {
-  const axis = table.querySelector(".axis");
-  const marks = [...table.querySelectorAll("td > i")];
-  if (!marks.length) return;
-  const ends = (name) => marks.map((mark) => Number(mark.style.getPropertyValue(name)));
-  const [low, high] = [Math.min(...ends("--l")), Math.max(...ends("--h"))];
+function fitAxis(frame, rows) {
+  const axis = frame.querySelector(".axis");
+  const marks = rows.map((row) => row.mark).filter(Boolean);
+  if (!axis || !marks.length) return;
+  const [low, high] = [Math.min(...marks.map((mark) => mark[0])), Math.max(...marks.map((mark) => mark[1]))];
   const width = Math.max(high - low, 2);
   const from = (low + high - width) / 2;
-  table.style.setProperty("--from", from);
-  table.style.setProperty("--zoom", 100 / width);
+  frame.style.setProperty("--from", from);
+  frame.style.setProperty("--zoom", 100 / width);
 
   const unit = (axis.dataset.end - axis.dataset.start) / 100;
   const [start, length] = [Number(axis.dataset.start) + from * unit, width * unit];
@@ -37,30 +36,93 @@ function fitAxis(table) {
   }
 }
 
-// Rows past the first page wait in a <template>, where the browser does not lay them out.
+const ESCAPES = { "&amp;": "&", "&lt;": "<", "&gt;": ">", "&#34;": '"', "&#39;": "'", "&nbsp;": "\u00a0" };
+const textIn = (html) => html.replace(/<[^>]*>/g, "").replace(/&[#\w]+;/g, (escape) => ESCAPES[escape] ?? escape);
+
+// A row stays a string of our own HTML until it is shown. Making elements of 20,000 rows would freeze the page.
+class Row {
+  constructor(html, position) {
+    Object.assign(this, { html, position });
+  }
+
+  get names() {
+    return [...this.html.match(/<th .*?<\/th>/s)[0].split("<small")[0].matchAll(/<bdi>(.*?)<\/bdi>/gs)].map((found) => textIn(found[1]));
+  }
+
+  get keys() {
+    return (this.knownKeys ??= this.names.map(searchKey));
+  }
+
+  get mark() {
+    return this.html.match(/<i style="--l:([\d.]+);--s:[\d.]+;--h:([\d.]+)/)?.slice(1).map(Number);
+  }
+
+  cell(column) {
+    return textIn(this.html.split(/<\/t[dh]>/)[column]);
+  }
+}
+
+const htmlOf = (rows) => rows.map((row) => `${row.html}</tr>`).join("");
+const ROWS_IN_A_BLOCK = 250;
+
+// Later rows go into tables of their own, one at a time, which the browser lays out only when they come into view.
+// They take their columns' widths from the first. Returns a function that stops the work.
+function addBlocks(frame, rows) {
+  const first = frame.querySelector("table");
+  const widths = [...first.tHead.rows[0].cells].map((cell) => (100 * cell.offsetWidth) / first.offsetWidth);
+  const columns = `<colgroup>${widths.map((width) => `<col style="width:${width}%">`).join("")}</colgroup>`;
+  const height = first.offsetHeight / first.rows.length;
+  let timer;
+  const add = (start) => {
+    const own = rows.slice(start, start + ROWS_IN_A_BLOCK);
+    if (!own.length) return;
+    const block = Object.assign(document.createElement("div"), { className: "block" });
+    block.style.cssText = `min-width: ${first.offsetWidth}px; contain-intrinsic-height: auto ${height * own.length}px`;
+    block.innerHTML = `<table class="${first.className}" style="width:${first.offsetWidth}px">${columns}<tbody>${htmlOf(own)}</tbody></table>`;
+    frame.append(block);
+    timer = setTimeout(add, 0, start + ROWS_IN_A_BLOCK);
+  };
+  add(0);
+  return () => clearTimeout(timer);
+}
+
+// Each table's rows, in their first order.
+const rowsOf = new Map();
+
 for (const section of document.querySelectorAll("[data-page]")) {
-  const MOST_DETAILS_PRINTED = 200;
+  const MAX_DETAILS_PRINTED = 200;
   const page = Number(section.dataset.page);
+  const frame = section.querySelector(".scroll");
   const body = section.querySelector("tbody");
-  const waiting = section.querySelector("template");
   const search = section.querySelector("input");
   const buttons = section.querySelectorAll(".more");
   const headers = [...section.querySelectorAll("thead th")];
-  const rows = [...body.rows, ...waiting.content.children].map((element, position) => {
-    const names = [...element.querySelectorAll("th > bdi")].map((name) => wordsOf(name.textContent).join(" "));
-    return { element, position, names };
-  });
-  const collator = new Intl.Collator(undefined, { numeric: true });
+  // A browser that runs scripts takes the content of <noscript> as mere text.
+  const waiting = section.querySelector("noscript").textContent.replace(/^<template>|<\/template>$/g, "");
+  const rows = (body.innerHTML + waiting).split("</tr>").slice(0, -1).map((html, position) => new Row(html, position));
   const paper = matchMedia("print");
-  let limit = page;
-  let printing = false;
+  const sorted = section.querySelector("[aria-sort]");
+  let order = { header: sorted, direction: sorted?.getAttribute("aria-sort"), isChosen: false };
+  let [limit, printing, stopAdding, drawnWidth] = [page, false, null, null];
+  rowsOf.set(section, [...rows]);
 
   const show = () => {
-    const found = matching(rows, search.value);
-    const onPaper = "details" in section.dataset && found.length > MOST_DETAILS_PRINTED ? limit : Infinity;
-    const shown = found.slice(0, printing || paper.matches ? onPaper : limit);
-    body.replaceChildren(...shown.map((row) => row.element));
-    fitAxis(body.parentElement);
+    let { found, whole } = matching(rows, search.value);
+    // A name typed in full comes first, unless the reader has chosen an order. The arrow shows only a true order.
+    const isReordered = !order.isChosen && whole.some((row, at) => row !== found[at]);
+    if (isReordered) found = [...new Set([...whole, ...found])];
+    for (const header of headers) header.removeAttribute("aria-sort");
+    if (!isReordered) order.header?.setAttribute("aria-sort", order.direction);
+
+    const isOnPaper = printing || paper.matches;
+    const shown = found.slice(0, isOnPaper && !("details" in section.dataset && found.length > MAX_DETAILS_PRINTED) ? Infinity : limit);
+    const inFirstTable = isOnPaper ? shown.length : ROWS_IN_A_BLOCK;
+    stopAdding?.();
+    for (const block of frame.querySelectorAll(".block")) block.remove();
+    body.innerHTML = htmlOf(shown.slice(0, inFirstTable));
+    fitAxis(frame, shown);
+    if (shown.length > inFirstTable) stopAdding = addBlocks(frame, shown.slice(inFirstTable));
+    drawnWidth = innerWidth;
     for (const button of buttons) button.hidden = shown.length === found.length;
     section.querySelector("output").textContent = found.length
       ? `Showing ${shown.length.toLocaleString("en")} of ${found.length.toLocaleString("en")}`
@@ -73,12 +135,9 @@ for (const section of document.querySelectorAll("[data-page]")) {
     const before = header.getAttribute("aria-sort");
     const rising = before ? before === "descending" : kind !== "high";
     const sign = rising ? 1 : -1;
-    for (const other of headers) other.removeAttribute("aria-sort");
-    header.setAttribute("aria-sort", rising ? "ascending" : "descending");
-    for (const row of rows) {
-      const text = row.element.cells[column].textContent;
-      row.key = kind === "text" ? text : parseFloat(text.replaceAll(",", ""));
-    }
+    const collator = new Intl.Collator(undefined, { numeric: true });
+    order = { header, direction: rising ? "ascending" : "descending", isChosen: true };
+    for (const row of rows) row.key = kind === "text" ? row.cell(column) : parseFloat(row.cell(column).replaceAll(",", ""));
     // Empty cells go last either way, and numbers that round alike follow the unrounded order of the rows.
     rows.sort(kind === "text"
       ? (a, b) => sign * collator.compare(a.key, b.key)
@@ -99,8 +158,8 @@ for (const section of document.querySelectorAll("[data-page]")) {
   addEventListener("afterprint", () => { printing = false; show(); });
   paper.addEventListener("change", show);
   // After Back, a browser may fill the box in again without saying so.
-  addEventListener("pageshow", show);
-  addEventListener("resize", () => fitAxis(body.parentElement));
+  addEventListener("pageshow", () => search.value && show());
+  addEventListener("resize", () => innerWidth !== drawnWidth && show());
   section.querySelector(".tools").hidden = false;
   show();
 }
