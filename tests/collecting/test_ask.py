@@ -17,7 +17,7 @@ import prefrank as pr
 from prefrank.collecting.wording import verdict_of
 from tests.server.launching import until
 
-pytestmark = pytest.mark.may_warn("no finite maximum", "rest on only", "look contrary")
+pytestmark = pytest.mark.may_warn("no finite maximum", "rest on only")
 NAMES = [f"e{at:02}" for at in range(30)]
 # It logs its input, and prefers the entry whose text sorts first.
 SORTER = (
@@ -188,12 +188,24 @@ def test_an_interrupt_ends_the_commands_that_are_running(run, monkeypatch):
             os.kill(int(pid), 0)
 
 
-def test_people_can_join_the_study_and_the_machine_has_no_link(launch, run, tmp_path):
-    pr.ask(NAMES[:4], Scripted(), tmp_path / "study.db", name="robot")
+@pytest.mark.may_warn("rough")
+def test_people_can_join_the_study_and_the_machine_becomes_their_proxy(launch, run, tmp_path):
+    pr.ask(NAMES[:6], Scripted(), tmp_path / "study.db", name="robot")
     assert "cannot both be" in run("collect study.db --judges Robot --port 0").err
     site = launch("collect study.db --judges ann")
     assert list(site.links) == ["ann", "organiser"]
-    assert len(site["ann"].judge_all()) == 6
-    (robot,) = [judge for judge in site["organiser"].overview()["judges"] if judge["role"] == "machine"]
-    assert (robot["votes"], robot["token"]) == (12, None)
+    seen = site["organiser"].overview()
+    assert (seen["advice"]["verdict"], len(seen["board"])) == ("No votes from people yet", 6)
+    assert [(x["votes"], x["token"]) for x in seen["judges"] if x["role"] == "machine"] == [(30, None)]
     assert "already running" in run("ask study.db --command cat").err
+
+    assert len(site["ann"].judge_all()) == 15
+    seen, printed = site["organiser"].overview(), run("leaderboard study.db")
+    assert printed.out == run("leaderboard study.db --proxy-judge robot").out
+    assert printed.table()["games"].to_list() == [5] * 6
+    assert [row["score"] for row in seen["board"]] == pytest.approx(printed.table()["score"].to_list())
+    assert "a proxy for the people's" in seen["advice"]["reason"]
+    assert "The proxy is worth" in site["organiser"].get("/api/report.html").text
+    counted = run("leaderboard study.db --method borda")
+    assert (counted.table()["games"].to_list(), "are not used" in counted.err) == ([5] * 6, True)
+    assert run("leaderboard study.db --where judge=robot").table()["games"].to_list() == [10] * 6

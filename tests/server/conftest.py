@@ -5,6 +5,43 @@ import pytest
 from tests.cli.conftest import run  # noqa: F401
 from tests.server.launching import Server
 
+_HURRY = """{
+    const set = setTimeout;
+    setTimeout = (call, ms, ...more) => set(call, ms < 1000 ? 0 : ms / 5, ...more);
+}"""
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a link as a new visitor. The test fails on any error, dialog, referrer or foreign request.
+
+    The page's pauses are cut short, unless the test is about them.
+    """
+    contexts, faults = [], []
+
+    def opened(link, width=1280, *, hurry=True, **options):
+        def watch(request):
+            is_own = request.url.removeprefix("blob:").startswith((site, "data:"))
+            if not is_own or request.headers.get("referer"):
+                faults.append(request)
+
+        site, is_phone = "/".join(link.split("/")[:3]), width < 500
+        options |= {"viewport": {"width": width, "height": 700}, "is_mobile": is_phone, "has_touch": is_phone}
+        contexts.append(browser.new_context(**options))
+        if hurry:
+            contexts[-1].add_init_script(_HURRY)
+        contexts[-1].on("request", watch)
+        contexts[-1].on("weberror", lambda fault: faults.append(fault.error))
+        contexts[-1].on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page = contexts[-1].new_page()
+        page.goto(link)
+        return page
+
+    yield opened
+    for context in contexts:
+        context.close()
+    assert faults == []
+
 
 @pytest.fixture
 def launch(tmp_path):

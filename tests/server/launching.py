@@ -16,7 +16,7 @@ _FORKS.set_forkserver_preload(
     [
         "prefrank.cli",
         "prefrank.server.voting.site",
-        "prefrank.server.voting.analysis",
+        "prefrank.collecting.analysis",
         "prefrank.server.serving",
         __name__,
     ]

@@ -5,6 +5,7 @@ import zipfile
 
 import polars as pl
 import pytest
+from PIL import Image
 
 import prefrank as pr
 from prefrank.reading.builders.entries import study_entries
@@ -69,12 +70,30 @@ def test_with_prompts_the_model_is_the_name():
     ]
 
 
+def picture(kind):
+    Image.effect_noise((64, 64), 50).save(file := io.BytesIO(), kind)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("suffix", "kind"), [("png", "PNG"), ("jpg", "JPEG"), ("png", "JPEG"), ("svg", None)]
+)
+def test_a_picture_must_be_whole(tmp_path, suffix, kind):
+    whole, path = picture(kind) if kind else b"<svg><circle/></svg>", tmp_path / f"kim.{suffix}"
+    path.write_bytes(whole)
+    assert len(study_entries(tmp_path)) == 1
+    for damaged in (whole[: len(whole) // 2], b"", picture("TIFF")):
+        path.write_bytes(damaged)
+        with pytest.raises(pr.PrefrankError, match=f"kim.{suffix} is damaged"):
+            study_entries(tmp_path)
+
+
 def test_a_folder(tmp_path):
     folder = tmp_path / "essays"
     (folder / "late").mkdir(parents=True)
     files = {
         "kim.txt": "\ufeffCafé\r\nlife\r\n".encode(),
-        "kim.PNG": b"x",
+        "kim.PNG": picture("PNG"),
         "lee.docx": word_file("One", "Two"),
     }
     files |= dict.fromkeys(

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import prefrank as pr
-from prefrank.server.voting.advice import advice
+from prefrank.collecting.advice import advice
 from tests.server.launching import Client
 
 

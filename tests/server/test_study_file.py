@@ -43,7 +43,10 @@ def test_a_stored_study_resumes_whole(stored, launch, version):
     site = launch("collect study.db")
     assert {name: link[-32:] for name, link in site.links.items()} == expected["tokens"]
     for name, pair in expected["pending"].items():
-        assert pair.items() <= site[name].pair(details=True).items()
+        again = site[name].pair(details=True)
+        assert all(again[key] == pair[key] for key in ("pair", "a", "b", "prompt", "question", "judge"))
+        assert all(pair["entries"][side].items() <= again["entries"][side].items() for side in "ab")
+        assert again["votes"] == sum(vote[0] == name for vote in expected["votes"])
     votes = pl.read_csv(site["organiser"].get("/api/votes.csv").content)
     assert sorted(map(list, votes.drop("time").rows())) == sorted(expected["votes"])
 

@@ -124,7 +124,7 @@ def test_a_judge_can_use_only_their_own_pairs_and_cannot_see_the_board(study, tm
         for method, operation in operations.items()
         if path.startswith("/api")
     ]
-    assert len(routes) == 13
+    assert len(routes) == 14
     for method, path, is_the_organisers in routes:
         assert site.http.request(method, path, json={}).status_code == 401
         assert Client(site.address, "0" * 32).request(method, path, json={}).status_code == 401

@@ -60,7 +60,7 @@ def ask(
         seed: The seed by which the pairs are chosen.
 
     Returns:
-        The study's leaderboard.
+        The study's leaderboard. If people have voted in it, that is theirs, with the machine as a proxy.
     """
     if study is None and items is None:
         raise PrefrankError("ask needs the entries, or a study that holds them.")
@@ -68,7 +68,7 @@ def ask(
         path = Path(folder, "study.db") if study is None else Path(study)
         settings = {"budget": budget, "parallel": parallel, "timeout": timeout, "seed": seed}
         have_judged(path, items, judge, name, question, template, encoding, **settings)
-        return BradleyTerry(prior="learn", advantage=True).fit(path)
+        return BradleyTerry().fit(path)
 
 
 def have_judged(

@@ -35,6 +35,7 @@ class Dealer:
     def reload(self) -> None:
         """Read the entries and the judges again."""
         self.entries = {entry.id: entry for entry in self._study.entries()}
+        self.withdrawn = {entry.id for entry in self.entries.values() if entry.withdrawn}
         self._answers: dict[str, dict[str, int]] = {}
         self._own: dict[str, set[int]] = {}
         for entry in self.entries.values():

@@ -9,8 +9,7 @@ from contextvars import copy_context
 from dataclasses import dataclass, field
 from functools import partial
 
-import polars as pl
-
+from prefrank.collecting.analysis import board_of
 from prefrank.collecting.dealer import Dealer
 from prefrank.collecting.judges import CallFailed, CommandJudge, FunctionJudge
 from prefrank.collecting.wording import Comparison, last_line, verdict_of
@@ -22,15 +21,11 @@ from prefrank.core.messages import (
     progress,
     quoted,
     silenced,
-    some_of,
     warn,
 )
 from prefrank.core.spelling import option
 from prefrank.leaderboard.asking import next_pairs
 from prefrank.leaderboard.board import Leaderboard
-from prefrank.leaderboard.methods.bradley_terry import BradleyTerry
-from prefrank.reading import read
-from prefrank.reading.formats.study import as_counts
 from prefrank.study.file import StudyFile
 from prefrank.study.pairs import Pair
 from prefrank.study.store import Judge, Study
@@ -90,12 +85,8 @@ class Rounds:
     def _deal_a_round(self) -> str | None:
         """Record the next pairs as pending, or return why there are none."""
         with silenced():
-            votes = self._votes()
-            board = (
-                BradleyTerry(prior="learn", advantage=True).fit(read(as_counts(votes)))
-                if len(votes)
-                else None
-            )
+            votes = counted_votes(self._study).filter(judge=self.judge.name)
+            board = board_of(votes)
         names = sorted(
             {entry.name for entry in self._entries.values() if not entry.withdrawn} - self._unreadable()
         )
@@ -195,9 +186,6 @@ class Rounds:
             (failures if pair.state == "skipped" else voted).update(names * (pair.state != "pending"))
         return {name for name, count in failures.items() if count >= _MAX_FAILURES_IN_A_ROW} - voted
 
-    def _votes(self) -> pl.DataFrame:
-        return counted_votes(self._study, only=self.judge.name)
-
     def _sum_up(self, ending: str) -> None:
         states = Counter(pair.state for pair in self._study.pairs.of_judge(self.judge.id))
         votes = states["a"] + states["b"] + states["tie"]
@@ -210,8 +198,6 @@ class Rounds:
                 f"{counted(failures, 'call')} failed or could not be read, and gave no vote. "
                 f"{counted(states['skipped'], 'comparison')} got none in {_ATTEMPTS} tries.{cause}"
             )
-        if unreadable := sorted(self._unreadable()):
-            warn(f"The judge failed on every pair with {some_of(unreadable, len(unreadable))}: no rank.")
         if votes > 1 and votes in (states["a"], states["b"]):
             side = "A" if states["a"] else "B"
             warn(f"The judge always chose {side}, whichever entry that was, so its votes rank nothing.")

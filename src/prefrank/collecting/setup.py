@@ -34,6 +34,9 @@ def set_up(file: StudyFile, items: Any, encoding: str | None, **settings: Any) -
         changes = study.add_entries(entries)
         if not earlier_judges:
             _check_new(study)
+        answers = Counter(entry.prompt for entry in study.entries())
+        if lone := [entry.prompt for entry in entries if answers[entry.prompt] == 1]:
+            warn(f"A prompt with only one answer is never shown: {some_of(lone, len(lone), 3)}.")
         yield study
         if earlier_judges:
             added = [judge.name for judge in study.judges()[len(earlier_judges) :] if judge.role == "judge"]
@@ -66,8 +69,6 @@ def _check_new(study: Study) -> None:
     if max(answers.values(), default=0) < 2:
         what = "No prompt has two answers" if any(answers) else "A study needs at least two entries"
         raise PrefrankError(f"{what}, so there is nothing to pair. Give more with {option('items')}.")
-    if lone := [prompt for prompt, count in answers.items() if count == 1]:
-        warn(f"A prompt with only one answer is never shown: {some_of(lone, len(lone), 3)}.")
 
 
 def _remark_on_resuming(study: Study, path: Path, changes: dict[str, list[str]]) -> None:

@@ -31,6 +31,7 @@ class Origin(Stored, tag="origin"):
 
 
 _of_files: WeakKeyDictionary[Evidence, Origin] = WeakKeyDictionary()
+_machines: WeakKeyDictionary[Evidence, tuple[str, ...]] = WeakKeyDictionary()
 
 
 def remember_origin(evidence: Evidence, *, voted: bool, at_home: bool, warnings: list[str]) -> None:
@@ -46,6 +47,16 @@ def remember_origin(evidence: Evidence, *, voted: bool, at_home: bool, warnings:
         else origin.unit
     )
     _of_files[evidence] = Origin(unit, origin.amount, at_home, tuple(dict.fromkeys(warnings)))
+
+
+def remember_machines(evidence: Evidence, names: tuple[str, ...]) -> None:
+    """Note which of a study's judges are programs."""
+    _machines[evidence] = names
+
+
+def machines_of(evidence: Evidence) -> tuple[str, ...]:
+    """Return the judges that are known to be programs."""
+    return _machines.get(evidence, ())
 
 
 def origin_of(evidence: Evidence) -> Origin:

@@ -23,7 +23,7 @@ from prefrank.core.messages import (
 from prefrank.core.methods import Family
 from prefrank.core.spelling import option
 from prefrank.evidence import Comparisons, Evidence
-from prefrank.evidence.origin import remember_origin
+from prefrank.evidence.origin import remember_machines, remember_origin
 from prefrank.reading.builders.evidence import built
 from prefrank.reading.builders.games import GameRows
 from prefrank.reading.cells.rows import Rows
@@ -99,6 +99,7 @@ class Reader:
             rows, evidence = self._evidence(self._parts(source, request), source)
         voted = rows.roles.mention(VOTING_WORDS, ("a", "winner", "outcome"))
         remember_origin(evidence, voted=voted, at_home=getattr(evidence, "at_home", False), warnings=warnings)
+        remember_machines(evidence, rows.machines)
         return evidence
 
     def with_pending(self, source: Any) -> tuple[Evidence | None, pl.DataFrame | None]:

@@ -120,7 +120,7 @@ def serve(
 
 
 def _check_extra_and_rate(purpose: str, rate: float) -> None:
-    for module in ("fastapi", "uvicorn"):
+    for module in ("fastapi", "uvicorn", "markdown_it"):
         import_extra(module, "serve", purpose)
     if not (isinstance(rate, Real) and 0 <= rate < math.inf):
         raise PrefrankError(f"{option('rate')} must be a number from 0 up, not {quoted(rate)}.")

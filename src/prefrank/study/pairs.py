@@ -2,6 +2,9 @@
 
 import sqlite3
 import time
+from collections import Counter
+from collections.abc import Collection
+from itertools import chain
 from typing import NamedTuple
 
 OUTCOMES = ("a", "b", "tie")
@@ -57,23 +60,27 @@ class Pairs:
         self._run("UPDATE pairs SET state = 'undone' WHERE id = ?", (pair.id,))
         self.deal(pair.judge, pair.a, pair.b)
 
-    def last_answered(self, judge: int) -> int | None:
-        """Return the id of the pair that a judge's undo would take back."""
+    def last_answered(self, judge: int, withdrawn: Collection[int]) -> int | None:
+        """Return the id of the pair that a judge's undo would take back, if it can be shown again."""
         # The index gives each state's latest at once.
-        query = "SELECT answered, id FROM pairs WHERE judge = ? AND state = ? ORDER BY answered DESC LIMIT 1"
+        query = "SELECT answered, id, a, b FROM pairs WHERE judge = ? AND state = ? ORDER BY 1 DESC LIMIT 1"
         latest = [row for state in (*OUTCOMES, "skipped") for row in self._run(query, (judge, state))]
-        return max(latest)[1] if latest else None
+        _, number, a, b = max(latest, default=(None,) * 4)
+        return None if a in withdrawn or b in withdrawn else number
 
-    def vote_count(self, judge: int) -> int:
-        """Return how many votes a judge has given."""
-        return int(
-            self._run(f"SELECT count(*) FROM pairs WHERE judge = ? AND {_VOTED}", (judge,)).fetchone()[0]
-        )
+    def vote_count(self, judge: int, withdrawn: Collection[int] = ()) -> int:
+        """Return how many votes a judge has given, without those on the withdrawn entries."""
+        query = f"SELECT count(*) FROM pairs WHERE judge = ? AND {_voted(withdrawn)}"
+        return int(self._run(query, (judge,)).fetchone()[0])
 
-    def tallies(self) -> dict[int, tuple[int, int]]:
-        """Return each judge's numbers of votes and of skips."""
-        rows = self._run(f"SELECT judge, sum({_VOTED}), sum(state = 'skipped') FROM pairs GROUP BY judge")
-        return {judge: (votes, skips) for judge, votes, skips in rows}
+    def tallies(self, withdrawn: Collection[int] = ()) -> dict[int, tuple[int, int]]:
+        """Return each judge's numbers of such votes, and of skips."""
+        query = f"SELECT judge, sum({_voted(withdrawn)}), sum(state = 'skipped') FROM pairs GROUP BY judge"
+        return {judge: (votes, skips) for judge, votes, skips in self._run(query)}
+
+    def skips(self) -> Counter[int]:
+        """Return how often each entry has been skipped."""
+        return Counter(chain(*self._run("SELECT a, b FROM pairs WHERE state = 'skipped'")))
 
     def was_dealt(self, judge: int, a: int, b: int) -> bool:
         """Say whether a judge has had two entries together, in either order."""
@@ -98,3 +105,8 @@ class Pairs:
         return self._run(
             f"SELECT judge, a, b, state, answered FROM pairs WHERE {_VOTED} ORDER BY id"
         ).fetchall()
+
+
+def _voted(withdrawn: Collection[int]) -> str:
+    ids = ", ".join(str(int(entry)) for entry in withdrawn)
+    return f"{_VOTED} AND a NOT IN ({ids}) AND b NOT IN ({ids})" if ids else _VOTED

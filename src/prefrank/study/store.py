@@ -91,6 +91,10 @@ class Study:
                 added.append(self._add(name, "judge", _secret()).name)
         return added
 
+    def machines(self) -> tuple[str, ...]:
+        """Return the names of the machine judges."""
+        return tuple(name for (name,) in self._run("SELECT name FROM judges WHERE role = 'machine'"))
+
     def machine(self, name: str) -> Judge:
         """Return a machine judge, which is made on first use."""
         judges = {judge.name.casefold(): judge for judge in self.judges()}

@@ -1,16 +1,17 @@
 """A study's votes as a table."""
 
+from collections import Counter
+
 import polars as pl
 
 from prefrank.core.messages import counted, note
 from prefrank.study.store import Study
 
 
-def counted_votes(study: Study, only: str | None = None) -> pl.DataFrame:
+def counted_votes(study: Study) -> pl.DataFrame:
     """Return ``judge, a, b, outcome, time``, and ``prompt`` if there are prompts.
 
     Votes on a withdrawn entry and those of an excluded judge stay in the file, and are left out here.
-    ``only`` names a judge whose votes alone are wanted.
     """
     schema = dict.fromkeys(("judge", "a", "b"), pl.Int64) | {"outcome": pl.String, "time": pl.Float64}
     every = pl.DataFrame(study.pairs.votes(), schema, orient="row")
@@ -31,4 +32,13 @@ def counted_votes(study: Study, only: str | None = None) -> pl.DataFrame:
     ).drop_nulls()
     if left_out := len(every) - len(votes):
         note(f"Left out {counted(left_out, 'vote')} on withdrawn entries or by excluded judges.")
-    return votes if only is None else votes.filter(judge=only)
+    return votes
+
+
+def skips_by_item(study: Study) -> Counter[str]:
+    """Return how often each item was skipped, with 0 for the others that are not withdrawn."""
+    skips, totals = study.pairs.skips(), Counter[str]()
+    for entry in study.entries():
+        if not entry.withdrawn:
+            totals[entry.name] += skips[entry.id]
+    return totals

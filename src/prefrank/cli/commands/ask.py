@@ -9,7 +9,7 @@ from typer import Option
 from prefrank.cli.arguments import checked_output
 from prefrank.cli.commands import boards
 from prefrank.cli.commands.sites import Encoding, Items, Question, StudyPath
-from prefrank.cli.options import Fitting, Report, Writing, with_shared_options
+from prefrank.cli.options import Fitting, Informing, Report, Writing, with_shared_options
 from prefrank.cli.reading import Reading
 from prefrank.core.messages import PrefrankError
 
@@ -43,8 +43,7 @@ def ask(
     text = None if template is None else _template_in(template, encoding)
     settings = {"budget": budget, "parallel": parallel, "timeout": timeout, "seed": seed}
     have_judged(study, items, command, name, question, text, encoding, **settings)
-    fitting = Fitting(settings=["prior=learn", "advantage=true"])
-    inspect.unwrap(boards.leaderboard)(str(study), Reading(), fitting, writing, report=report)
+    inspect.unwrap(boards.leaderboard)(str(study), Reading(), Fitting(), Informing(), writing, report=report)
 
 
 def _template_in(path: str, encoding: str | None) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from prefrank.core.aspects import Aspect
-from prefrank.core.messages import note, warn
+from prefrank.core.messages import note, recorded_warnings, warn
 from prefrank.core.settings import Method
 from prefrank.evidence import Comparisons, Evidence, Rankings, Ratings
 from prefrank.evidence.accounting import account_for
@@ -14,7 +14,7 @@ from prefrank.evidence.origin import origin_of
 from prefrank.leaderboard.answers.findings import findings
 from prefrank.leaderboard.board import Leaderboard
 from prefrank.leaderboard.methods.ballots import of_ballots
-from prefrank.leaderboard.methods.hints import Hints
+from prefrank.leaderboard.methods.hints import Hints, with_machines_apart
 from prefrank.leaderboard.posterior.posterior import Posterior
 from prefrank.numerics.threads import computing
 from prefrank.reading import as_evidence
@@ -43,7 +43,8 @@ class LeaderboardMethod(Method, ABC):
                 records, or a list of ``(winner, loser)`` pairs.
             item_features: A file or data frame with a row for each item. Its features set the prior's mean.
             proxy: Cheap evidence on the same items, such as a machine's votes, or a leaderboard of it.
-            proxy_judge: The judges in ``evidence`` whose votes are such a proxy for those of the others.
+            proxy_judge: The judges in ``evidence`` whose votes are such a proxy for those of the others. By
+                default, they are the machines of a study in which people have voted too.
             threads: How many threads to use; every core by default. It changes only the speed.
 
         Returns:
@@ -53,8 +54,12 @@ class LeaderboardMethod(Method, ABC):
         hints = Hints(
             item_features, proxy.posterior if isinstance(proxy, Leaderboard) else proxy, proxy_judge
         )
-        account_for(self, evidence, ["features"] if hints.are_given else [], self.also_uses(evidence))
-        origin = origin_of(evidence)
+        origin, whole = origin_of(evidence), evidence
+        takes_a_proxy = "features" in self.honours and getattr(self, "prior", None) != "none"
+        with recorded_warnings() as unused:
+            evidence, hints = with_machines_apart(evidence, hints, takes_a_proxy)
+            account_for(self, evidence, ["features"] if hints.are_given else [], self.also_uses(evidence))
+        is_part = hints.proxy_judge is not None or evidence is not whole
         if isinstance(evidence, Comparisons | Rankings) and evidence.roster and "teams" not in self.honours:
             evidence = replace(evidence, roster=None)
 
@@ -63,14 +68,14 @@ class LeaderboardMethod(Method, ABC):
 
         with computing(threads):
             posterior = of_ballots(evidence, fitted) if isinstance(evidence, Rankings) else fitted(evidence)
-        if proxy_judge is not None:
+        if is_part:
             origin = replace(origin, amount=posterior.record.origin.amount)
         posterior = replace(posterior, record=replace(posterior.record, origin=origin))
         for text in posterior.warnings:
             warn(text)
         for text in findings(posterior):
             note(text)
-        return Leaderboard(posterior)
+        return Leaderboard(replace(posterior, warnings=(*unused, *posterior.warnings)))
 
     @abstractmethod
     def posterior(self, evidence: Evidence) -> Posterior:

@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
+import polars as pl
 
-from prefrank.core.messages import PrefrankError, counted, note, silenced, warn
+from prefrank.core.messages import PrefrankError, counted, note, silenced, some_of, warn
 from prefrank.core.methods import default_method, method_class
 from prefrank.core.spelling import columns, option
 from prefrank.evidence import Choices, Comparisons, Events, Evidence, Ids, Rankings, Ratings
+from prefrank.evidence.origin import machines_of
 from prefrank.leaderboard.answers.arguments import require_intervals
 from prefrank.leaderboard.posterior.covariance import multiplier
 from prefrank.leaderboard.posterior.posterior import Posterior, Proxy
@@ -34,6 +36,27 @@ class Hints:
     def are_given(self) -> bool:
         """Whether there is any."""
         return not (self.features is None and self.proxy is None and self.proxy_judge is None)
+
+
+def with_machines_apart(evidence: Evidence, hints: Hints, takes_a_proxy: bool) -> tuple[Evidence, Hints]:
+    """Make a study's machines the proxy for its people, or else leave them out. They are never pooled."""
+    machines = machines_of(evidence)
+    if not machines or hints.proxy_judge is not None or not isinstance(evidence, Comparisons):
+        return evidence, hints
+    assert evidence.users is not None
+    assert evidence.user is not None
+    codes = evidence.users.find(pl.Series(machines))
+    is_machine = np.isin(evidence.user, codes)
+    if is_machine.all() or not is_machine.any():
+        return evidence, hints
+    present = [name for name, code in zip(machines, codes, strict=True) if code in evidence.user]
+    judged = np.union1d(evidence.a[is_machine], evidence.b[is_machine])
+    named = some_of(present, len(present))
+    if takes_a_proxy and hints.proxy is None and len(judged) >= min(_MIN_SHARED_ITEMS, len(evidence.items)):
+        note(f"This is the people's board, with the machine votes of {named} as their proxy.")
+        return evidence, replace(hints, proxy_judge=present)
+    warn(f"The machine votes of {named} are not used, since they cannot be a proxy in this fit.")
+    return evidence.subset(~is_machine), hints
 
 
 def informed(

@@ -31,6 +31,7 @@ class Rows:
         self.roles, self.request, self.name = read.roles, request, name or parts[0].table.name
         self.example = self.other_way = ""
         self.may_lack_a_key = False
+        self.machines = parts[0].table.machines
         self._tables = [(part.table.name, part.table.unit) for part in parts]
         self._places, self._part_ends, self._columns = read.places, read.part_ends, read.cells
         self.covariates = list(parts[0].covariates)

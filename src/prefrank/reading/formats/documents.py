@@ -8,6 +8,7 @@ from pathlib import Path
 from prefrank.core.messages import PrefrankError
 from prefrank.reading.formats.sources import decoding, text_in
 from prefrank.study.entry import MAX_FILE_BYTES, Attachment
+from prefrank.study.pictures import check_picture
 
 _TEXT_SUFFIXES = (".txt", ".text", ".md", ".markdown")
 _XML = (".xml", ".rels")
@@ -33,6 +34,7 @@ def document_parts(name: str, source: Path | bytes, encoding: str | None) -> tup
     if file.suffix in _TEXT_SUFFIXES:
         with decoding(name):
             return text_in(content, name, encoding)().read().lstrip("\n").rstrip(), None
+    check_picture(name, file.suffix, content)
     return _word_text(content, name) if file.suffix == ".docx" else "", file
 
 

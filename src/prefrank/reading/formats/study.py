@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import polars as pl
 
-from prefrank.core.messages import PrefrankError
+from prefrank.core.messages import PrefrankError, note, some_of, warn
 from prefrank.reading.formats.frames import frame_table
 from prefrank.reading.formats.table import Table
 from prefrank.study.file import snapshot
 from prefrank.study.store import Study
-from prefrank.study.votes import counted_votes
+from prefrank.study.votes import counted_votes, skips_by_item
 
 _MAX_PROMPT_CHARACTERS = 10_000
 
@@ -19,16 +19,23 @@ def study_table(path: str | os.PathLike[str], name: str) -> Table:
     """Open a study, whether or not its site is running. The entries' text is there for its length."""
     with snapshot(path) as database:
         study = Study(database)
-        votes = counted_votes(study)
+        votes, skips, machines = counted_votes(study), skips_by_item(study), study.machines()
         texts = {(entry.name, entry.prompt): study.content(entry.id)["text"] for entry in study.entries()}
     if votes.is_empty():
         raise PrefrankError(f"The study {name} has no votes yet. Try again when the judges have begun.")
+    absent = sorted(skips.keys() - {*votes["a"].unique(), *votes["b"].unique()})
+    if skipped := [item for item in absent if skips[item]]:
+        warn(f"No rank for {some_of(skipped, len(skipped))}, which the judges only skipped.")
+    if unseen := [item for item in absent if not skips[item]]:
+        note(f"No rank for {some_of(unseen, len(unseen))}, which no vote counts for yet.")
     if any(texts.values()):
         prompts = votes["prompt"] if "prompt" in votes.columns else [""] * len(votes)
         for side in "ab":
             own = [texts.get(key) for key in zip(votes[side], prompts, strict=True)]
             votes = votes.with_columns(pl.Series(f"text_{side}", own, pl.Categorical(pl.Categories.random())))
-    return replace(frame_table(as_counts(votes), name), description="a study")
+    machines = tuple(judge for judge in machines if judge in votes["judge"])
+    kind = f"a study, with machine votes by {some_of(machines, len(machines))}" if machines else "a study"
+    return replace(frame_table(as_counts(votes), name), description=kind, machines=machines)
 
 
 def as_counts(votes: pl.DataFrame) -> pl.DataFrame:

@@ -51,6 +51,8 @@ class Table:
     """The role, if any, whose ids are numbers that we gave, and so are not shared with another file."""
     description: str = ""
     """How it was understood, where its columns are ours and not the user's."""
+    machines: tuple[str, ...] = ()
+    """The judges that a study knows to be programs."""
     consumed: frozenset[int] = frozenset()
     """The columns that chose the rows, or from which others were worked out."""
     left_behind: Sequence[str] = ()

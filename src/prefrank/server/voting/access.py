@@ -76,5 +76,5 @@ def voter(holder: Judge, browser: str, study: Study, *, may_be_new: bool = False
     if visitor is None and not may_be_new:
         raise HTTPException(403, "This browser was dealt no pair. The open link needs cookies: allow them.")
     if visitor is not None and visitor.revoked:
-        raise unauthorised(BAD_LINK)
+        raise unauthorised("The organiser has stopped the voting from this browser.")
     return visitor or study.add_visitor(token)

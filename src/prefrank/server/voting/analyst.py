@@ -79,7 +79,7 @@ def _main() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
-    from prefrank.server.voting import analysis
+    from prefrank.collecting import analysis
 
     on_command_line.set(True)
     try:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import BaseModel, BeforeValidator, Field
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from prefrank.server.app import page
@@ -11,9 +12,12 @@ from prefrank.server.guard import as_json
 from prefrank.server.voting.access import BAD_LINK, asker, browser_of, desk_of, holder_of, remember, voter
 from prefrank.server.voting.desk import Desk
 from prefrank.server.voting.files import kind_of
+from prefrank.server.voting.formatting import formatted
+from prefrank.study.pairs import OUTCOMES, Pair
 from prefrank.study.store import Judge, Settings
 
 MAX_ID = 2**63 - 1
+_ANSWERS = {"a": "a vote for A", "b": "a vote for B", "tie": "a tie", "skipped": "a skip"}
 router = APIRouter(tags=["Judges"])
 
 
@@ -65,7 +69,7 @@ async def next_pair(
     answer |= {side: entry.key if is_blind else entry.name for side, entry in sides.items()}
     if details:
         answer["entries"] = {
-            side: _content(desk, entry.id) | {"name": None if is_blind else entry.name}
+            side: await _content(desk, entry.id) | {"name": None if is_blind else entry.name}
             for side, entry in sides.items()
         }
         answer |= {"prompt": sides["a"].prompt if sides else ""} | _progress(desk, judge, settings)
@@ -74,7 +78,10 @@ async def next_pair(
 
 @router.post("/api/votes")
 async def vote(vote: Vote, request: Request) -> Response:
-    """Vote on a pair. The answer comes once the vote is on disk, and a vote sent twice counts once."""
+    """Vote on a pair. The answer comes once the vote is on disk, and a vote sent twice counts once.
+
+    The answer has "counted": false if one of the two entries has been withdrawn meanwhile.
+    """
     return await _answer(request, vote.pair, vote.outcome)
 
 
@@ -93,20 +100,18 @@ async def undo(pair: Annotated[int, Path(ge=1, le=MAX_ID)], request: Request) ->
 async def _answer(request: Request, number: int, state: str) -> Response:
     desk, holder = desk_of(request), asker(request)
 
-    def change() -> None:
+    def change() -> Pair:
         judge = voter(holder, browser_of(request) if holder.role == "crowd" else "", desk.study)
         if (pair := desk.study.pairs.find(number)) is None:
             raise HTTPException(404, f"There is no pair {number}.")
         if pair.judge != judge.id:
             raise HTTPException(403, f"Pair {number} was dealt to another judge.")
         if pair.state == state:
-            return
+            return pair
         if desk.study.settings().closed:
             raise HTTPException(409, "The study is closed, so nothing more is recorded.")
         if pair.state == "undone":
-            raise HTTPException(
-                409, "The answer on this pair was undone. Get the pair again, under its new id."
-            )
+            raise HTTPException(409, "The answer on that pair was undone, so it comes up again as a new one.")
         if state == "undone" and pair.state == "pending":
             raise HTTPException(409, "This pair has no vote to undo.")
         if state == "undone":
@@ -116,17 +121,23 @@ async def _answer(request: Request, number: int, state: str) -> Response:
             # The next pair shares this vote's sync.
             desk.dealer.deal(judge)
         else:
-            raise HTTPException(409, "This pair already has another answer. Undo that first.")
+            raise HTTPException(
+                409, f"That pair already has {_ANSWERS[pair.state]} from you. Undo that first."
+            )
         desk.refit_soon()
+        return pair
 
-    await desk.saved(change)
-    return as_json({"pair": number, "outcome": state})
+    pair = await desk.saved(change)
+    is_void = state in OUTCOMES and not desk.dealer.withdrawn.isdisjoint((pair.a, pair.b))
+    return as_json({"pair": number, "outcome": state} | ({"counted": False} if is_void else {}))
 
 
-def _content(desk: Desk, entry: int) -> dict[str, Any]:
+async def _content(desk: Desk, entry: int) -> dict[str, Any]:
     content = desk.study.content(entry)
+    html = await run_in_threadpool(formatted, content["text"], is_an_answer=desk.dealer.has_prompts)
     return content | {
-        "files": [{"url": f"../files/{key}", "kind": kind_of(suffix)} for key, suffix in content["files"]]
+        "html": html,
+        "files": [{"url": f"../files/{key}", "kind": kind_of(suffix)} for key, suffix in content["files"]],
     }
 
 
@@ -135,7 +146,7 @@ def _progress(desk: Desk, judge: Judge, settings: Settings) -> dict[str, Any]:
         "question": settings.question,
         "closed": bool(settings.closed),
         "judge": judge.name,
-        "votes": desk.study.pairs.vote_count(judge.id),
+        "votes": desk.study.pairs.vote_count(judge.id, desk.dealer.withdrawn),
         "target": desk.dealer.target(judge, settings),
-        "undo": desk.study.pairs.last_answered(judge.id),
+        "undo": desk.study.pairs.last_answered(judge.id, desk.dealer.withdrawn),
     }

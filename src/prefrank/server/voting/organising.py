@@ -1,6 +1,8 @@
 """The routes of the organiser."""
 
+from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Path, Request, Response
@@ -8,16 +10,17 @@ from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
+from prefrank.collecting.advice import with_the_judges
 from prefrank.collecting.setup import check_shown
-from prefrank.core.messages import quoted
+from prefrank.core.messages import counted, quoted, some_of
 from prefrank.reading.builders.entries import entry_with
 from prefrank.server.guard import as_json
 from prefrank.server.voting.access import desk_of, only_the_organiser
-from prefrank.server.voting.advice import with_the_judges
 from prefrank.server.voting.desk import Desk
 from prefrank.server.voting.judging import MAX_ID
 from prefrank.study.file import snapshot
 from prefrank.study.store import ROLES, Judge, Study
+from prefrank.study.votes import skips_by_item
 
 _MAX_VISITORS_LISTED = 200
 JudgeId = Annotated[int, Path(ge=1, le=MAX_ID)]
@@ -34,7 +37,7 @@ class Closing(Body):
 
 
 class NewJudges(Body):
-    names: list[str] = Field(min_length=1, max_length=1_000, description="A name for each.")
+    names: list[str] = Field(max_length=1_000, description="A name for each.")
 
 
 class JudgeMarks(Body):
@@ -65,7 +68,7 @@ class Withdrawal(Body):
 async def overview(request: Request) -> Response:
     """The board, its reliability, whether to go on, and each judge's link, progress and flag."""
     desk = desk_of(request)
-    tallies = await run_in_threadpool(_tallies, desk)
+    total, tallies, skips_of = await run_in_threadpool(_tallies, desk)
     settings, found = desk.study.settings(), desk.findings or {}
     everybody = desk.study.judges()
     visitors = [judge for judge in everybody if judge.role == "visitor" and any(tallies.get(judge.id, ()))]
@@ -89,9 +92,21 @@ async def overview(request: Request) -> Response:
             "flag": conduct.get("note", ""),
         }
 
+    ranked = {line["item"] for line in found.get("board", ())}
+    skipped = {name: count for name, count in skips_of.items() if count and name not in ranked}
+    notes = {name: "no vote yet" for name in skips_of if name not in ranked and ranked}
+    notes |= {name: f"no vote, and skipped {counted(count, 'time')}" for name, count in skipped.items()}
     judges, said = list(map(row, listed)), found.get("advice")
-    if said:
-        said = said | {"verdict": "The study is closed"} if settings.closed else with_the_judges(said, judges)
+    if settings.closed:
+        said = {"verdict": "The study is closed", "reason": "It takes no more votes. The board is below."}
+    elif total and not ranked and desk.is_stale:
+        said = {"verdict": "Fitting the board…", "reason": ""}
+    elif total and not ranked:
+        said = {"verdict": "No votes count", "reason": "All are on withdrawn entries or by excluded judges."}
+    elif said:
+        said = with_the_judges(said, judges)
+        if skipped:
+            said["reason"] += f" Judges only skip {some_of(skipped, len(skipped))}: can they see it?"
     return as_json(
         {key: found.get(key) for key in ("reliability", "board", "left_out")}
         | {
@@ -101,8 +116,11 @@ async def overview(request: Request) -> Response:
             "refitting": desk.is_stale,
             "address": desk.public_address,
             "prompts": desk.dealer.has_prompts,
-            "votes": sum(votes for votes, _ in tallies.values()),
-            "entries": [{"item": name, "withdrawn": mark} for name, mark in withdrawn.items()],
+            "votes": total,
+            "entries": [
+                {"item": name, "withdrawn": mark, "note": notes.get(name, "")}
+                for name, mark in withdrawn.items()
+            ],
             "judges": judges,
             "advice": said,
         }
@@ -119,9 +137,12 @@ async def close_study(closing: Closing, request: Request) -> Response:
 async def add_judges(judges: NewJudges, request: Request) -> Response:
     """Give further judges a link each."""
 
-    def change(study: Study) -> None:
-        if not study.add_judges(judges.names):
+    def change(study: Study) -> dict[str, list[str]]:
+        if not judges.names:
+            raise HTTPException(422, "Give at least one name.")
+        if not (added := study.add_judges(judges.names)):
             raise HTTPException(409, f"There is already a judge {quoted(judges.names[0])}.")
+        return {"added": added}
 
     return await _changed(request, change)
 
@@ -153,17 +174,36 @@ async def renew_link(judge: JudgeId, request: Request) -> Response:
     return await _changed(request, change)
 
 
+@router.get("/prompts")
+async def list_prompts(request: Request) -> Response:
+    """The prompts that have answers."""
+    prompts = dict.fromkeys(entry.prompt for entry in desk_of(request).dealer.entries.values())
+    return as_json({"prompts": list(filter(None, prompts))})
+
+
 @router.post("/entries")
 async def add_entry(new: NewEntry, request: Request) -> Response:
-    """Add an entry."""
-    files: list[Any] = [(file.name, file.content) for file in new.files]
-    entry = await run_in_threadpool(entry_with, files, **new.model_dump(exclude={"files"}))
+    """Add an entry. The answer says how many "rivals" it can be paired with.
 
-    def change(study: Study) -> None:
-        if any((old.name, old.prompt) == (entry.name, entry.prompt) for old in study.entries()):
-            raise HTTPException(409, f"There is already an entry {quoted(entry.name)}. Give it another name.")
+    A prompt that differs from a known one only in capitals or spaces is taken as that one.
+    """
+    files: list[Any] = [(file.name, file.content) for file in new.files]
+    given = await run_in_threadpool(entry_with, files, **new.model_dump(exclude={"files"}))
+
+    def change(study: Study) -> dict[str, object]:
+        known = study.entries()
+        words = given.prompt.casefold().split()
+        alike = [old.prompt for old in known if old.prompt.casefold().split() == words]
+        entry = replace(given, prompt=alike[0]) if alike and given.prompt not in alike else given
+        rivals = [old for old in known if old.prompt == entry.prompt]
+        if any(old.name == entry.name for old in rivals):
+            fault = "answered this prompt" if entry.prompt else "an entry. Give the new one another name"
+            raise HTTPException(
+                409, f"{quoted(entry.name)} {'has' if entry.prompt else 'is'} already {fault}."
+            )
         check_shown([entry], study.settings())
         study.add_entries([entry])
+        return {"name": entry.name, "rivals": sum(not old.withdrawn for old in rivals)}
 
     return await _changed(request, change)
 
@@ -217,7 +257,10 @@ def _judge(study: Study, number: int) -> Judge:
     return judge
 
 
-def _tallies(desk: Desk) -> dict[int, tuple[int, int]]:
-    """It passes over every pair, so it has a thread and a connection of its own."""
+def _tallies(desk: Desk) -> tuple[int, dict[int, tuple[int, int]], Counter[str]]:
+    """Count all votes, each judge's, and each item's skips. It is slow, so it has its own connection."""
     with snapshot(desk.path) as database:
-        return Study(database).pairs.tallies()
+        study, withdrawn = Study(database), desk.dealer.withdrawn
+        tallies = study.pairs.tallies(withdrawn)
+        total = sum(votes for votes, _ in (study.pairs.tallies() if withdrawn else tallies).values())
+        return total, tallies, skips_by_item(study)

@@ -64,7 +64,7 @@ def open_site(
     """Print the links, and serve until interrupted."""
     desk = Desk(file, url)
     if not desk.study.pairs.find(1):
-        from prefrank.server.voting.analysis import findings
+        from prefrank.collecting.analysis import findings
 
         # The first round needs no fit, and should not wait for the analyst to start.
         with silenced():

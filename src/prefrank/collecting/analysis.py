@@ -8,13 +8,14 @@ from typing import Any
 
 import polars as pl
 
+from prefrank.collecting.advice import advice
 from prefrank.core.messages import PrefrankError
+from prefrank.evidence.origin import remember_machines
 from prefrank.leaderboard.asking import pairs_after
 from prefrank.leaderboard.board import Leaderboard
 from prefrank.leaderboard.methods.bradley_terry import BradleyTerry
 from prefrank.reading import read
 from prefrank.reading.formats.study import as_counts
-from prefrank.server.voting.advice import advice
 from prefrank.study.file import snapshot
 from prefrank.study.store import Study
 from prefrank.study.votes import counted_votes
@@ -30,11 +31,12 @@ def findings(path: Path, demand: int) -> dict[str, Any]:
     """Refit, and plan pairs to outlast the next refit. ``demand`` is how many were dealt in the last."""
     with snapshot(path) as database:
         study = Study(database)
-        votes = counted_votes(study)
+        votes, machines = counted_votes(study), study.machines()
         names = {entry.id: entry.name for entry in study.entries() if not entry.withdrawn}
         given = sum(votes for votes, _ in study.pairs.tallies().values())
         waiting = study.pairs.pending_since(time.time() - _SECONDS_PENDING)
-    items, board = sorted(set(names.values())), _board(votes) if len(votes) else None
+    items, board = sorted(set(names.values())), board_of(votes, machines)
+    by_people = len(votes.filter(~pl.col("judge").is_in(machines)))
     sides = [(names[pair.a], names[pair.b]) for pair in waiting if pair.a in names and pair.b in names]
     pending = pl.DataFrame(sides, {"a": pl.String, "b": pl.String}, orient="row")
     count = min(max(3 * demand, len(items) * (board is None), _PLAN_SIZES[0]), _PLAN_SIZES[1])
@@ -44,13 +46,13 @@ def findings(path: Path, demand: int) -> dict[str, Any]:
     plan = pairs_after(board, pending, count, **request).select("a", "b").rows() if items[1:] else []
     table = None if board is None else board.table().with_columns(pl.col("item").replace(own))
     return {
-        "plan": [(own[a], own[b]) for a, b in plan],
+        "plan": plan,
         "scores": {} if table is None else dict(table.select("item", "score").drop_nulls().rows()),
         "board": [] if table is None else table.select(_SHOWN).to_dicts(),
         "left_out": given - len(votes),
         "reliability": None if board is None else board.reliability,
         "judges": {} if board is None else {row["judge"]: row for row in board.judges().to_dicts()},
-        "advice": advice(board, table, len(items), len(votes)),
+        "advice": advice(board, table, len(items), by_people),
     }
 
 
@@ -58,9 +60,9 @@ def report(path: Path) -> str:
     """Return the leaderboard as a page."""
     from prefrank.report import leaderboard_page
 
-    if not len(votes := _votes(path)):
+    if _votes(path).is_empty():
         raise PrefrankError("There are no votes yet, and so no report.")
-    return leaderboard_page(_board(votes), title=f"Leaderboard: {path.stem}")
+    return leaderboard_page(BradleyTerry().fit(path, threads=1), title=f"Leaderboard: {path.stem}")
 
 
 def votes_file(path: Path) -> bytes:
@@ -76,6 +78,10 @@ def _votes(path: Path) -> pl.DataFrame:
         return counted_votes(Study(database))
 
 
-def _board(votes: pl.DataFrame) -> Leaderboard:
-    """The site chose the pairs, which would stretch the scores of a few entries without a learnt prior."""
-    return BradleyTerry(prior="learn").fit(read(as_counts(votes)), threads=1)
+def board_of(votes: pl.DataFrame, machines: tuple[str, ...] = ()) -> Leaderboard | None:
+    """Fit a study's votes as ``leaderboard`` would, if there are any."""
+    if votes.is_empty():
+        return None
+    evidence = read(as_counts(votes))
+    remember_machines(evidence, machines)
+    return BradleyTerry().fit(evidence, threads=1)

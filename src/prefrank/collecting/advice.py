@@ -6,24 +6,42 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from prefrank.core.messages import counted, quoted, some_of
-from prefrank.leaderboard.answers.findings import reliability_in_words
+from prefrank.leaderboard.answers.findings import SETTLED, reliability_in_words
 
 if TYPE_CHECKING:
     from prefrank.leaderboard.board import Leaderboard
 
 _NO_VOTES = "No votes yet"
+_NO_PEOPLE = "No votes from people yet"
 _ENOUGH = 0.8
-_SETTLED = 0.9
-_LEAST_GAMES = 8
+"""The usual bar for the reliability of a comparative-judgement study."""
+_MIN_GAMES = 8
 """With fewer games than this for the average item, the reliability is itself too unsure to act on."""
 _FRUITLESS = 0.4
 _MANY_GAMES = 60
+"""A reliability below the first, after the second number of games, means scores with an SD under 0.2."""
 
 
 def advice(board: "Leaderboard | None", table: pl.DataFrame | None, items: int, votes: int) -> dict[str, str]:
-    """Return a ``verdict`` of a few words, and the ``reason`` for it."""
+    """Return a ``verdict`` of a few words, and the ``reason`` for it. ``votes`` counts only people's."""
     if board is None or table is None:
         return _said(_NO_VOTES, "Send each judge their link.")
+    if not votes:
+        return _said(_NO_PEOPLE, "Send each judge their link. Until they vote, the board is the machine's.")
+    said = _of_a_board(board, table, items, votes)
+    if board.proxy is None:
+        return said
+    worth, flattered = round(float(f"{board.proxy.worth:.2g}")), board.proxy.flattered
+    added = f"about {counted(worth, 'more')}" if worth else "next to nothing so far"
+    return _said(
+        said["verdict"],
+        said["reason"],
+        f"The machine's votes are a proxy for the people's, and are worth {added}.",
+        f"It flatters {some_of(flattered, len(flattered))}." * bool(flattered),
+    )
+
+
+def _of_a_board(board: "Leaderboard", table: pl.DataFrame, items: int, votes: int) -> dict[str, str]:
     if unjudged := items - len(table):
         return _said(
             "Go on",
@@ -31,15 +49,17 @@ def advice(board: "Leaderboard | None", table: pl.DataFrame | None, items: int, 
         )
     if table["group"].n_unique() > 1:
         return _said("Go on", "Some groups of entries have not met yet, so they cannot be put in one order.")
-    reliability, games = board.reliability or 0.0, 2 * votes / items
-    if games < _LEAST_GAMES:
-        missing = counted(math.ceil(_LEAST_GAMES * items / 2) - votes, "more vote")
+    # A proxy can replace half of the votes that are needed at first. The rest must show how good it is.
+    worth = 0 if board.proxy is None else min(board.proxy.worth, _MIN_GAMES * items / 4)
+    reliability, games = board.reliability or 0.0, 2 * (votes + worth) / items
+    if games < _MIN_GAMES:
+        missing = counted(math.ceil(_MIN_GAMES * items / 2 - votes - worth), "more vote")
         return _said("Go on", f"It is too early to trust the order. Look again after {missing}.")
     state = f"{reliability_in_words(reliability).capitalize()}."
-    if reliability >= _SETTLED:
+    if reliability >= SETTLED:
         return _said("You can stop", state, _first_place(table))
     if reliability >= _ENOUGH:
-        more = _votes_to_reach(_SETTLED, reliability, votes)
+        more = _votes_to_reach(SETTLED, reliability, votes)
         return _said("Enough for most purposes", state, more, _first_place(table))
     if reliability < _FRUITLESS and games >= _MANY_GAMES:
         return _said(
@@ -55,7 +75,10 @@ def with_the_judges(said: dict[str, str], judges: list[dict[str, Any]]) -> dict[
     asked = [x for x in judges if x["role"] in ("judge", "crowd") and not (x["revoked"] or x["excluded"])]
     sentences = [said["reason"]]
     if not asked:
-        sentences = [*sentences[: said["verdict"] != _NO_VOTES], "Nobody can vote now: add judges below."]
+        sentences = [
+            *sentences[: said["verdict"] not in (_NO_VOTES, _NO_PEOPLE)],
+            "Nobody can vote now: add judges below.",
+        ]
     elif said["verdict"] == "Go on" and all(x["votes"] >= x["target"] for x in asked):
         sentences.append("Every judge has done their share, so ask them for more, or add judges.")
     if flagged := [x["name"] for x in judges if x["flag"] and not x["excluded"]]:
