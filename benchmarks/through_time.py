@@ -41,6 +41,29 @@ def write_games(path, players, days, games_a_day):
     games.select("a", "b", "outcome", date=pl.col("time").cast(pl.Date)).write_csv(path)
 
 
+def write_league(path):
+    import numpy as np
+
+    from experiments.simulated.games import simulate_league
+
+    simulate_league(20, 5, np.random.default_rng(0)).write_csv(path)
+
+
+def run_league(plays_a_season):
+    """Fit five seasons of a league or, after that, play a sixth 10,000 times. A first go loads the code."""
+    import numpy as np
+
+    import prefrank as pr
+    from experiments.simulated.games import simulate_league
+
+    league = simulate_league(20, 6, np.random.default_rng(0))
+    played, fixtures = league.head(-380), league.tail(380).select("time", "a", "b")
+    board = pr.Dynamic().fit(played)
+    board.simulate(fixtures, since=fixtures["time"][0], runs=2)
+    with timed():
+        board.simulate(fixtures, since=fixtures["time"][0]) if plays_a_season else pr.Dynamic().fit(played)
+
+
 def cells(run):
     return (
         [run.failure, "", ""]
@@ -68,6 +91,17 @@ def main(folder):
     peer = next(iter(runs.values()))
     rows = [[name, *cells(run), f"{peer.cpu / run.cpu:.1f}"] for name, run in runs.items()]
     print_table("49,520 football matches", ["", "wall s", "CPU s", "peak MB", "kickscore's CPU ÷ this"], rows)
+    fit, season = (measure(run_league, plays, threads=1) for plays in (False, True))
+    measure(write_league, games)
+    whole = measure(command, "fit", games, "--method=dynamic", "-o", f"{folder}/league.prefrank", threads=1)
+    fits = {"in a warm process": fit, "as a whole command": whole}
+    rows = [
+        [name, f"{run.cpu:.3f}", f"{season.cpu:.3f}", f"{season.cpu / run.cpu:.2f}"]
+        for name, run in fits.items()
+    ]
+    print_table(
+        "10,000 seasons of 380 games", ["the fit", "its CPU s", "the seasons' CPU s", "÷ the fit"], rows
+    )
     measure(write_games, games, 100_000, 1_000, 5_000)
     large = measure(command, "leaderboard", games, "--method=dynamic", "-o", out)
     print_table("5 million games among 100,000 players", ["wall s", "CPU s", "peak MB"], [cells(large)])

@@ -18,8 +18,7 @@ from prefrank.core.methods import METHODS, method_class
 from prefrank.evidence import Ids
 from prefrank.evidence.accounting import TREATMENTS, aspects_of
 
-FAMILIES = ("personal",)
-QUICK = {"ordinal-factors": {"sweeps": 2}}
+QUICK = {"ordinal-factors": {"sweeps": 2}, "low-rank": {"rank": 1}, "one-bit": {"tolerance": 0.01}}
 
 FRAME = simulate_shop(users=130, items=14, ratings=800).table().select("user", "item", "rating")
 PAIRS = FRAME.join(FRAME, on="user").filter(pl.col("item") < pl.col("item_right")).sort(pl.all())
@@ -30,7 +29,9 @@ PLAIN = {
     "ratings": pr.read(FRAME),
     "events": pr.read(FRAME.drop("rating")),
     "comparisons": pr.read(GAMES),
-    "rankings": pr.read(FRAME.select("user", "item", list="user", place=6 - pl.col("rating"))),
+    "rankings": pr.read(
+        FRAME.select("user", "item", list="user", place=6 - pl.col("rating")), unlisted="absent"
+    ),
 }
 TWO = Ids.encode(pl.Series(["dislike", "purchase"]))[0]
 
@@ -101,8 +102,19 @@ def cases():
     }
 
 
+def dated(evidence):
+    """Some methods need times, whichever aspect is being tried."""
+    if isinstance(evidence, pr.Rankings):
+        return replace(evidence, orders=replace(evidence.orders, time=evidence.orders.user / 10))
+    return replace(evidence, time=evidence.user / 10)
+
+
 def answer(name, evidence, is_of_time, **arguments):
+    if name in ("dynamic", "elo") and not is_of_time:
+        evidence = dated(evidence)
     model = method_class(name)(**QUICK.get(name, {})).fit(evidence, **arguments)
+    if isinstance(model, pr.Leaderboard):
+        return model.table().select("item", "score", "se")
     # Times bear on what comes next, which is the last goal of a method that has it.
     return model.recommend(top="all", goal=model.method.goals[-is_of_time], include_rated=True)
 
@@ -110,7 +122,7 @@ def answer(name, evidence, is_of_time, **arguments):
 @cache
 def plain_answer(name, kind, is_of_time):
     with silenced():
-        return answer(name, PLAIN[kind], is_of_time)
+        return answer(name, PLAIN[kind], is_of_time and METHODS[name].family == "personal")
 
 
 def test_the_table_has_every_aspect():
@@ -118,7 +130,7 @@ def test_the_table_has_every_aspect():
     assert [key for key, (rows, more) in cases().items() if not more and key[0] not in aspects_of(rows)] == []
 
 
-@pytest.mark.parametrize("name", [name for name, entry in METHODS.items() if entry.family in FAMILIES])
+@pytest.mark.parametrize("name", METHODS)
 def test_no_aspect_is_ignored_in_silence(name, caplog):
     caplog.set_level(logging.INFO, "prefrank")
     ignored = []
@@ -136,6 +148,16 @@ def test_no_aspect_is_ignored_in_silence(name, caplog):
         said = " ".join([said, *caplog.messages, *(str(each.message) for each in caught)])
         # Every list is for one user, even where all users get the same.
         is_used |= aspect == "judges" and METHODS[name].family == "personal"
+        # A tie is half a win for each side, which moves no majority.
+        is_used |= (name, aspect) == ("copeland", "ties")
+        if aspect == "judges" and not is_used:
+            with silenced():
+                # A mark is only ever set against the same rater's, so there is no board of marks without
+                # them.
+                if kind == "ratings":
+                    continue
+                anonymous = replace(dated(evidence), users=None, user=None)
+                is_used = not found.equals(answer(name, anonymous, True))
         if not (is_used and aspect in method_class(name).honours) and TREATMENTS[aspect].subject not in said:
             ignored.append(f"{aspect} of {kind}")
     assert ignored == []

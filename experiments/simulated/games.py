@@ -1,6 +1,7 @@
 """Comparisons and rankings drawn from known scores. An item's code is its position among the scores."""
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike
 
 from prefrank.core.arrays import Floats, Offsets
@@ -111,3 +112,22 @@ def simulate_seasons(
     scores = {"score_a": points * (lead > 0), "score_b": points * (lead <= 0)} if margins else {}
     games = Comparisons.from_codes(Ids.numbered(items, "item"), a, b, lead > 0, time=day, **scores)
     return games, truth
+
+
+def simulate_league(clubs: int, seasons: int, random: np.random.Generator) -> pl.DataFrame:
+    """Play a double round robin each year, a round a week, with Poisson goals and strengths that drift."""
+    ring = np.arange(1, clubs)
+    rounds = [np.append(0, np.roll(ring, turn)).reshape(2, -1) for turn in range(clubs - 1)]
+    pairs = [np.stack((first, second[::-1]))[:: (-1) ** turn] for turn, (first, second) in enumerate(rounds)]
+    a, b = np.hstack((pairs + [each[::-1] for each in pairs]) * seasons)
+    week = np.repeat(np.arange(2 * (clubs - 1) * seasons), clubs // 2)
+    day = 365 * (week // (2 * clubs - 2)) + 7 * (week % (2 * clubs - 2))
+    strength = 0.25 * random.standard_normal(clubs) + 0.005 * random.standard_normal(
+        (day[-1] + 1, clubs)
+    ).cumsum(axis=0)
+    lead = strength[day, a] - strength[day, b] + 0.12
+    goals = {"score_a": random.poisson(1.3 * np.exp(lead)), "score_b": random.poisson(1.3 * np.exp(-lead))}
+    names = Ids.numbered(clubs, "club").values
+    return pl.DataFrame(
+        {"time": np.datetime64("2021-08-01") + day, "a": names.gather(a), "b": names.gather(b)} | goals
+    )

@@ -1,6 +1,7 @@
 """The commands around a leaderboard: judges, categories, time, forecasts and the next pairs."""
 
 import io
+import json
 import re
 import sys
 from pathlib import Path
@@ -140,3 +141,45 @@ def test_slips_are_met_with_their_remedy(run):
     assert 'Did you mean "tersely-pro"?' in run("compare arena.csv 'tersely pro' dabbet-3b").err
     Path("visit.csv").write_text("user,item\nnew,f01\nnew,f02\n")
     assert 'a "rating"' in run("recommend ratings.csv --method item-mean --new visit.csv").err
+
+
+def test_a_season_and_its_forecasts_come_from_the_unplayed_rows(run):
+    league = pl.read_csv("league.csv")
+    league.with_columns(pl.when(pl.col("date") < "2024-04").then(pl.col("^.*_score$")).name.keep()).write_csv(
+        "season.csv"
+    )
+    assert len(run("predict season.csv").table()) == len(league.filter(pl.col("date") >= "2024-04"))
+    options = "--since 2023-08-01 --chance-of-top 4 --chance-of-bottom 3 --runs 500"
+    table = run(f"simulate season.csv {options} --report season.html").table()
+    assert table.columns == [
+        "item",
+        "played",
+        "points",
+        "expected",
+        "low",
+        "high",
+        "first",
+        "chance",
+        "chance_bottom",
+    ]
+    assert table["item"][0] in Path("season.html").read_text()
+    assert run("fit season.csv --method dynamic -o season.prefrank").status == 0
+    assert run(f"simulate season.prefrank league.csv {options}").table().equals(table)
+    assert "as FIXTURES" in run("simulate league.csv --since 2023-08-01").err
+
+
+@pytest.mark.parametrize(
+    ("pair", "status"), [("old new --require ahead", 0), ("new old --require not-behind", 3)]
+)
+def test_a_requirement_sets_the_exit_status(run, pair, status):
+    result = run(f"compare cases/silent/checkpoints.csv {pair} --wide -c user=prompt")
+    assert (result.status, "pass rates" in result.out) == (status, True)
+
+
+def test_a_proxy_is_described_in_json_and_saved_with_the_model(run):
+    document = json.loads(
+        run("leaderboard league.csv --proxy league.csv --where neutral=true --format json").out
+    )
+    assert set(document["proxy"]) >= {"slope", "residual", "worth"}
+    assert run("fit league.csv --proxy league.csv --where neutral=true -o model.prefrank").status == 0
+    assert "The proxy is worth" in run("leaderboard model.prefrank").err

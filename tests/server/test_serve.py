@@ -146,11 +146,15 @@ def test_a_leaderboard_answers_as_its_commands(board, run, tmp_path):
     assert client.get("/leaderboard", params=query).json() == printed("leaderboard board.prefrank", *options)
     compared = client.get("/compare", params={"a": a, "b": b, "advantage": True})
     assert compared.json() == printed("compare board.prefrank --advantage", a, b) | {
-        "more_votes": board.compare(a, b, advantage=True).more_votes
+        "mean_a": None,
+        "mean_b": None,
+        "more_votes": board.compare(a, b, advantage=True).more_votes,
     }
     fixtures = [{"home": a, "away": b, "neutral": False}, {"home": b, "away": "Newtown", "neutral": True}]
     for body in (fixtures, {"fixtures": fixtures}):
         assert client.post("/predict", json=body).json() == {"items": board.predict(fixtures).to_dicts()}
+    season = {"fixtures": fixtures, "since": "2023-08-01", "chance_of_top": 3, "runs": 200}
+    assert client.post("/simulate", json=season).json() == {"items": board.simulate(**season).to_dicts()}
 
 
 @pytest.mark.parametrize(

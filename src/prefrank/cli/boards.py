@@ -7,10 +7,11 @@ from typer import Option
 
 from prefrank.cli.options import Fitting, Informing
 from prefrank.cli.reading import Reading, evidence_in, reader_for, two_files
-from prefrank.core.messages import PrefrankError
+from prefrank.core.messages import PrefrankError, silenced
 
 if TYPE_CHECKING:
     from prefrank.leaderboard.board import Leaderboard
+    from prefrank.leaderboard.fixtures import Fixtures, Purpose
 
 Newer = Annotated[
     str | None,
@@ -46,6 +47,52 @@ def board_in(
         else:
             board = model_in(source, "leaderboard", reading, fitting, new is not None)
         return board if new is None else Leaderboard(updated(board.posterior, new, reader_for(reading)))
+
+
+def board_and_fixtures(
+    source: str,
+    fixtures: str | None,
+    reading: Reading,
+    fitting: Fitting,
+    new: str | None,
+    informing: Informing,
+    *,
+    purpose: "Purpose" = "forecast",
+) -> "tuple[Leaderboard, Fixtures]":
+    """Return a leaderboard and its games to come: a file of them, or else the latest file's unplayed rows."""
+    from prefrank.leaderboard.board import Leaderboard
+    from prefrank.leaderboard.fixtures import read_fixtures, unplayed_in, updated
+    from prefrank.model_files import is_model
+
+    with two_files(reading):
+        if is_model(source):
+            # The options that say how to read a table can only mean the other files.
+            of_games = reading if new is not None else replace(reading, column=None, dates=None, by=None)
+            board, unplayed = board_in(source, of_games, fitting, new, informing), None
+        else:
+            played, unplayed = reader_for(reading, "leaderboard").with_unplayed(source)
+            if (
+                purpose != "forecast"
+                and played.time is not None
+                and not fitting.method
+                and informing == UNINFORMED
+            ):
+                fitting = replace(fitting, method=["dynamic"])
+            board = board_of(played, reading, fitting, informing)
+            board = board if new is None else Leaderboard(updated(board.posterior, new, reader_for(reading)))
+        if fixtures is not None:
+            reader = reader_for(
+                Reading(reading.column, dates=reading.dates, by=reading.by, encoding=reading.encoding)
+            )
+            return board, read_fixtures(board.posterior, fixtures, reader, purpose=purpose)
+        if new is not None:
+            with silenced():
+                unplayed = unplayed_in(board.posterior, new, reader_for(reading))
+    if unplayed is None:
+        raise PrefrankError(
+            f"{new or source} has no rows without a result. Give the games to come as FIXTURES."
+        )
+    return board, unplayed
 
 
 def board_of(evidence: Any, reading: Reading, fitting: Fitting, informing: Informing) -> "Leaderboard":

@@ -7,16 +7,19 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from prefrank.core.arrays import Floats
+from prefrank.core.messages import PrefrankError
 from prefrank.core.settings import Method
 from prefrank.core.stored import Stored, require
 from prefrank.leaderboard import fixtures as further
 from prefrank.leaderboard.answers import display, findings, matrices, plot
+from prefrank.leaderboard.answers.brackets import Draws
 from prefrank.leaderboard.answers.effects import effects
 from prefrank.leaderboard.answers.history import history
 from prefrank.leaderboard.answers.judges import judges_table
 from prefrank.leaderboard.answers.matchups import Matchup, matchup
 from prefrank.leaderboard.answers.next_pairs import choose_pairs
 from prefrank.leaderboard.answers.scales import Scale
+from prefrank.leaderboard.answers.seasons import League
 from prefrank.leaderboard.answers.table import View, table
 from prefrank.leaderboard.posterior.posterior import Posterior, Proxy
 from prefrank.numerics.threads import computing
@@ -168,17 +171,63 @@ class Leaderboard(Stored, tag="leaderboard"):
         with computing():
             return choose_pairs(self.posterior, count, top=top, new_items=new_items, seed=seed)
 
-    def predict(self, fixtures: Any) -> pl.DataFrame:
+    def predict(self, fixtures: Any, *, unplayed: bool = False) -> pl.DataFrame:
         """Forecast games to come, allowing for the errors of the scores.
 
         Args:
             fixtures: A path, a data frame or a list of ``(a, b)`` pairs. Columns are recognised as for games,
                 and may also say which games are neutral, and give their date, category and covariates.
+            unplayed: The fixtures are a file of games, and only its rows without a result are wanted.
 
         Returns:
             The fixtures' own columns, then ``win, tie, loss`` for the first side, and ``note``.
         """
-        return further.predictions(self.posterior, fixtures, Reader())
+        found = (further.unplayed_in if unplayed else further.read_fixtures)(
+            self.posterior, fixtures, Reader()
+        )
+        if found is None:
+            raise PrefrankError("Every row has a result. Leave out unplayed=True to forecast them all.")
+        return further.forecasts_of(self.posterior, found)
+
+    def simulate(
+        self,
+        fixtures: Any,
+        *,
+        since: object = None,
+        points: tuple[float, float, float] = (3, 1, 0),
+        level: float = 0.95,
+        chance_of_top: int | None = None,
+        chance_of_bottom: int | None = None,
+        places: bool = False,
+        knockout: bool = False,
+        draws: Draws = "toss",
+        runs: int = further.RUNS,
+        seed: int | None = None,
+    ) -> pl.DataFrame:
+        """Play the rest of a season, or a knockout bracket, many times over.
+
+        Args:
+            fixtures: The games to come, as for ``predict``. Dated ones that have been played are left out.
+            since: The date on which the season began. It may be left out if the games are of one season.
+            points: Those for a win, a draw and a loss.
+            level: The level of the interval of the final points.
+            chance_of_top: Add a column ``chance``: that of ending among this many best.
+            chance_of_bottom: Add ``chance_bottom`` likewise.
+            places: Add each final place's chance, as ``place_1`` and so on.
+            knockout: The fixtures are the first round of a bracket, in order. A blank or "bye" is a bye.
+            draws: Whether a drawn game of a bracket is settled by a "toss" or by a "replay".
+            runs: How many times to play.
+            seed: The seed of the draws; by default the method's.
+
+        Returns:
+            ``item, played, points, expected, low, high, first``. For a bracket, ``item``, the chance of
+            reaching each later round, and ``first``.
+        """
+        games = further.read_fixtures(
+            self.posterior, fixtures, Reader(), purpose="bracket" if knockout else "season"
+        )[0]
+        league = League(since, points, level, chance_of_top, chance_of_bottom, places)
+        return further.simulated(self.posterior, games, league, draws if knockout else None, runs, seed)
 
     def history(
         self, items: Iterable[object] | None = None, *, scale: Scale = "logit", level: float = 0.95

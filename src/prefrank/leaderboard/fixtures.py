@@ -1,55 +1,104 @@
 """Further files for a fitted leaderboard: games to come, and newer results. They are read as its own were."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
+from prefrank.core.arrays import Flags
 from prefrank.core.messages import PrefrankError, counted, note, quoted, some_of, warn
 from prefrank.core.methods import check_evidence
 from prefrank.core.spelling import option
 from prefrank.evidence import Comparisons, Evidence, Ids
+from prefrank.leaderboard.answers.arguments import check_whole
+from prefrank.leaderboard.answers.brackets import BYE, Draws, bracket, byes
 from prefrank.leaderboard.answers.forecasts import gaps
+from prefrank.leaderboard.answers.seasons import League, season
 from prefrank.leaderboard.observations.graph import NOTES, Remark
 from prefrank.leaderboard.posterior.posterior import Posterior
 from prefrank.leaderboard.terms.rows import Rows
 from prefrank.numerics.threads import computing
 from prefrank.reading import Reader
 
+Purpose = Literal["forecast", "season", "bracket"]
+Fixtures = tuple[Comparisons, pl.DataFrame]
+
+RUNS, MAX_RUNS = 10_000, 100_000
 _MAX_CHECKED_SPELLINGS = 200
 """Each check reads every known name, and a file with more newcomers than this is not made of typos."""
 
 
-def read_fixtures(posterior: Posterior, source: Any, reader: Reader) -> tuple[Comparisons, pl.DataFrame]:
-    """Return games to come and their own columns. Name whatever in them the posterior does not know."""
-    games, own = _as_it_was_read(posterior, reader).fixtures(source)
+def read_fixtures(
+    posterior: Posterior, source: Any, reader: Reader, *, purpose: Purpose = "forecast"
+) -> Fixtures:
+    """Return games to come and their own columns, and warn of any that are forecast with hindsight."""
+    games, own = _as_it_was_read(posterior, reader).fixtures(source, BYE if purpose == "bracket" else None)
+    last = posterior.record.last_played if purpose != "season" else None
+    if games.time is not None and last is not None and (past := int((games.time < last.max()).sum())):
+        warn(
+            f"The leaderboard has seen games that came after {counted(past, 'fixture')}, so it forecasts "
+            f"with hindsight. To test forecasts on past games, evaluate with {option('split', 'rolling')}."
+        )
+    return games, own
+
+
+def unplayed_in(posterior: Posterior, source: Any, reader: Reader) -> Fixtures | None:
+    """Return the rows of a file of games that have no result yet, if there are any."""
+    return _as_it_was_read(posterior, reader).with_unplayed(source)[1]
+
+
+def _completed(posterior: Posterior, games: Comparisons, ignored: Flags | bool = False) -> Comparisons:
+    """Give fixtures any covariates that they lack, and name whatever in them the posterior does not know."""
     if absent := [name for name in posterior.terms.covariates if name not in games.covariate_names]:
         warn(f"The fixtures have no column {some_of(absent, len(absent))}, so it is taken as 0.")
         zeros = np.pad(games.covariates, ((0, 0), (0, len(absent))))
         games = replace(games, covariates=zeros, covariate_names=(*games.covariate_names, *absent))
     if posterior.terms.categories is not None and games.category is None:
         note(f"The fixtures have no column {_category_column(posterior)}, so the overall scores are used.")
-    last = posterior.record.last_played
-    if games.time is not None and last is not None and (past := int((games.time < last.max()).sum())):
-        warn(
-            f"The leaderboard has seen games that came after {counted(past, 'fixture')}, so it forecasts "
-            f"with hindsight. To test forecasts on past games, evaluate with {option('split', 'rolling')}."
-        )
     players = Rows.of_games(games).players
     code = posterior.items.find(players.values)
-    if (new := np.flatnonzero(np.append(posterior.record.group, -1)[code] < 0)).size:
+    if (new := np.flatnonzero((np.append(posterior.record.group, -1)[code] < 0) & ~np.asarray(ignored))).size:
         warn(
             f"The leaderboard does not know {players.name_some(new)}, and takes "
             f"{'it for a newcomer' if len(new) == 1 else 'them for newcomers'}. "
             + (_near_matches(players.text.gather(new), posterior.items) or "Check the spelling.")
         )
-    return games, own
+    return games
+
+
+def simulated(
+    posterior: Posterior, games: Comparisons, league: League, draws: Draws | None, runs: int, seed: int | None
+) -> pl.DataFrame:
+    """Play a league's fixtures or, if ``draws`` says how a draw is settled, a bracket."""
+    check_whole(runs, option("runs"))
+    if runs > MAX_RUNS:
+        raise PrefrankError(f"{option('runs')} is limited to {MAX_RUNS:,}, which gives every chance to 0.3%.")
+    if draws is not None and replace(league, places=False) != League():
+        raise PrefrankError(
+            "A bracket has no table, so leave out the date, the points, the level and the chances of places."
+        )
+    games = _completed(posterior, games, draws is not None and byes(Rows.of_games(games).players))
+    if posterior.covariance is None:
+        warn(
+            f"{posterior.method.name} takes the strengths as known, so these chances are too sure. Use "
+            "dynamic."
+        )
+    seed = posterior.method.seed if seed is None else seed
+    with computing():
+        if draws is None:
+            return season(posterior, games, league, runs, seed)
+        return bracket(posterior, games, draws, runs, seed)
 
 
 def predictions(posterior: Posterior, source: Any, reader: Reader) -> pl.DataFrame:
+    """Read fixtures and forecast them."""
+    return forecasts_of(posterior, read_fixtures(posterior, source, reader))
+
+
+def forecasts_of(posterior: Posterior, fixtures: Fixtures) -> pl.DataFrame:
     """Return the fixtures' own columns with their forecasts."""
-    games, own = read_fixtures(posterior, source, reader)
+    games, own = _completed(posterior, fixtures[0]), fixtures[1]
     rows = Rows.of_games(games)
     with computing():
         found = gaps(posterior, rows)

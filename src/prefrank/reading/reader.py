@@ -134,8 +134,8 @@ class Reader:
         note(f"{counted(len(fixtures[0]), 'row')} of {rows.name} are taken as fixtures.")
         return played, fixtures
 
-    def fixtures(self, source: Any) -> Fixtures:
-        """Read games whose results do not matter."""
+    def fixtures(self, source: Any, blank_side: str | None = None) -> Fixtures:
+        """Read games whose results do not matter. An empty side is named ``blank_side``, if given."""
         request, forms = self.request(), (FIXTURES, replace(FIXTURES, needed=("winner", "loser")))
         given = {
             role: names
@@ -146,6 +146,8 @@ class Reader:
         source = frame_of_rows(source, ("a", "b")) if isinstance(source, list | tuple) else source
         request = replace(request, given=given, forms=forms, shape="long", at=None, keeps_every_column=True)
         rows = self.rows(source, request)
+        for role in "ab" if blank_side else "":
+            rows.fill_blanks(role, blank_side or "")
         games, own = GameRows(rows).fixtures()
         note(f"Read {counted(len(games), 'fixture')} from {rows.name} ({rows.roles.describe()}).")
         return games, own

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from prefrank.cli.arguments import check_level, checked_output, parse_anchor, parse_top
-from prefrank.cli.boards import Newer, board_in
+from prefrank.cli.boards import Newer, board_and_fixtures, board_in
 from prefrank.cli.labels import labels_in, with_labels
 from prefrank.cli.options import (
     Fitting,
@@ -121,11 +121,14 @@ def judges(source: Source, reading: Reading, fitting: Fitting, writing: Writing)
 @with_shared_options
 def predict(
     source: Source,
-    fixtures: Annotated[str, Argument(metavar="FIXTURES", help="A file of games to come, or - for stdin.")],
     reading: Reading,
     fitting: Fitting,
     informing: Informing,
     writing: Writing,
+    fixtures: Annotated[
+        str | None,
+        Argument(metavar="[FIXTURES]", help="Games to come, or options; by default SOURCE's unplayed rows."),
+    ] = None,
     new: Newer = None,
 ) -> None:
     """Give the chances of a win, a tie and a loss in games to come."""
@@ -133,6 +136,12 @@ def predict(
     from prefrank.model_files import is_model
 
     output = checked_output(writing, source, fixtures, new, *informing.files)
+    if fixtures is None:
+        from prefrank.leaderboard.fixtures import forecasts_of
+
+        board, unplayed = board_and_fixtures(source, None, reading, fitting, new, informing)
+        output.table([forecasts_of(board.posterior, unplayed)])
+        return
     of_fixtures = Reading(reading.column, dates=reading.dates, by=reading.by, encoding=reading.encoding)
     with two_files(reading):
         # For a saved model, the options that say how to read a table can only mean the fixtures.

@@ -18,7 +18,7 @@ from prefrank.leaderboard.methods.hints import Hints, informed
 from prefrank.leaderboard.observations.games import Games
 from prefrank.leaderboard.observations.likelihood import Observations
 from prefrank.leaderboard.posterior.posterior import Posterior
-from prefrank.leaderboard.terms.effects import effects_of, without_sides
+from prefrank.leaderboard.terms.effects import effects_of, says_who_is_at_home, without_sides
 from prefrank.leaderboard.terms.priors import Regressors
 
 
@@ -60,9 +60,8 @@ class StaticMethod(LeaderboardMethod):
         self._note_clusters(evidence)
         self._suggest_dynamic(evidence)
         # Sides that were seen both ways round identify an advantage. Home sides get one without that test.
-        is_checked = (
-            self.advantage == "auto" and self.prior != "none" and not getattr(evidence, "at_home", False)
-        )
+        is_at_home = isinstance(evidence, Comparisons) and says_who_is_at_home(evidence)
+        is_checked = self.advantage == "auto" and self.prior != "none" and not is_at_home
         options = Options(self.prior, self.intervals, self.rounds, self.judges == "weighted", is_checked)
         return fit_static(self, self.observations(evidence), options, regressors)
 

@@ -1,11 +1,11 @@
 """One game: the chances of a win, a tie and a loss given the gap η, and its loss with the derivatives."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from prefrank.core.arrays import Floats
+from prefrank.core.arrays import Flags, Floats
 from prefrank.core.stored import Stored, require
 
 
@@ -36,6 +36,16 @@ class Ties(Stored, tag="ties"):
         chance, rest = logistic(kappa * gap), logistic(-kappa * gap)
         tie = np.minimum(self.value * 4 * chance * rest, 2 * np.minimum(chance, rest))
         return chance - tie / 2, tie, rest - tie / 2
+
+    def results(self, gap: Any, luck: Any) -> tuple[Flags, Flags]:
+        """Return which games side a wins and which it loses, given a uniform number for each."""
+        if self.model == "band":
+            # That is the model itself, and takes half the time of working out the chances.
+            with np.errstate(divide="ignore"):
+                lead = gap - np.log(luck / (1 - luck))
+            return lead > self.value, lead < -self.value
+        win, _, loss = self.chances(gap)
+        return luck < win, 1 - luck <= loss
 
     def share(self, gap: Floats, variance: Floats | float = 0.0) -> Floats:
         """Return side a's chance, with a tie as half a win."""

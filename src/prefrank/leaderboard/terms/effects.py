@@ -71,9 +71,14 @@ def sides_tell_of_strength(games: Comparisons) -> str:
     decided = games.weight * (games.outcome != 0.5) * Rows.of_games(games).has_first_side
     if abs(decided @ (games.outcome - 0.5)) > (_NEARLY_EVERY_GAME - 0.5) * decided.sum():
         return "one side wins nearly every game, as when the winner is typed first"
-    if not games.at_home and _follows_a_fixed_order(games):
+    if not says_who_is_at_home(games) and _follows_a_fixed_order(games):
         return "hardly any pair is seen both ways round, as when a baseline or the higher seed comes first"
     return ""
+
+
+def says_who_is_at_home(games: Comparisons) -> bool:
+    """Say whether the headers, or a flag for neutral ground, make side a the home side."""
+    return games.at_home or games.neutral is not None
 
 
 def has_an_advantage(games: Comparisons) -> bool:

@@ -73,6 +73,14 @@ class Rows:
         assert isinstance(column, Labels)
         return column
 
+    def fill_blanks(self, role: str, name: str) -> None:
+        """Take each empty cell of a column of names as this name."""
+        if self.width(role) == 1 and self.blanks(role).any():
+            column = self.labels(role)
+            self._columns[role, 0] = Labels(
+                column.values.cast(pl.String).replace("", None).fill_null(name), column.code
+            )
+
     def own_columns(self) -> pl.DataFrame:
         """Return every column of the table as it stands."""
         table = self.roles.table

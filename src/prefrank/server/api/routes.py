@@ -141,6 +141,21 @@ class Fixtures(Body):
         return {"fixtures": body} if isinstance(body, list) else body
 
 
+class Season(Fixtures):
+    since: str | None = Field(None, description="The date on which the season began.")
+    points: list[float] = Field(
+        [3, 1, 0], min_length=3, max_length=3, description="For a win, a draw and a loss."
+    )
+    level: float = Field(0.95, gt=0, lt=1)
+    chance_of_top: int | None = Field(None, ge=1)
+    chance_of_bottom: int | None = Field(None, ge=1)
+    places: bool = Field(False, description="Add the chance of each final place.")
+    knockout: bool = Field(False, description="The fixtures are a bracket's first round, in order.")
+    draws: Literal["toss", "replay"] = "toss"
+    runs: int = Field(10_000, ge=1, le=10_000)
+    seed: int | None = Field(None, ge=0)
+
+
 @router.get("/health")
 async def health(request: Request) -> Response:
     """It answers once the model is warm, and needs no key. "stale" says that a newer file cannot be used."""
@@ -249,6 +264,13 @@ def compare(
     if unknown := [item for item in (a, b) if model.board.posterior.items.find([item])[0] < 0]:
         raise HTTPException(404, f"The model has no item {quoted(unknown[0])}. Check its spelling and case.")
     return _with_tables(vars(model.board.compare(a, b, level=level, advantage=advantage, category=category)))
+
+
+@router.post("/simulate")
+def simulate(request: Request, season: Season) -> Response:
+    """How a season or a bracket will end, as {"items": [{item, played, points, expected, ..., first}]}."""
+    options = season.model_dump(exclude={"fixtures"})
+    return _with_tables({"items": _board(request).simulate(_checked(season.fixtures), **options)})
 
 
 @router.post("/predict")
