@@ -45,6 +45,27 @@ def test_headers_in_another_language(file):
     ]
 
 
+def test_verdicts_in_words_and_margins(file):
+    expected = [("x", "y", 1, 1), ("x", "z", 0, 1)]
+    assert games(file("system_a,system_b,preference/x,y,A much better/x,z,Response B")) == expected
+    assert games(file("home,away,diff/x,y,3/x,z,-1"), columns={"margin": "diff"}) == expected
+    with pytest.raises(pr.PrefrankError, match='line 2: outcome "A is worse"'):
+        pr.read(file("system_a,system_b,preference/x,y,A is worse/x,z,B"))
+
+
+def test_a_third_player_is_not_dropped_to_make_two_sides(file):
+    path = file("Player 1,Score 1,Player 2,Score 2,Player 3,Score 3/x,5,y,7,z,9/z,4,x,2,,")
+    assert pr.read(path).table().sort("list", "place")["item"].to_list() == ["z", "y", "x", "z", "x"]
+    assert pr.read(file("player1,player2,player3,winner/x,y,z,z/z,x,y,x")).kind == "choices"
+
+
+def test_times_on_a_clock_are_offered_as_places_and_points_yield_to_places(file):
+    path = file("Race,Runner,Zeit/a,x,59:58/a,y,1:00:03/b,x,58:01/b,y,57:59")
+    with pytest.raises(pr.PrefrankError, match=r'-c place=Zeit\n.*"x" \(3598\) is ahead of "y" \(3603\)'):
+        pr.read(path)
+    assert repr(pr.read(file("race,driver,position,points/1,x,1,25/1,y,2,18"))) == "<1 ranking of 2 items>"
+
+
 def test_each_order_of_a_pair_has_its_own_first_side(file):
     path = file("x,y,one,two/p,q,a,b")
     roles = {"a": "x", "b": "y", "outcome": ["one", "two"]}

@@ -54,6 +54,15 @@ def test_numbered_attributes_are_offered_and_read(file, text):
     ]
 
 
+def test_options_that_are_named_in_the_headers_are_the_items(file):
+    path = file("mode,price.bus,price.car,price.air/bus,1,2,3/car,1,2,3/air,1,2,4")
+    assert options(path, "item", "price", covariates=["price"])[:3] == [
+        ("air", 3, 0),
+        ("air", 3, 0),
+        ("air", 4, 1),
+    ]
+
+
 def test_the_columns_that_vary_within_a_task_are_offered(file):
     rows = [
         f"{task},{nth},{task % 2},{5 + task + nth},{'ab'[task * nth % 2]},{int(nth == 1)}"

@@ -9,6 +9,7 @@ from prefrank.evidence import Comparisons, Events
 from prefrank.reading.builders.evidence import built
 from prefrank.reading.cells.rows import Rows
 from prefrank.reading.schema.candidates import Candidate, candidates
+from prefrank.reading.schema.candidates.points import CLEAR_LEAD
 from prefrank.reading.schema.forms import FORMS, MisreadError, Request, option_for
 from prefrank.reading.schema.recognise import fixed_columns, recognise
 from prefrank.reading.schema.sample import Sample
@@ -16,7 +17,6 @@ from prefrank.reading.schema.sample import Sample
 _MAX_TRIALS = 40
 _MAX_SUBJECTS = 4
 _MAX_DIRECTIONS = 4
-_POINTS_OF_A_CLEAR_LEAD = 1.0
 _POINTS_OUT_OF_THE_RUNNING = 2.0
 _MAX_SHARE_OF_BAD_ROWS = 0.1
 
@@ -33,8 +33,8 @@ def clear_reading(sample: Sample, request: Request, doubt: MisreadError) -> Requ
     """Return the options of the one reading that stands out, or stop with those that worked on the sample."""
     offers = _offers(sample, request)
     if offers and offers[0].candidate.is_directed:
-        best, *others = (offer.candidate.score for offer in offers)
-        if all(best - other >= _POINTS_OF_A_CLEAR_LEAD for other in others):
+        best, *others = (offer.candidate.points for offer in offers)
+        if all(best - other >= CLEAR_LEAD for other in others):
             return offers[0].request
     raise _stop(offers, sample, request, doubt) from None
 
@@ -65,8 +65,8 @@ def _offers(sample: Sample, request: Request) -> list[_Offer]:
     )
     subjects: dict[object, list[_Offer]] = {}
     for candidate in found[:_MAX_TRIALS]:
-        best = next((own[0].candidate.score for own in subjects.values()), candidate.score)
-        if best - candidate.score > _POINTS_OUT_OF_THE_RUNNING:
+        best = next((own[0].candidate.points for own in subjects.values()), candidate.points)
+        if best - candidate.points > _POINTS_OUT_OF_THE_RUNNING:
             break
         own = subjects.get(candidate.subject, [])
         if len(own) < _MAX_DIRECTIONS and (own or len(subjects) < _MAX_SUBJECTS):

@@ -138,11 +138,11 @@ class GameRows:
     def without_result(self) -> Flags:
         """Flag the rows that have no result yet."""
         rows, needed = self.rows, self.rows.roles.form.needed
-        waiting = rows.standing() & (needed == ("a", "b") or needed[-1] in ("outcome", "score_b"))
+        waiting = rows.standing() & (needed == ("a", "b") or needed[-1] in ("outcome", "score_b", "margin"))
         if "outcome" in needed:
             unplayed = self._read_outcomes(0).unplayed
             return waiting & (rows.blanks("outcome") | (False if unplayed is None else unplayed))
-        for role in needed[2:] if "score_b" in needed else ():
+        for role in needed[2:] if waiting.any() else ():
             waiting &= np.isnan(rows.cells(role).parsed()[0])
         return waiting
 
@@ -170,6 +170,14 @@ class GameRows:
 
     def _results(self) -> dict[str, Floats]:
         rows, needed = self.rows, self.rows.roles.form.needed
+        if "margin" in needed:
+            margin = rows.numbers(rows.cells("margin"), "margin", blanks=True)
+            rows.leave_out(np.isnan(margin), "no margin")
+            return {
+                "outcome": (1 + np.sign(margin)) / 2,
+                "score_a": margin.clip(0),
+                "score_b": (-margin).clip(0),
+            }
         if "score_a" in needed:
             first, second = (rows.numbers(rows.cells(role), role, blanks=True) for role in needed[2:])
             rows.leave_out(np.isnan(first) & np.isnan(second), "no scores")

@@ -119,7 +119,9 @@ def _unlisted(rows: Rows, lists: Rankings, is_raced: bool) -> Literal["absent", 
     """Tell ballots, whose voters saw every name, from races and from subsets that were dealt out."""
     orders, lengths = lists.orders, np.diff(lists.orders.starts)
     is_ballot = rows.roles.shape == "ballots" or rows.roles.mention(("ballot", "vote", "candidate", "choice"))
-    is_raced |= rows.roles.mention(("race", "heat", "game", "match", "round", "driver", "player", "team"))
+    is_raced |= rows.roles.shape == "seats" or rows.roles.mention(
+        ("race", "heat", "game", "match", "round", "driver", "player", "team")
+    )
     if (lengths == len(lists.items)).all() or lists.better_marks or lists.roster or lists.prompt is not None:
         return "absent"
     if not is_ballot and (is_raced or (orders.time is not None and not lists.users)):

@@ -43,20 +43,21 @@ def ratings_from(rows: Rows) -> Ratings | Rankings:
         rows, list_ids, item_ids, owner, item, rows.kept(value), None if time is None else rows.kept(time)
     )
     put_order_in_words(rows, list_ids, item_ids, owner, item, rows.kept(value), "higher")
-    lower = (
-        option("places", True)
-        if rows.roles.shape
-        else option_for(rows.roles.table, place=rows.roles.columns["rating"])
-    )
-    rows.other_way = (
-        rows.example
-        and f"If lower is better, use {lower}{' instead' * ('rating' not in rows.roles.guessed)}."
-    )
+    rows.other_way = rows.example and f"If lower is better, use {_for_lower(rows)}."
     if not keys:
         return marks
     fields = as_fields(rows, described)
     fields |= {role: shared(rows, role, owner, fields[role], "list") for role in described}
     return Rankings(marks, better_marks="higher", **fields)
+
+
+def _for_lower(rows: Rows) -> str:
+    roles = rows.roles
+    if roles.shape:
+        return option("places", True) if roles.shape == "sheet" else "the role place for the scores"
+    return option_for(roles.table, place=roles.columns["rating"]) + " instead" * (
+        "rating" not in roles.guessed
+    )
 
 
 def _marks(rows: Rows) -> Floats:

@@ -20,7 +20,7 @@ ENTRANTS = {"user", "item", "list", *SIDES}
 FAULTS_SHOWN = 10
 
 _NUMERIC_ROLES = {"rating", "place", "weight", "ties", "time", "local_time", "covariate"}
-_NUMERIC_ROLES |= {"score_a", "score_b", "wins_a", "wins_b"}
+_NUMERIC_ROLES |= {"score_a", "score_b", "wins_a", "wins_b", "margin"}
 
 
 class Columns:

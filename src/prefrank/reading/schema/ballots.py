@@ -1,4 +1,4 @@
-"""A ranking in each row: a column for each choice, or the whole order in one cell."""
+"""A ranking in each row: a column for each choice, the whole order in one cell, or players and scores."""
 
 import re
 
@@ -10,7 +10,7 @@ from prefrank.reading.schema.forms import Claims, Roles
 from prefrank.reading.schema.results import ORDINALS, place_of
 from prefrank.reading.schema.sample import MISSING_WORDS, Column, Sample
 from prefrank.reading.schema.unfolding import Entries, count_column, filled_rows, stacked, unfolded
-from prefrank.reading.schema.vocabulary import columns_for, suggests
+from prefrank.reading.schema.vocabulary import SCORE_STEMS, SIDE_STEMS, bare, columns_for, families, suggests
 
 _NO_CHOICE = [*MISSING_WORDS, "skipped", "undervote", "overvote", "blank"]
 _CHOICE_WORDS = r"(?:choice|preference|pref|pick|place|rank|favou?rite|vote)"
@@ -33,6 +33,37 @@ def ballot_roles(sample: Sample, fixed: Claims) -> Roles | None:
     unfold = (lambda cells: _split(cells[0], separator or ";")) if orders else _by_column
     description = f"ballots, best first: {', '.join(map(sample.table.shown, sources))}"
     return unfolded(sample.table, sources, unfold, carried, "" if is_key else "list", "ballots", description)
+
+
+def seat_roles(sample: Sample, fixed: Claims) -> Roles | None:
+    """Read games of several players, with a column for each and one for each of their scores or places."""
+    found = fixed if len(fixed.get("item", ())) > 1 else _numbered_seats(sample) | fixed
+    players, role = found.get("item", []), "place" if "place" in found else "rating"
+    if len(players) < 2 or len(found.get(role, ())) != len(players):
+        return None
+
+    def unfold(cells: list[pl.Series]) -> Entries:
+        names, values = cells[: len(players)], cells[len(players) :]
+        rows = [filled_rows(column, _NO_CHOICE) for column in names]
+        return np.concatenate(rows), {"item": stacked(names, rows), role: stacked(values, rows)}
+
+    carried = {name: own for name, own in fixed.items() if name not in ("item", role)}
+    carried.setdefault("time", [at for at in sample.others() if sample[at].holds_dates][:1])
+    said = ", ".join(f"{name}={sample.table.shown(at)}" for name in ("item", role) for at in found[name])
+    return unfolded(
+        sample.table, players + found[role], unfold, carried, "list", "seats", f"a game in each row, {said}"
+    )
+
+
+def _numbered_seats(sample: Sample) -> Claims:
+    every = {stem: own for stem, own in families(sample.names).items() if {"1", "2", "3"} <= own.keys()}
+    for players in (own for stem, own in every.items() if bare(stem) in SIDE_STEMS | {"name"}):
+        for stem in (stem for stem, own in every.items() if own.keys() == players.keys()):
+            word = stem.removeprefix("player")
+            if word in SCORE_STEMS or columns_for("place", [word]):
+                values = [every[stem][seat] for seat in players]
+                return {"item": list(players.values()), "rating" if word in SCORE_STEMS else "place": values}
+    return {}
 
 
 def separator_of(column: Column) -> str:

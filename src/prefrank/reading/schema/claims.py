@@ -15,6 +15,7 @@ from prefrank.reading.schema.vocabulary import (
     WIN_STEMS,
     Pair,
     columns_for,
+    families,
     is_id,
     pairs,
     side_marks,
@@ -129,6 +130,11 @@ def _two_sides(
             pair
             for pair in options
             if sample.length < 20 or sample.share_naming(pair.first, [pair.second]) < 0.15
+        ]
+        # Beside a third player, the first two are not the two sides.
+        thirds = {own.get("1"): own["3"] for own in families(names).values() if "3" in own}
+        options = [
+            x for x in options if x.first not in thirds or not sample.are_rivals(x.first, thirds[x.first])
         ]
         known = [pair for pair in known if pair in options]
         unknown = [pair for pair in options if pair.stem not in {*SCORE_STEMS, *WIN_STEMS, "loser"}]

@@ -42,6 +42,7 @@ FORMS = (
     Form("comparisons", ("a", "b", "outcome"), (*_SCORES, *_OF_A_GAME)),
     Form("comparisons", ("a", "b", *_SCORES), _OF_A_GAME),
     Form("comparisons", ("a", "b", "wins_a", "wins_b"), ("ties", *_OF_A_GAME)),
+    Form("comparisons", ("a", "b", "margin"), _OF_A_GAME),
     Form("comparisons", ("winner", "loser"), ("ties", *_SCORES, *_OF_A_GAME)),
     Form("choices", ("task", "chosen"), _OF_A_TASK),
     Form("ratings", ("user", "item", "rating"), ("prompt", "list", *_OF_A_MARK)),
@@ -52,10 +53,8 @@ FORMS = (
     Form("events", ("user", "item"), ("time", "weight", "event", "basket")),
     Form("events", ("basket", "item"), ("time", "weight", "event")),
 )
-_IN_ONE_ROW = (
-    Form("choices", ("best",), ("worst", *_OF_A_TASK)),
-    Form("rankings", ("ranking",), ("user", *_OF_A_LIST)),
-)
+TASK_IN_A_ROW = Form("choices", ("best",), ("worst", *_OF_A_TASK))
+_IN_ONE_ROW = TASK_IN_A_ROW, Form("rankings", ("ranking",), ("user", *_OF_A_LIST))
 OF_ONE_PERSON = (
     Form("ratings", ("item", "rating"), ("time",)),
     Form("rankings", ("item", "place"), ("time",)),

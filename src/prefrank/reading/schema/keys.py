@@ -44,7 +44,7 @@ def share_of_rankings(groups: Sequence[Sequence[str]]) -> float:
 
 
 def time_column(sample: Sample, found: Claims) -> list[int]:
-    """A lone column of dates is the time, unless it is fixed for each item or user, as a birthday is."""
+    """The first column of dates is the time, unless it is fixed for each item or user."""
     named = found.get("time", [])
     if any(sample[at].holds_times for at in named):
         return named
@@ -59,7 +59,7 @@ def time_column(sample: Sample, found: Claims) -> list[int]:
             sample.is_fixed(at, owner) and sample.distinct(*owner) < sample.length - 2 for owner in owners
         )
     ]
-    return dated if len(dated) == 1 else named
+    return dated[:1] or named
 
 
 def tasks_of(sample: Sample, chosen: int, fixed: Claims) -> Claims:

@@ -6,12 +6,13 @@ from itertools import chain
 
 from prefrank.core.messages import PrefrankError, quoted
 from prefrank.core.spelling import columns
-from prefrank.reading.schema.ballots import ballot_roles
+from prefrank.reading.schema.ballots import ballot_roles, seat_roles
 from prefrank.reading.schema.claims import claims_of
 from prefrank.reading.schema.derived import with_covariates
 from prefrank.reading.schema.forms import (
     FORMS,
     SHARED_ROLES,
+    SIDES,
     Claims,
     Form,
     MisreadError,
@@ -63,7 +64,10 @@ def recognise(sample: Sample, request: Request) -> Roles:
 
 def _of_a_long_table(sample: Sample, fixed: Claims, request: Request) -> Roles:
     may_unfold = request.forms == FORMS
-    if may_unfold and (roles := task_roles(sample, fixed, request)):
+    if may_unfold and (
+        roles := (not fixed.keys() & SIDES and seat_roles(sample, fixed))
+        or task_roles(sample, fixed, request)
+    ):
         return roles
     says_ballots = "ranking" in fixed or len(fixed.get("item", ())) > 1
     if says_ballots and not fixed.get("best") and (roles := ballot_roles(sample, fixed)):
@@ -144,6 +148,9 @@ def _only_events(sample: Sample, claimed: Claims, fixed: Claims) -> bool:
 
 
 def _chosen(complete: list[Form], claims: dict[Form, Claims], sample: Sample, request: Request) -> Form:
+    if complete[-1].kind == "rankings" and complete[-1].needed[0] == "list":
+        # The points that a race gives follow from its places.
+        complete = [form for form in complete if form.kind != "ratings"]
     first, table = complete[0], sample.table
     if first.kind != "choices" and (
         other := next((form for form in complete if form.kind != first.kind), None)

@@ -12,7 +12,7 @@ from prefrank.core.arrays import Flags, Floats
 from prefrank.core.messages import PrefrankError, quoted
 from prefrank.core.spelling import option
 from prefrank.reading.schema.sample import Sample, number
-from prefrank.reading.schema.vocabulary import Marks, bare, side_marks, squashed, word_list
+from prefrank.reading.schema.vocabulary import Marks, bare, side_marks, squashed, word_list, words_of
 
 
 def _spellings(words: Mapping[float, str]) -> dict[str, float]:
@@ -25,7 +25,7 @@ TIES = _spellings(
     {0.5: "tie tied draw drawn d tiebothbad tieinconsistent tiebothgood bothgood bothbad equal same"}
 )
 PICKS = _spellings(
-    {1: "1 true t yes y x best most chosen selected", 0: "0 false f no n na ", -1: "-1 worst least"}
+    {1: "1 true t yes y x best most chosen selected w", 0: "0 false f no n na l ", -1: "-1 worst least"}
 )
 TRUTHS = _spellings({1: "true t yes y x 1 1.0 neutral", 0: "false f no n 0 0.0 "})
 DID_NOT_FINISH = word_list(
@@ -33,6 +33,11 @@ DID_NOT_FINISH = word_list(
 )
 DID_NOT_START = word_list("dns dnq dnpq dnc dnp wd w withdrawn withdrew f scr scratched nr abs absent")
 
+_RESULTS_AS_PLACES = _spellings({1: "win won winner draw tie", 2: "loss lose lost loser"})
+_VERDICT_WORDS = word_list(
+    "is was much slightly significantly somewhat clearly strongly better preferred prefer wins win won model "
+    "response answer option output system sys side team player assistant"
+)
 _MEANINGS = {"a": 1.0, "b": 0.0, "tie": 0.5, "none": np.nan, "best": np.nan, "worst": np.nan}
 _NO_CONTEST = ("ncnc", "postponed", "cancelled", "canceled", "abandoned")
 _SET = r"(\d{1,4})\s*[-–—−:]\s*(\d{1,4})"
@@ -85,7 +90,7 @@ def meanings(labels: pl.Series, headers: Sequence[str], told: Mapping[str, str])
             share[at] = 0.5 if verdict[2] == "=" else verdict[1] == "A"
         else:
             is_half = text == "=" or (key in ("12", "1212") and ("/" in text or "½" in text))
-            share[at] = 0.5 if is_half else words.get(key, np.nan)
+            share[at] = 0.5 if is_half else words.get(key, _side_in(text, marks))
     if winning_side(headers) == "b":
         # Under a header such as away_win, 1 and true speak of side b.
         is_truth = np.isin(value, (0, 1))
@@ -115,10 +120,14 @@ def score_of(text: str) -> tuple[float, float, float] | None:
 
 @lru_cache(maxsize=4096)
 def place_of(text: str) -> float | None:
-    """Return the place in a cell such as 3, 3rd, T3, =3, "3 (worst)" or "Third choice"."""
+    """Return the place in 3, 3rd, T3, =3, "3 (worst)" or "Third choice", or a time's seconds."""
     text = text.strip().lower()
     if (word := text.partition(" ")[0]) in ORDINALS:
         return ORDINALS.index(word) + 1
+    if clock := re.fullmatch(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)", text):
+        return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + (number(clock[3]) or 0)
+    if text in _RESULTS_AS_PLACES:
+        return _RESULTS_AS_PLACES[text]
     return float(found[1]) if (found := _PLACE.fullmatch(text)) else number(text)
 
 
@@ -160,6 +169,14 @@ def _numeric_shares(
     if (given == 2).any() and (is_pools or (numbered and np.isin(given, (0, 1, 2)).all())):
         return np.where(within, first_side, np.nan)
     return np.where((value >= 0) & (value <= 1), value, np.nan)
+
+
+def _side_in(text: str, marks: Marks) -> float:
+    """Read a verdict such as "A is much better" or "Response 2"."""
+    words = words_of(text)
+    named = [word for word in words if word in marks]
+    is_plain = len(words) > 1 and set(words) <= {*marks, *_VERDICT_WORDS}
+    return float(named == [marks[0]]) if is_plain and len(named) == 1 else np.nan
 
 
 def _vocabulary(headers: Sequence[str], marks: Marks, keys: list[str]) -> dict[str, float]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from prefrank.core.arrays import Offsets
 from prefrank.reading.formats.table import Table, as_text, blocks_of
-from prefrank.reading.schema.vocabulary import is_bookkeeping
+from prefrank.reading.schema.vocabulary import is_bookkeeping, suggests
 
 MISSING_WORDS = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "\\n"))
 SAMPLE_ROWS = 2_000
@@ -34,6 +34,10 @@ class Column:
         self.name, self.cells = name, cells
         self.values = {cell for cell in set(cells) if cell.lower() not in MISSING_WORDS}
         self.filled = [cell for cell in cells if cell in self.values]
+
+    def suggests(self, *roles: str) -> bool:
+        """Whether its header has a word of one of these roles."""
+        return any(suggests(role, self.name) for role in roles)
 
     @cached_property
     def code(self) -> Offsets:

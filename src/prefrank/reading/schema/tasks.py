@@ -1,7 +1,6 @@
 """A choice in each row: options with a best and a worst, numbered attributes, and Qualtrics' export."""
 
 import re
-from collections import defaultdict
 from collections.abc import Mapping
 from itertools import chain
 
@@ -11,11 +10,19 @@ import polars as pl
 from prefrank.core.messages import counted, note, quoted, warn
 from prefrank.core.spelling import option
 from prefrank.reading.formats.table import as_text
-from prefrank.reading.schema.forms import Claims, Request, Roles
+from prefrank.reading.schema.forms import TASK_IN_A_ROW, Claims, Request, Roles, forms_with
 from prefrank.reading.schema.results import PICKS, plain
 from prefrank.reading.schema.sample import Sample, number
 from prefrank.reading.schema.unfolding import Entries, count_column, filled_rows, stacked, unfolded
-from prefrank.reading.schema.vocabulary import SIDE_STEMS, columns_for, is_id, squashed, suggests, words_of
+from prefrank.reading.schema.vocabulary import (
+    SIDE_STEMS,
+    columns_for,
+    families,
+    is_id,
+    squashed,
+    suggests,
+    words_of,
+)
 
 Families = dict[str, dict[str, int]]
 """For each attribute, its column for each option: "pf" has pf1 for "1" and pf2 for "2"."""
@@ -23,27 +30,23 @@ Families = dict[str, dict[str, int]]
 
 def task_roles(sample: Sample, fixed: Claims, request: Request) -> Roles | None:
     """Read a table with a row for each task or for each respondent, if it is one."""
-    if any(
-        fixed[role]
-        for role in fixed.keys()
-        - {"best", "worst", "item", "user", "weight", "category", "prompt", "cluster"}
-    ):
+    if not forms_with(fixed, [TASK_IN_A_ROW]):
         return None
     if questions := _qualtrics_questions(sample):
         return _qualtrics_roles(sample, questions, fixed, request.outcomes)
-    picks, families = picks_and_options(sample, fixed)
-    if not families:
+    picks, options = picks_and_options(sample, fixed)
+    if not options:
         return None
-    labels = max(map(list, families.values()), key=len)
+    labels = max(map(list, options.values()), key=len)
     wanted = {squashed(name): name for name in request.covariates}
-    families = {wanted.get(stem, stem): own for stem, own in families.items() if stem in ("item", *wanted)}
-    sources = [*picks, *chain(*(own.values() for own in families.values()))]
-    by_name = "item" in families and sample.share_naming(picks[0], list(families["item"].values())) >= 0.9
+    options = {wanted.get(stem, stem): own for stem, own in options.items() if stem in ("item", *wanted)}
+    sources = [*picks, *chain(*(own.values() for own in options.values()))]
+    by_name = "item" in options and sample.share_naming(picks[0], list(options["item"].values())) >= 0.9
 
     def unfold(cells: list[pl.Series]) -> Entries:
         column, every = dict(zip(sources, cells, strict=True)), np.arange(len(cells[0]))
         blank = pl.repeat(None, len(every), dtype=pl.String, eager=True)
-        own = {stem: [column[at[x]] if x in at else blank for x in labels] for stem, at in families.items()}
+        own = {stem: [column[at[x]] if x in at else blank for x in labels] for stem, at in options.items()}
         # A smaller set leaves the columns of its last options empty.
         rows = [
             np.unique(np.concatenate([filled_rows(each[nth]) for each in own.values()] or [every]))
@@ -59,7 +62,7 @@ def task_roles(sample: Sample, fixed: Claims, request: Request) -> Roles | None:
         return row, entries | {"chosen": flags[0] - sum(flags[1:])}
 
     said = [f"{role}={sample.table.shown(at)}" for role, at in zip(("best", "worst"), picks, strict=False)]
-    said += [f"item={sample.table.shown(at)}" for at in families.get("item", {}).values()]
+    said += [f"item={sample.table.shown(at)}" for at in options.get("item", {}).values()]
     carried = _of_the_row(sample, fixed, sources)
     return unfolded(
         sample.table, sources, unfold, carried, "task", "tasks", f"a task in each row, {', '.join(said)}"
@@ -68,44 +71,55 @@ def task_roles(sample: Sample, fixed: Claims, request: Request) -> Roles | None:
 
 def picks_and_options(sample: Sample, fixed: Claims) -> tuple[list[int], Families]:
     """Return the columns of the best and any worst, and those of the options among which they pick."""
-    names = sample.names
-    worst = fixed.get("worst", [at for at in sample.others() if suggests("worst", names[at])][:1])
-    for best in (
-        fixed.get("best") or [at for at in sample.others(*worst) if suggests("chosen", names[at])][:4]
-    ):
-        every = _families(names, [best, *worst])
+    worst = fixed.get("worst", [at for at in sample.others() if sample[at].suggests("worst")][:1])
+    hinted = [at for at in sample.others(*worst) if sample[at].suggests("chosen", "winner")][:8]
+    # Cells such as "bus" beside price.bus and price.car are a pick under any header.
+    words = {word for name in sample.names for word in words_of(name) if word.isalpha() and len(word) > 1}
+    hinted += [
+        at for at in sample.others() if 2 < len(x := sample[at].values) < 30 and {*map(str.lower, x)} <= words
+    ]
+    for best in fixed.get("best") or hinted:
+        every = families(["" if at in (best, *worst) else name for at, name in enumerate(sample.names)])
         if len(fixed.get("item", ())) > 1:
             every = {"item": {str(nth): at for nth, at in enumerate(fixed["item"], 1)}} | every
-        picked = set(_labels(pl.Series(sorted(sample[best].values), dtype=pl.String)))
-        for stem, own in every.items():
-            first, *rest = own.values()
-            by_name = (
-                sample.share_naming(best, [first, *rest]) >= 0.9 and sample.share_naming(first, rest) < 0.3
-            )
-            if by_name or (len(picked) > 1 and picked <= own.keys()):
-                alike = {x: {k: at for k, at in other.items() if k in own} for x, other in every.items()}
-                alike = {x: other for x, other in alike.items() if len(other) > 1}
-                naming = [x for x in alike if x == stem and by_name] or [x for x in alike if x in SIDE_STEMS]
-                # Two named options are a comparison, which has more methods.
-                is_game = naming or any(
-                    not sample[min(x.values())].numbers and sample.are_rivals(*x.values())
-                    for x in alike.values()
-                    if len(x) == 2
-                )
-                if "best" in fixed or len(own) > 2 or not (is_game or len(alike) < 2):
-                    return [best, *worst], {
-                        "item" if [x] == naming[:1] else x: other for x, other in alike.items()
-                    }
+        for stem in every:
+            if options := _options(sample, best, stem, every, is_given="best" in fixed):
+                return [best, *worst], options
     return [], {}
 
 
-def _families(names: list[str], picks: list[int]) -> Families:
-    found: Families = defaultdict(dict)
-    for at, name in enumerate(names):
-        words = words_of(name) if at not in picks else ()
-        for nth, word in enumerate(words):
-            found["".join(words[:nth] + words[nth + 1 :])].setdefault(word, at)
-    return {stem: own for stem, own in found.items() if len(own) > 1 and stem and not stem.isdigit()}
+def _options(sample: Sample, best: int, stem: str, every: Families, *, is_given: bool) -> Families:
+    """Return the families that number the same options as ``stem``, if the pick is among those."""
+    own, picked = every[stem], {words_of(plain(cell))[-1:] for cell in sample[best].values}
+    first, *rest = own.values()
+    by_name = (
+        not sample[best].values.isdisjoint(sample[first].values)
+        and sample.share_naming(best, [first, *rest]) >= 0.9
+    )
+    by_name = by_name and sample.share_naming(first, rest) < 0.3
+    by_label = len(picked) > 1 and picked <= {(label,) for label in own}
+    # A winner 1 or 2 beside four players is a team.
+    if not (
+        by_name
+        or (by_label and (is_given or not sample[best].suggests("winner") or sample[best].suggests("chosen")))
+    ):
+        return {}
+    alike = {
+        name: {label: at for label, at in other.items() if label in own} for name, other in every.items()
+    }
+    alike = {name: other for name, other in alike.items() if len(other) > 1}
+    item = stem if by_name else next((name for name in alike if name in SIDE_STEMS), "")
+    if len(own) == 2 and not is_given:
+        # Two named options are a comparison, which has more methods.
+        worded = [list(two.values()) for two in alike.values() if not sample[min(two.values())].numbers]
+        if (
+            item
+            or len(alike) < 2
+            or own.keys() <= {*map(squashed, sample.names)}
+            or any(sample.are_rivals(*x) for x in worded)
+        ):
+            return {}
+    return {"item" if name == item else name: other for name, other in alike.items()}
 
 
 def _comparable(cells: pl.Series) -> pl.Series:

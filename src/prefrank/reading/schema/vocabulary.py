@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -25,7 +26,7 @@ NAMES = {
     "voterno examiner marker household",
     "item": _ITEMS + " iid name stockcode",
     "rating": "rating stars star score grade mark points value rate overall bookrating starrating "
-    "userrating myrating yourrating",
+    "userrating myrating yourrating punkte puntos pontos punteggio",
     "list": "list race ballot ranking event contest heat competition query question round session "
     "racename eventname",
     "place": "place rank position pos placing placement finish finishposition finishingposition order "
@@ -49,6 +50,7 @@ NAMES = {
     "event": "eventtype event action behavior behaviour behaviortype interaction",
     "basket": "basket order session invoice invoiceno transaction cart",
     "task": "task",
+    "margin": "",
     "chosen": "chosen choice selected picked pick choose chose best most",
     "worst": "worst least",
     "category": "",
@@ -62,7 +64,8 @@ Marks = tuple[str, ...]
 SIDE_MARKS: list[Marks] = re.findall(
     r"(\w+)/(\w+)",
     "a/b left/right home/away home/visitor 1/2 x/y i/j ij/ji first/second one/two white/black red/blue "
-    "player/opponent team/opponent team/opp model/opponent heim/gast local/visitante domicile/exterieur",
+    "player/opponent team/opponent team/opp model/opponent heim/gast local/visitante domicile/exterieur "
+    "mandante/visitante",
 )
 RESULT_MARKS: list[Marks] = re.findall(
     r"(\w+)/(\w+)",
@@ -72,7 +75,7 @@ RESULT_MARKS: list[Marks] = re.findall(
 SIDE_STEMS = {"", "side", "journal", "fighter", "club", "variant", "image", "generator", "p", *_ITEMS.split()}
 SCORE_STEMS = {"score", "scores", "goals", "goal", "points", "pts", "runs", "teamscore", "teamgoal"}
 SCORE_STEMS |= {"scorefulltime", "playerscore", "playerpoints", "pscore", "ppoints", "games", "sets"}
-SCORE_STEMS |= {"tore", "goles", "buts"}
+SCORE_STEMS |= {"tore", "goles", "gols", "placar", "buts"}
 WIN_STEMS = {"wins", "win", "won", "w", "votes", "winnermodel", "winner"}
 SUMMARIES = {"total", "totals", "sum", "mean", "average", "avg", "median"}
 
@@ -154,6 +157,15 @@ def pairs(names: Sequence[str], marks: Sequence[Marks] = SIDE_MARKS) -> Iterator
                 second = position.get((before + other + after, identifies))
                 if word.startswith(mark, at) and second is not None:
                     yield Pair(first, second, before + after, (mark, other))
+
+
+def families(names: Sequence[str]) -> dict[str, dict[str, int]]:
+    """Return the columns that differ in one word or number: "pf" has pf1 for "1" and pf2 for "2"."""
+    found: dict[str, dict[str, int]] = defaultdict(dict)
+    for at, words in enumerate(map(words_of, names)):
+        for nth, word in enumerate(words):
+            found["".join(words[:nth] + words[nth + 1 :])].setdefault(word, at)
+    return {stem: own for stem, own in found.items() if len(own) > 1 and stem and not stem.isdigit()}
 
 
 def side_marks(name_a: str, name_b: str, marks: Sequence[Marks] = SIDE_MARKS) -> Marks:
