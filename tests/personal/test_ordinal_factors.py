@@ -60,7 +60,7 @@ def test_the_blocks_that_bound_the_memory_of_a_large_fit_change_nothing(shop, mo
         return ranker.recommend(["stranger", *ranker.users], unknown="popular")
 
     whole = lists()
-    monkeypatch.setattr(ratings, "_MOST_ROWS_AT_ONCE", 100)
+    monkeypatch.setattr(ratings, "_MAX_ROWS_AT_ONCE", 100)
     monkeypatch.setattr(ratings, "_ROWS_IN_A_BLOCK", 70)
     monkeypatch.setattr(item_model, "_USERS_AT_ONCE", 101)
     assert lists().equals(whole)

@@ -57,7 +57,7 @@ def test_ordinary_headers_of_ratings_and_none(file, text):
 
 def test_doubt_shows_the_option_that_settles_it(file):
     path = file("user,item,stars,grade/u,x,1,2/u,y,3,1")
-    with pytest.raises(pr.PrefrankError, match=r"(?s)could be rating.*-c rating=stars.*-c rating=grade"):
+    with pytest.raises(pr.PrefrankError, match=r"(?s)could be rating.*-c rating=grade.*-c rating=stars"):
         pr.read(path)
     assert pr.read(path, columns={"rating": "GRADE"}).value.tolist() == [2, 1]
     assert pr.read(path, columns={"rating": 3}).value.tolist() == [1, 3]

@@ -18,7 +18,7 @@ from prefrank.evidence.factorising import factorised
 
 _SEARCHES_PER_HASH = 50
 
-_MOST_SEARCHED = 5_000
+_MAX_SEARCHED = 5_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +112,7 @@ class Ids(Stored, tag="ids"):
 
     def nearest(self, text: str) -> str | None:
         """Return the id that this is most likely a misspelling of, whatever the case, if there is one."""
-        known = {name.casefold(): name for name in self.text.head(_MOST_SEARCHED)}
+        known = {name.casefold(): name for name in self.text.head(_MAX_SEARCHED)}
         return next(
             (known[x] for x in get_close_matches(text[:200].casefold(), known, n=1, cutoff=0.75)), None
         )

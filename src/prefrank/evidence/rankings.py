@@ -17,7 +17,7 @@ from prefrank.evidence.roster import Roster
 from prefrank.evidence.rows import clusterings_of
 from prefrank.numerics.groups import pairs_within_groups
 
-MOST_PAIRS = 30_000_000
+MAX_PAIRS = 30_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -131,10 +131,10 @@ class Rankings(Stored, tag="rankings"):
         """
         orders = self.orders
         lengths = np.diff(orders.starts)
-        if (pairs := int(lengths @ (lengths - 1)) // 2) > MOST_PAIRS:
+        if (pairs := int(lengths @ (lengths - 1)) // 2) > MAX_PAIRS:
             raise PrefrankError(
                 f"These rankings hold {pairs:,} pairs, and the limit for taking them as comparisons is "
-                f"{MOST_PAIRS:,}. Use plackett-luce for a leaderboard, or one list for each user."
+                f"{MAX_PAIRS:,}. Use plackett-luce for a leaderboard, or one list for each user."
             )
         first, second = pairs_within_groups(orders.starts)
         list_code = orders.user[first]

@@ -17,7 +17,7 @@ from prefrank.evidence.ids import Ids
 from prefrank.numerics.groups import group_of_rows, group_starts
 from prefrank.numerics.threads import map_blocks
 
-_MOST_ROWS_AT_ONCE = 1_500_000
+_MAX_ROWS_AT_ONCE = 1_500_000
 _ROWS_IN_A_BLOCK = 250_000
 
 
@@ -139,7 +139,7 @@ class Ratings(Stored, tag="ratings"):
 
     def by_blocks(self, function: Callable[["Ratings"], NDArray[Any]]) -> NDArray[Any]:
         """Return ``function(self)``, for a function that takes each user alone, without large temporaries."""
-        if len(self) <= _MOST_ROWS_AT_ONCE:
+        if len(self) <= _MAX_ROWS_AT_ONCE:
             return function(self)
         firsts = np.searchsorted(self.starts, np.arange(0, len(self), _ROWS_IN_A_BLOCK))
         edges = pairwise(sorted({*firsts.tolist(), len(self.users)}))

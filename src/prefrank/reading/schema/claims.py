@@ -7,7 +7,7 @@ from prefrank.reading.schema.forms import SHARED_ROLES, Claims, Form, Request, c
 from prefrank.reading.schema.id_columns import id_or_name
 from prefrank.reading.schema.keys import item_of_tasks, tasks_of, time_column
 from prefrank.reading.schema.results import shares_in, winning_side
-from prefrank.reading.schema.sample import Sample, number
+from prefrank.reading.schema.sample import Column, Sample, number
 from prefrank.reading.schema.vocabulary import (
     RESULT_MARKS,
     SCORE_STEMS,
@@ -38,9 +38,7 @@ def claims_of(form: Form, sample: Sample, fixed: Claims, request: Request) -> tu
     def by_header(role: str) -> list[int]:
         taken = {at for other in found if other not in SHARED_ROLES for at in found[other]}
         claims = columns_for(role, ["" if at in taken else name for at, name in enumerate(names)])
-        claims = [
-            at for at in claims if role != "rating" or not sample[at].numbers_the_rows or sample.length < 12
-        ]
+        claims = [at for at in claims if role != "rating" or not _only_counts(sample[at])]
         return id_or_name(claims, names, prefer_ids=form.kind in ("ratings", "events"))
 
     if "winner" in form.needed and not {"winner", "loser"} & found.keys():
@@ -77,6 +75,13 @@ def claims_of(form: Form, sample: Sample, fixed: Claims, request: Request) -> tu
             if any({*map(str.lower, sample[at].values)} <= x for x in venues)
         ]
     return {role: found[role] for role in form.roles}, several
+
+
+def _only_counts(column: Column) -> bool:
+    """Marks may be sorted, but they do not go up by one in a dozen rows, unless the header insists."""
+    steps = len(column.numbers) - 1
+    is_dense = column.numbers_the_rows and column.numbers[-1] - column.numbers[0] == steps > 10
+    return is_dense and squashed(column.name) != "rating"
 
 
 def _winner_and_loser(sample: Sample, found: Claims) -> set[str]:

@@ -93,7 +93,7 @@ def _options(sample: Sample, best: int, stem: str, every: Families, *, is_given:
     own, picked = every[stem], {words_of(plain(cell))[-1:] for cell in sample[best].values}
     first, *rest = own.values()
     by_name = (
-        not sample[best].values.isdisjoint(sample[first].values)
+        any(sample[best].values & sample[at].values for at in own.values())
         and sample.share_naming(best, [first, *rest]) >= 0.9
     )
     by_name = by_name and sample.share_naming(first, rest) < 0.3
