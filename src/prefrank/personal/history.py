@@ -17,6 +17,8 @@ from prefrank.personal.event_types import roles_of_rows
 from prefrank.personal.merging import ByUser, joined, users_of
 from prefrank.personal.popularity import Period, popularity
 
+_MAX_IDS_BY_DICT = 10_000
+
 
 class ItemSets(NamedTuple):
     """Set k has the items ``item[starts[k]:starts[k + 1]]``, perhaps with repeats. Later sets are empty."""
@@ -88,6 +90,14 @@ class Crowd(Stored, tag="crowd"):
     def catalogue(self) -> "Catalogue":
         """The model's own items."""
         return Catalogue(self, Ids(self.items.values[:0]))
+
+    def find(self, wanted: pl.Series) -> Codes:
+        """Return the code of each item, or −1. For the few ids of a request, a dict is far quicker."""
+        if wanted.dtype == pl.String and len(wanted) <= _MAX_IDS_BY_DICT:
+            code = np.array([self.item_code.get(text, -1) for text in wanted.to_list()], dtype=np.int32)
+            if (code >= 0).all():
+                return code
+        return self.items.find(wanted).copy()
 
     @cached_property
     def item_code(self) -> dict[str, int]:

@@ -128,15 +128,19 @@ def coded_rules(
         if owner is not None:
             candidates = ItemSets.of_pairs(owner, item, 0)
     passes, idle_filters = passing(request.filter, model.attributes, len(catalogue))
-    allowed, unknown_items = allowed & passes, catalogue.unseen.text.to_list()
+    allowed, unknown_items = allowed & passes, list[str]()
+    if request.candidates is not None and len(catalogue.unseen):
+        unknown_items += catalogue.unseen.text.to_list()
     banned = [] if request.include_rated else [history.hidden]
     if (exclude := request.exclude) is not None:
-        item = _found(exclude.item, history.items, catalogue.unseen.values)
+        item = _found(
+            exclude.item, history.crowd.find(exclude.item), len(history.items), catalogue.unseen.values
+        )
         unknown_items += _note_unknown(exclude.item, item, "item")
         if exclude.user is None:
             allowed[item[item >= 0]] = False
         else:
-            user = _found(exclude.user, history.users, unknown_users)
+            user = _found(exclude.user, history.users.find(exclude.user), len(history.users), unknown_users)
             _note_unknown(exclude.user, user, "user")
             is_known = (user >= 0) & (item >= 0)
             banned.append(ItemSets.of_pairs(user[is_known], item[is_known], 0))
@@ -159,7 +163,7 @@ def find_user(history: History, user: object) -> int:
 
 
 def _coded_candidates(wanted: pl.Series, known: Catalogue) -> tuple[Codes, Catalogue]:
-    code = known.crowd.items.find(wanted).copy()
+    code = known.crowd.find(wanted)
     is_unseen = code < 0
     if not is_unseen.any():
         return code, known
@@ -168,13 +172,12 @@ def _coded_candidates(wanted: pl.Series, known: Catalogue) -> tuple[Codes, Catal
     return code, Catalogue(known.crowd, unseen)
 
 
-def _found(wanted: pl.Series, known: Ids, others: pl.Series | None) -> Codes:
-    """Return each id's code among the known ones, followed by some others, or −1."""
-    code = known.find(wanted)
+def _found(wanted: pl.Series, code: Codes, known_count: int, others: pl.Series | None) -> Codes:
+    """Return these codes, in which an id that is among the ``others`` gets one past the known ids."""
     if others is None or not len(others):
         return code
     extra = Ids(others).find(wanted)
-    return np.where((code < 0) & (extra >= 0), len(known) + extra, code)
+    return np.where((code < 0) & (extra >= 0), known_count + extra, code)
 
 
 def _note_unknown(ids: pl.Series, code: Codes, noun: str) -> list[str]:

@@ -37,6 +37,8 @@ class IdTable(NamedTuple):
         """Take a collection of items, or a table of them, as the argument with this name."""
         if given is None or isinstance(given, IdTable):
             return given
+        if isinstance(given, list) and set(map(type, given)) <= {str}:
+            return cls(None, pl.Series("id", given, pl.String))
         table = given if isinstance(given, list) else with_index(given)
         if isinstance(table, nw.DataFrame):
             roles = candidate_roles([str(column) for column in table.columns], f"The table of {name}")

@@ -1,15 +1,16 @@
 """The routes of ``serve``."""
 
 import json
-from collections.abc import Callable
-from functools import cache
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from collections.abc import Callable, Coroutine
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import polars as pl
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.openapi.utils import get_openapi
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
@@ -30,36 +31,43 @@ _MAX_RULES = 1_000
 _QUICK_ROWS = 300
 
 Level = Annotated[float, Query(gt=0, lt=1, description="The level of the intervals.")]
+_LISTS = ("item", "candidates", "exclude", "filter", "max_per")
 _FILTER = "NAME=VALUE or NAME!=VALUE: keep only the items with such features."
 _MAX_PER = "NAME=N: at most N items may share a value of this feature."
 
 
-@cache
-def _repeatable(endpoint: Callable[..., Any]) -> dict[str, bool]:
-    """Return each query parameter of a route, and whether it may be repeated."""
-    routes = [route for route in router.routes if isinstance(route, APIRoute) and route.endpoint is endpoint]
-    (operations,) = get_openapi(title="prefrank", version="1", routes=routes)["paths"].values()
-    schemas = {
-        own["name"]: own["schema"] for each in operations.values() for own in each.get("parameters", ())
-    }
-    return {
-        name: any(option.get("type") == "array" for option in schema.get("anyOf", [schema]))
-        for name, schema in schemas.items()
-    }
-
-
-async def _refuse_unused_parameters(request: Request) -> None:
+class _StrictRoute(APIRoute):
     """FastAPI would ignore an unknown parameter, and all but the last of a repeated one."""
-    known, given = _repeatable(request.scope["endpoint"]), request.query_params
-    for name in given:
-        if name not in known:
-            takes = f"It takes {', '.join(known)}." if known else "It takes nothing in the address."
-            raise HTTPException(422, f"This route has no parameter {quoted(name)}. {takes}")
-        if not known[name] and len(given.getlist(name)) > 1:
-            raise HTTPException(422, f"Give {quoted(name)} once.")
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_strictly(request: Request) -> Response:
+            known, given = self._repeatable, request.query_params
+            for name in given:
+                if name not in known:
+                    takes = f"It takes {', '.join(known)}." if known else "It takes nothing in the address."
+                    raise HTTPException(422, f"This route has no parameter {quoted(name)}. {takes}")
+                if not known[name] and len(given.getlist(name)) > 1:
+                    raise HTTPException(422, f"Give {quoted(name)} once.")
+            return await handle(request)
+
+        return handle_strictly
+
+    @cached_property
+    def _repeatable(self) -> dict[str, bool]:
+        """Each query parameter, and whether it may be repeated."""
+        (operations,) = get_openapi(title="prefrank", version="1", routes=[self])["paths"].values()
+        schemas = {
+            own["name"]: own["schema"] for each in operations.values() for own in each.get("parameters", ())
+        }
+        return {
+            name: any(option.get("type") == "array" for option in schema.get("anyOf", [schema]))
+            for name, schema in schemas.items()
+        }
 
 
-router = APIRouter(dependencies=[Depends(_refuse_unused_parameters)])
+router = APIRouter(route_class=_StrictRoute)
 
 
 class Body(BaseModel):
@@ -73,11 +81,34 @@ class Rules(Body):
     filter: list[str] | None = Field(None, max_length=_MAX_RULES, description=_FILTER)
     max_per: list[str] | None = Field(None, max_length=_MAX_RULES, description=_MAX_PER)
 
+    @classmethod
+    def as_parameters(cls) -> dict[str, Any]:
+        """Describe the fields for OpenAPI as the parameters of an address."""
+        schema = cls.model_json_schema()
+        return {
+            "parameters": [
+                {"name": name, "in": "query", "required": name in schema["required"], "schema": own}
+                | {"description": own["description"]}
+                for name, own in schema["properties"].items()
+            ]
+        }
+
+    @classmethod
+    def in_address(cls, request: Request) -> Self:
+        """FastAPI can do this too, but takes longer over it than a list does."""
+        given = request.query_params
+        try:
+            return cls.model_validate({x: given.getlist(x) if x in _LISTS else given[x] for x in given})
+        except ValidationError as error:
+            raise RequestValidationError(
+                [x | {"loc": ("query", *x["loc"])} for x in error.errors()]
+            ) from None
+
     def request(self) -> "ListRequest":
         from prefrank.personal.lists.request import ListRequest
 
         return ListRequest(
-            **{name: value for name, value in self if name not in ("user", "item", "evidence")}
+            **{name: value for name, value in vars(self).items() if name not in ("user", "item", "evidence")}
         )
 
 
@@ -164,13 +195,13 @@ async def health(request: Request) -> Response:
     return as_json({"status": "ok", "method": model.method, "loaded": model.loaded, "stale": served.is_stale})
 
 
-@router.get("/recommend")
-async def recommend(request: Request, wanted: Annotated[UserQuery, Query()]) -> Response:
+@router.get("/recommend", openapi_extra=UserQuery.as_parameters())
+async def recommend(request: Request) -> Response:
     """A user's best items, as {"items": [{rank, item, score}]}.
 
     An unknown user gets the popular list, with "fallback": "popular".
     """
-    model = _recommender(request)
+    model, wanted = _recommender(request), UserQuery.in_address(request)
     is_quick = model.is_quick(wanted.user, wanted.goal, None)
     return await _answered(is_quick, lambda: model.recommend(wanted.user, None, wanted.request()))
 
@@ -196,16 +227,17 @@ async def recommend_from_evidence(request: Request, wanted: Wanted) -> Response:
     return await _answered(is_coded and model.is_quick(wanted.user, wanted.goal, plain), answer)
 
 
-@router.get("/similar")
-def similar(request: Request, wanted: Annotated[ItemQuery, Query()]) -> Response:
+@router.get("/similar", openapi_extra=ItemQuery.as_parameters())
+def similar(request: Request) -> Response:
     """The items that are most like each of some items, as {"items": [{item, rank, similar, score}]}."""
+    wanted = ItemQuery.in_address(request)
     return as_json(_recommender(request).similar(wanted.item, wanted.request()))
 
 
 @router.post("/similar")
 def similar_by_body(request: Request, wanted: WantedSimilar) -> Response:
     """The same, for rules that are too long for an address."""
-    return similar(request, wanted)
+    return as_json(_recommender(request).similar(wanted.item, wanted.request()))
 
 
 @router.get("/leaderboard")
