@@ -81,6 +81,8 @@ def test_rows_may_be_spelled_as_in_a_file_and_unknown_items_are_named(films):
     strange = [*RATINGS, {"item": "new", "rating": 2}]
     for rows in (strange, [{"movieId": row["item"], "stars": str(row["rating"])} for row in strange]):
         assert films.post("/recommend", json={"evidence": rows}).json() == plain | {"unknown_items": ["new"]}
+    noted = films.post("/recommend", json={"evidence": [row | {"colour": "red"} for row in RATINGS]}).json()
+    assert (noted["items"], 'Not used: "colour"' in noted["notes"][0]) == (plain["items"], True)
     assert films.post("/recommend", json={"evidence": strange[3:]}).json()["fallback"] == "popular"
 
 
@@ -177,6 +179,8 @@ BAD_REQUESTS = [
     ("/recommend?user=u001&top=2&top=3", None, 422, '"top" once'),
     ("/recommend?top=3", {"user": "u001"}, 422, 'no parameter "top"'),
     ("/recommend?user=u001&filter=genre=western", None, 400, "needs the items' features"),
+    ("/recommend", {"user": "u001", "exclude": ["\ud800"]}, 422, "exclude"),
+    ("/recommend", {"evidence": [{"item": "f01", "event": "dislike"}, {"item": "f02"}]}, 400, "event"),
     ("/health?verbose=1", None, 422, "verbose"),
     ("/compare?a=f01&b=f02&user=u001&level=0.5", None, 422, "level"),
     ("/similar?item=nothing", None, 404, "nothing"),

@@ -9,6 +9,7 @@ from functools import partial
 from importlib import import_module
 from itertools import islice
 from types import ModuleType
+from typing import Any
 
 Advance = Callable[[int], None]
 ProgressDisplay = Callable[[str, int], AbstractContextManager[Advance]]
@@ -76,6 +77,20 @@ def held_back() -> Iterator[Callable[[], None]]:
         yield release
     finally:
         _held.reset(token)
+
+
+@contextmanager
+def collected_messages() -> Iterator[list[str]]:
+    """Give no notes or warnings meanwhile. Yield a list that has their texts afterwards, even in silence."""
+    held: list[Any] = []
+    texts: list[str] = []
+    tokens = _held.set(held), _silenced.set(False)
+    try:
+        yield texts
+    finally:
+        _held.reset(tokens[0])
+        _silenced.reset(tokens[1])
+        texts += [message.args[0] for message in held]
 
 
 @contextmanager

@@ -66,7 +66,11 @@ class Recommender:
         """Read one person's rows, in whatever form ``read`` takes."""
         if any(row.get("user") != rows[0].get("user") for row in rows):
             raise PrefrankError("The evidence is that of several users. Send a request for each.")
-        return Reader(duplicates="last", family="personal").evidence([row | {"user": "new"} for row in rows])
+        # The reader drops a guessed column that has gaps, and a dislike would then count as a like.
+        columns = {"event": "event"} if any("event" in row for row in rows) else None
+        return Reader(columns, duplicates="last", family="personal").evidence(
+            [row | {"user": "new"} for row in rows]
+        )
 
     def recommend(self, user: str | None, evidence: Evidence | None, request: ListRequest) -> dict[str, Any]:
         """Return ``items``, with any ``fallback``, ``unknown_items`` and ``idle_filters``."""

@@ -1,6 +1,7 @@
 """The routes of ``serve``."""
 
 import json
+import re
 from collections.abc import Callable, Coroutine
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
@@ -14,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
-from prefrank.core.messages import PrefrankError, quoted
+from prefrank.core.messages import PrefrankError, collected_messages, quoted
 from prefrank.server.api.served import Served, Warm
 from prefrank.server.guard import as_json
 
@@ -32,6 +33,7 @@ _QUICK_ROWS = 300
 
 Level = Annotated[float, Query(gt=0, lt=1, description="The level of the intervals.")]
 _LISTS = ("item", "candidates", "exclude", "filter", "max_per")
+_OF_UNUSED_FIELDS = re.compile("Not used:|is not used|does not use|fitted without")
 _FILTER = "NAME=VALUE or NAME!=VALUE: keep only the items with such features."
 _MAX_PER = "NAME=N: at most N items may share a value of this feature."
 
@@ -71,7 +73,8 @@ router = APIRouter(route_class=_StrictRoute)
 
 
 class Body(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    # Any bound on a text makes Pydantic refuse half a character, which no table can hold.
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, str_min_length=0)
 
 
 class Rules(Body):
@@ -210,7 +213,7 @@ async def recommend(request: Request) -> Response:
 async def recommend_from_evidence(request: Request, wanted: Wanted) -> Response:
     """The same, for a visitor or for a known user with newer rows. Nothing is stored.
 
-    Items that the model does not know are listed as "unknown_items".
+    Items that the model does not know are listed as "unknown_items", and "notes" name any unused fields.
     """
     model, rows = _recommender(request), wanted.evidence
     if rows is None and wanted.user is None:
@@ -220,8 +223,11 @@ async def recommend_from_evidence(request: Request, wanted: Wanted) -> Response:
     plain = model.plain_rows(rows) if rows and len(rows) <= _QUICK_ROWS else None
 
     def answer() -> dict[str, Any]:
-        evidence = model.read_rows(_checked(rows)) if rows and plain is None else plain
-        return model.recommend(wanted.user, evidence, wanted.request())
+        with collected_messages() as messages:
+            evidence = model.read_rows(_checked(rows)) if rows and plain is None else plain
+            content = model.recommend(wanted.user, evidence, wanted.request())
+        notes = [text for text in messages if _OF_UNUSED_FIELDS.search(text)]
+        return content | ({"notes": notes} if notes else {})
 
     is_coded = plain is not None or not rows
     return await _answered(is_coded and model.is_quick(wanted.user, wanted.goal, plain), answer)
@@ -295,7 +301,10 @@ def compare(
         raise HTTPException(422, 'This is a leaderboard, which is the same for everybody. Leave out "user".')
     if unknown := [item for item in (a, b) if model.board.posterior.items.find([item])[0] < 0]:
         raise HTTPException(404, f"The model has no item {quoted(unknown[0])}. Check its spelling and case.")
-    return _with_tables(vars(model.board.compare(a, b, level=level, advantage=advantage, category=category)))
+    matchup = vars(model.board.compare(a, b, level=level, advantage=advantage, category=category))
+    return _with_tables(
+        {key: x for key, x in matchup.items() if x is not None or not key.startswith("mean_")}
+    )
 
 
 @router.post("/simulate")
