@@ -50,6 +50,9 @@ GENRES = {
 }
 NOUNS = ("Abacus", "Bellringer", "Cartographer", "Dovecote", "Ferryman", "Glassblower")
 NOUNS += ("Haberdasher", "Inkwell", "Lamplighter", "Metronome", "Orchard", "Weathervane")
+CATEGORIES = {"tea": "loose tea", "coffee": "coffee beans", "mugs": "mug", "pots": "teapot"}
+CATEGORIES |= {"linen": "tea towel", "trays": "serving tray"}
+STYLES = ("Harbour", "Meadow", "Copper", "Juniper", "Ember", "Willow", "Slate", "Saffron", "Fern", "Tide")
 
 
 def arena(random):
@@ -164,8 +167,38 @@ def events(random):
             yield f"v{user + 1:03}", f"f{seen[-1] + 1:02}", day
 
 
+def products(random):
+    """A shop's 60 products: ten styles in each of six categories. Every seventh is out of stock."""
+    yield "sku", "title", "category", "in_stock"
+    for number, (style, (category, noun)) in enumerate(product(STYLES, CATEGORIES.items())):
+        yield f"P{number + 1:02}", f"{style} {noun}", category, "no" if number % 7 == 3 else "yes"
+
+
+def shop(random):
+    """A year of 200 customers. They keep to a few styles, buy tea and coffee again, and return a little."""
+    count = len(STYLES) * len(CATEGORIES)
+    style, category = np.divmod(np.arange(count), len(CATEGORIES))
+    rows, sessions = [], iter(range(1000, 10_000))
+    for customer in range(200):
+        taste = np.exp(random.normal(0, 1.5, len(STYLES))[style] + random.normal(0, 0.5, count))
+        bought, viewed = np.zeros(count), np.zeros(count)
+        for day in np.sort(random.choice(365, size=random.integers(3, 10), replace=False)):
+            appeal = taste * np.where(category < 2, 1 + 4 * bought, bought == 0) * (1 + 3 * viewed)
+            visit = date(2024, 1, 1) + timedelta(days=int(day)), f"C{customer + 1:03}", f"S{next(sessions)}"
+            for item in random.choice(count, size=3, replace=False, p=appeal / appeal.sum()):
+                sku, is_bought = (
+                    f"P{item + 1:02}",
+                    random.random() < 0.4 + 0.4 * (viewed[item] + bought[item] > 0),
+                )
+                rows.append((*visit, sku, "purchase" if is_bought else "view"))
+                bought[item], viewed[item] = bought[item] + is_bought, not is_bought
+                if is_bought and category[item] >= 2 and random.random() < 0.05:
+                    rows.append((visit[0] + timedelta(days=5), visit[1], f"S{next(sessions)}", sku, "return"))
+    return [("date", "customer_id", "session_id", "sku", "event_type"), *sorted(rows)]
+
+
 def main(folder):
-    makers = arena, votes, league, jury, duels, events
+    makers = arena, votes, league, jury, duels, events, products, shop
     tables = {make.__name__: make(np.random.default_rng(1)) for make in makers}
     tables |= zip(("ratings", "new-users", "titles"), films(np.random.default_rng(1)), strict=True)
     tables |= zip(("films", "new-films"), features(np.random.default_rng(1)), strict=True)
