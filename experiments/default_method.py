@@ -1,6 +1,6 @@
 """The accuracy of ordinal-factors at its defaults, on held-out data.
 
-Usage: python -m experiments.default_method [tables] [others] [cars] [newcomers] [calibration]
+Usage: python -m experiments.default_method [tables] [others] [cars] [newcomers] [calibration] [sweeps]
 """
 
 import sys
@@ -19,7 +19,7 @@ from experiments.completion_protocol import (
     scores_of,
 )
 from prefrank.core.messages import silenced
-from prefrank.core.methods import METHODS
+from prefrank.core.methods import METHODS, method_class
 from prefrank.evaluation.splits import hold_out
 
 SPLITS = range(5)
@@ -54,11 +54,29 @@ def tables():
 
 def others():
     names = [name for name, entry in METHODS.items() if entry.family == "personal"]
+    names = [name for name in names if pr.Ratings in method_class(name).takes]
     for title, ratings in other_ratings().items():
         table = pr.evaluate(ratings, names, test=0.3).table()
         print_table(
             title, ["method", "tau"], [[name, f"{tau:.4f}"] for name, tau in table["method", "tau"].rows()]
         )
+
+
+def sweeps():
+    """Show on validation data what more sweeps would add."""
+    ratings = movielens()
+    splits = {f"Table 1, split {seed}": paper_split(ratings, seed) for seed in (0, 1)}
+    parts = {name: (split.train, split.validation) for name, split in splits.items()}
+    for name, whole in (other_ratings() | {"MovieLens-1M": ratings}).items():
+        rng = np.random.default_rng(0)
+        parts[name] = hold_out(hold_out(whole, "random", 0.3, rng)[0], "random", 0.15, rng)
+
+    def tau(count, train, validation):
+        scores = scores_of(pr.OrdinalFactors(sweeps=count).fit(train), validation)
+        return f"{metrics_of_scores(validation, scores)['tau']:.4f}"
+
+    rows = [[count, *(tau(count, *part) for part in parts.values())] for count in (30, 40, 70)]
+    print_table("Validation tau", ["sweeps", *parts], rows)
 
 
 def cars():
@@ -115,7 +133,7 @@ def calibration():
 
 
 if __name__ == "__main__":
-    steps = {step.__name__: step for step in (tables, others, cars, newcomers, calibration)}
+    steps = {step.__name__: step for step in (tables, others, cars, newcomers, calibration, sweeps)}
     with silenced():
         for name in sys.argv[1:] or steps:
             steps[name]()

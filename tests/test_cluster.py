@@ -175,7 +175,7 @@ def test_a_fit_on_the_cluster_is_saved_as_a_whole_model_like_the_local_one(saved
         assert getattr(saved.history.crowd, name) == pytest.approx(
             getattr(local.history.crowd, name), abs=1e-9
         )
-    ours, theirs = (each.scorer.histories @ each.scorer.pattern.taken.T for each in (saved, local))
+    ours, theirs = (each.scorer.histories @ each.scorer.pattern.outputs.T for each in (saved, local))
     assert np.abs(ours - theirs).max() < 1e-3 * theirs.max()
     assert saved.recommend_new(train.filter(user="u1100")).equals(saved.recommend(["u1100"]))
 

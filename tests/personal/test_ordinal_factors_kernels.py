@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 from prefrank.numerics.products_kernels import inner_products, item_columns
 from prefrank.numerics.threads import computing
 from prefrank.personal.methods.ordinal_factors import pattern, rows
-from prefrank.personal.methods.ordinal_factors.priors import Moments
+from prefrank.personal.methods.ordinal_factors.priors import DrawMoments
 from prefrank.personal.methods.ordinal_factors.rows import (
     CellRows,
     Regression,
@@ -108,6 +108,8 @@ def test_the_product_with_the_pattern_equals_that_of_dense_matrices(width, monke
 
 def test_moments_add_up_and_rotate_as_their_draws_do():
     features, draw, rotation = np.random.default_rng(0).standard_normal((3, 6, 6))
-    found = (Moments.of(features[:2], draw[:2]) + Moments.of(features[2:], draw[2:])).rotated(rotation)
-    for name, expected in vars(Moments.of(features, draw @ rotation)).items():
+    found = (DrawMoments.of(features[:2], draw[:2]) + DrawMoments.of(features[2:], draw[2:])).rotated(
+        rotation
+    )
+    for name, expected in vars(DrawMoments.of(features, draw @ rotation)).items():
         assert getattr(found, name) == pytest.approx(expected)

@@ -17,13 +17,13 @@ from prefrank.evidence import Ratings
 from prefrank.numerics.threads import computing
 from prefrank.personal.methods.ordinal_factors.cells import Cells, cells_of
 from prefrank.personal.methods.ordinal_factors.pattern import Pattern
-from prefrank.personal.methods.ordinal_factors.priors import Moments
+from prefrank.personal.methods.ordinal_factors.priors import DrawMoments
 from prefrank.personal.methods.ordinal_factors.rows import Regression, regress_grams
 from prefrank.personal.methods.ordinal_factors.users import LocalUsers, UserStep, first_draw
 
 _BYTES_OF_A_CELL = 12
 
-_Draw = tuple[Floats, Moments]
+_Draw = tuple[Floats, DrawMoments]
 
 
 @dataclass(frozen=True)
@@ -72,11 +72,11 @@ class ClusterUsers:
         self._draws: list[Future] = []
         self._grams: Singles = np.empty((0, 0, 0), dtype=np.float32)
 
-    def start(self, size: int, rng: np.random.Generator) -> Moments:
+    def start(self, size: int, rng: np.random.Generator) -> DrawMoments:
         self._draws = self._tasks.each(_started, self._blocks, size, self._seeds(rng))
         return self._summed()
 
-    def move(self, step: UserStep, rng: np.random.Generator) -> Moments:
+    def move(self, step: UserStep, rng: np.random.Generator) -> DrawMoments:
         # The kernels read the items in single precision, and the scheduler keeps every step.
         shared = self._tasks.shared(replace(step, items=step.items.astype(np.float32)))
         self._draws = self._tasks.each(_moved, self._blocks, self._draws, shared, self._seeds(rng))
@@ -85,8 +85,10 @@ class ClusterUsers:
     def regress_items(self, regression: Regression, means: Floats, draws: Floats, normals: Floats) -> float:
         return regress_grams(self._grams, regression, means, draws, normals)
 
-    def _summed(self) -> Moments:
-        sums: tuple[Moments, Singles] = self._tasks.total(self._tasks.each(_sums, self._blocks, self._draws))
+    def _summed(self) -> DrawMoments:
+        sums: tuple[DrawMoments, Singles] = self._tasks.total(
+            self._tasks.each(_sums, self._blocks, self._draws)
+        )
         moments, self._grams = sums
         return moments
 
@@ -130,5 +132,5 @@ def _moved(block: _Block, earlier: _Draw, step: UserStep, seed: int) -> _Draw:
         return draw, block.users.moments(draw)
 
 
-def _sums(block: _Block, draw: _Draw) -> tuple[Moments, Singles]:
+def _sums(block: _Block, draw: _Draw) -> tuple[DrawMoments, Singles]:
     return draw[1], block.users.item_rows(draw[0]).grams()

@@ -27,7 +27,7 @@ class Sample:
     """What the units or the rows are, in the plural."""
 
 
-class Lead(NamedTuple):
+class PairedLead(NamedTuple):
     """A mean difference with its interval, which is unbounded if there is only one unit to judge by."""
 
     mean: float
@@ -35,7 +35,7 @@ class Lead(NamedTuple):
     high: float
 
 
-def paired_lead(first: Sequence[Sample], second: Sequence[Sample], held_share: float) -> Lead:
+def paired_lead(first: Sequence[Sample], second: Sequence[Sample], held_share: float) -> PairedLead:
     """Return how far the first method's values lie above the second's, as a mean over the splits.
 
     Splits draw on the same evidence, so more of them narrow the interval only until all of it has been held
@@ -59,6 +59,6 @@ def paired_lead(first: Sequence[Sample], second: Sequence[Sample], held_share: f
         variance = float(of_a_game) / count * (held_share + (1 - held_share) / len(first))
     mean = float(np.mean(means))
     if count < 2:
-        return Lead(mean, -np.inf, np.inf)
+        return PairedLead(mean, -np.inf, np.inf)
     reach = float(stdtrit(count - 1, (1 + LEVEL) / 2) * np.sqrt(variance * count / (count - 1)))
-    return Lead(mean, mean - reach, mean + reach)
+    return PairedLead(mean, mean - reach, mean + reach)

@@ -23,7 +23,7 @@ from prefrank.leaderboard.terms.rows import Rows
 from prefrank.numerics.groups import group_starts
 from prefrank.personal.event_types import roles_of_rows
 from prefrank.personal.history import Crowd, History
-from prefrank.personal.merging import merged, packed
+from prefrank.personal.merging import merged, packed, row_arrays
 from prefrank.personal.methods.base import PersonalMethod
 from prefrank.personal.methods.item_mean import ItemMean, ItemMeanScorer
 from prefrank.personal.popularity import has_clock
@@ -219,10 +219,7 @@ def _as_fitted(train: Timed, protocol: Protocol) -> Timed:
         return train
     if isinstance(train, Ratings):
         return replace(train, time=None)
-    columns = {
-        name: x for name in ("item", "weight", "type", "basket") if (x := getattr(train, name)) is not None
-    }
-    return cast(Timed, packed(train, train.user, columns))
+    return cast(Timed, packed(train, train.user, row_arrays(replace(train, time=None))))
 
 
 def _on_times(train: Events | Ratings, protocol: Protocol) -> str:

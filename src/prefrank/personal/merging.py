@@ -136,8 +136,14 @@ def _typed_like(evidence: ByUser, other: ByUser) -> ByUser:
     )
 
 
+def row_arrays(evidence: ByUser) -> RowArrays:
+    """Return the columns that the evidence has, apart from its users."""
+    columns = {name: getattr(evidence, name) for name in _COLUMNS[evidence.kind]}
+    return {name: column for name, column in columns.items() if column is not None}
+
+
 def _unpacked(evidence: ByUser) -> tuple[Offsets, RowArrays]:
-    columns = {name: x for name in _COLUMNS[evidence.kind] if (x := getattr(evidence, name)) is not None}
+    columns = row_arrays(evidence)
     if isinstance(evidence, Comparisons):
         assert evidence.user is not None
         return group_starts(evidence.user, len(users_of(evidence))), columns

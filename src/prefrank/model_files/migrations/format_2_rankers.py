@@ -12,6 +12,10 @@ _DROPPED = {
     "ordinal-factors/pattern": ("degree_damping", "largest_feature"),
     "ordinal-factors/items": ("constants",),
 }
+_RENAMED = {
+    "ease/scorer": {"pool": "regressed"},
+    "ordinal-factors/pattern": {"given": "inputs", "taken": "outputs"},
+}
 
 
 def migrated(root: Part) -> Part:
@@ -23,10 +27,8 @@ def migrated(root: Part) -> Part:
         scorer = Part(
             "popular/scorer", {"method": method, "user_count": own["user_count"], "shares": own["means"]}
         )
-    if method.tag == "ease":
-        scorer.fields["regressed"] = scorer.fields.pop("pool")
-        if scorer.fields["asking"].tag == "events":
-            scorer.fields["asking"] = _each_item_once(scorer.fields["asking"].fields)
+    if method.tag == "ease" and scorer.fields["asking"].tag == "events":
+        scorer.fields["asking"] = _each_item_once(scorer.fields["asking"].fields)
     evidence = fields.pop("evidence", None) or scorer.fields.get("asking") or _only_who_met_what(old)
     return Part(
         "ranker",
@@ -37,8 +39,11 @@ def migrated(root: Part) -> Part:
 def _with_current_fields(part: Part) -> Part:
     if part.tag == "sequence/scorer":
         return _to_be_fitted_again(part.fields)
-    dropped = _DROPPED.get(part.tag, ())
-    return Part(part.tag, {name: value for name, value in part.fields.items() if name not in dropped})
+    dropped, renamed = _DROPPED.get(part.tag, ()), _RENAMED.get(part.tag, {})
+    return Part(
+        part.tag,
+        {renamed.get(name, name): value for name, value in part.fields.items() if name not in dropped},
+    )
 
 
 def _to_be_fitted_again(scorer: dict[str, Any]) -> Part:

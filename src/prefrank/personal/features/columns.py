@@ -12,8 +12,11 @@ from prefrank.core.messages import counted, quoted, warn
 from prefrank.core.stored import Stored, require, seal
 from prefrank.personal.features.attributes import tag_rows
 
+# The commonest tags or words are kept, which bounds the size of a saved model.
 MAX_TAGS = 20_000
 
+# These are rules of thumb, not tuned. A few bends suit a price or a year, and a few stray cells, such as
+# "unknown", should not change what a column is taken for.
 _KNOTS = 8
 _SHARE_OF_NUMBERS = 0.9
 _SHARE_OF_DISTINCT_TITLES = 0.8
@@ -29,7 +32,7 @@ Kind = Literal["number", "year", "tags", "words"]
 
 
 @dataclass(frozen=True, eq=False)
-class Column(Stored, tag="features/column"):
+class TextColumn(Stored, tag="features/column"):
     """Each of a column's ``tags`` or words gets an indicator.
 
     A number is shared between its two nearest ``knots``. They are quantiles, so neither its unit nor an
@@ -50,7 +53,7 @@ class Column(Stored, tag="features/column"):
         require(self.width > (self.kind in ("number", "year")), "a feature has no values")
 
     @classmethod
-    def learnt(cls, cells: pl.Series) -> "Column | None":
+    def learnt(cls, cells: pl.Series) -> "TextColumn | None":
         """Decide what a column holds. Return None if no two rows could be compared by it."""
         is_list, cells = cells.dtype == pl.List, _as_text(cells)
         present = cells.drop_nulls()

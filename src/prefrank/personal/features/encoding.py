@@ -14,7 +14,7 @@ from prefrank.core.stored import Stored, require, seal, seal_starts
 from prefrank.evidence import Ids
 from prefrank.evidence.features import Features
 from prefrank.numerics.subspace import leading_directions
-from prefrank.personal.features.columns import Column
+from prefrank.personal.features.columns import TextColumn
 from prefrank.personal.features.vectors import VectorColumn
 
 # The dense features are this many principal components. The others only make those accurate.
@@ -31,7 +31,7 @@ class Encoding(Stored, tag="features/encoding"):
     the leading principal components, scaled so that a row's mean squared length is 1.
     """
 
-    columns: tuple[Column | VectorColumn, ...]
+    columns: tuple[TextColumn | VectorColumn, ...]
     positions: tuple[int, ...]
     """Where each column stood among the file's ``file_width`` features, for a file without a header."""
     file_width: int
@@ -51,9 +51,8 @@ class Encoding(Stored, tag="features/encoding"):
     def learnt(cls, features: Features, fitted: Flags, noun: str) -> Self:
         """Learn from the flagged rows, and say how each column is read."""
         cells = features.cells.filter(fitted)
-        found = {
-            at: column for at, own in enumerate(cells) if (column := _learnt_column(own, features.source))
-        }
+        learnt = [_learnt_column(own, features.source) for own in cells]
+        found = {at: column for at, column in enumerate(learnt) if column is not None}
         if not found:
             raise PrefrankError(
                 f"{features.source} has no feature by which two {noun}s could be compared. Give a column of "
@@ -108,8 +107,8 @@ class Encoding(Stored, tag="features/encoding"):
         return csr_array(hstack(blocks, format="csr"))
 
 
-def _learnt_column(cells: pl.Series, source: str) -> Column | VectorColumn | None:
-    return VectorColumn.learnt(cells, source) if VectorColumn.suits(cells) else Column.learnt(cells)
+def _learnt_column(cells: pl.Series, source: str) -> TextColumn | VectorColumn | None:
+    return VectorColumn.learnt(cells, source) if VectorColumn.suits(cells) else TextColumn.learnt(cells)
 
 
 def _principal_axes(rows: csr_array) -> Floats:

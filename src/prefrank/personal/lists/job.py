@@ -15,7 +15,7 @@ from prefrank.core.spelling import option
 from prefrank.numerics.threads import map_blocks, spans
 from prefrank.personal.history import Catalogue, History
 from prefrank.personal.lists.reasons import as_lists, reasons
-from prefrank.personal.lists.top import Lists, Rules, Scores, top_lists
+from prefrank.personal.lists.top import Rules, Scores, TopLists, top_lists
 from prefrank.personal.merging import joined
 from prefrank.personal.scorer import Goal, Query, Scorer
 
@@ -53,14 +53,16 @@ class RankingJob:
         """Return what the scorer is asked for these users."""
         return Query(users.copy(), self.rules, self.catalogue, top or self.top, self.goal)
 
-    def lists(self, users: Codes) -> Lists:
+    def lists(self, users: Codes) -> TopLists:
         """Return the lists of these users, as arrays."""
         is_known = users < len(self.history.users)
         personal = top_lists(self._personal_scores, users[is_known], self.rules, self.top)
         if is_known.all():
             return personal
         popular = top_lists(self._popular_scores, users[~is_known], self.rules, self.top)
-        return Lists.interleaved((np.flatnonzero(is_known), personal), (np.flatnonzero(~is_known), popular))
+        return TopLists.interleaved(
+            (np.flatnonzero(is_known), personal), (np.flatnonzero(~is_known), popular)
+        )
 
     def table(self, users: Codes) -> pl.DataFrame:
         """Return the rows of output for these users."""

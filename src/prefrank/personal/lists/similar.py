@@ -9,7 +9,7 @@ from prefrank.core.arrays import Codes
 from prefrank.core.messages import PrefrankError, note, some_of, warn
 from prefrank.numerics.threads import map_blocks, spans
 from prefrank.personal.lists.request import CodedRules, ListRequest, as_ids, coded_rules
-from prefrank.personal.lists.top import Lists, Scores, top_lists
+from prefrank.personal.lists.top import Scores, TopLists, top_lists
 from prefrank.personal.model import PersonalModel
 
 _ITEMS_IN_A_BLOCK = 16
@@ -32,7 +32,7 @@ def similar_table(model: PersonalModel, items: object, request: ListRequest) -> 
     return pl.DataFrame(rows | {"score": lists.score})
 
 
-def similar_lists(model: PersonalModel, items: Codes, coded: CodedRules, request: ListRequest) -> Lists:
+def similar_lists(model: PersonalModel, items: Codes, coded: CodedRules, request: ListRequest) -> TopLists:
     """Return the list of each item. It is empty if nothing is known of the item."""
     rules, known = coded.rules, len(model.history.items)
 
@@ -43,11 +43,11 @@ def similar_lists(model: PersonalModel, items: Codes, coded: CodedRules, request
         wanted[np.arange(len(items)), items] = False
         return Scores(likeness, wanted)
 
-    def of_block(block: slice) -> Lists:
+    def of_block(block: slice) -> TopLists:
         return top_lists(score, items[block], rules, request.length(known))
 
     blocks, rows = spans(len(items), _ITEMS_IN_A_BLOCK) or [slice(0)], np.arange(len(items))
-    return Lists.interleaved(
+    return TopLists.interleaved(
         *zip((rows[block] for block in blocks), map_blocks(of_block, blocks), strict=True)
     )
 

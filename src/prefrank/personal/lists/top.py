@@ -60,7 +60,7 @@ class Scores(NamedTuple):
     item: Codes | None = None
 
 
-class Lists(NamedTuple):
+class TopLists(NamedTuple):
     """Lists end to end, each with its best item first. ``row`` is the position of a list's owner."""
 
     row: Codes
@@ -73,7 +73,7 @@ class Lists(NamedTuple):
         return np.arange(len(self.row)) - np.searchsorted(self.row, self.row)
 
     @classmethod
-    def interleaved(cls, *parts: tuple[Offsets, "Lists"]) -> "Lists":
+    def interleaved(cls, *parts: tuple[Offsets, "TopLists"]) -> "TopLists":
         """Merge the lists of several sets of owners, each given with its owners' positions among all."""
         columns = zip(*((rows[part.row].astype(np.int32), *part[1:]) for rows, part in parts), strict=True)
         row, item, score = map(np.concatenate, columns)
@@ -81,28 +81,28 @@ class Lists(NamedTuple):
         return cls(row[order], item[order], score[order])
 
 
-def top_lists(score: Callable[[Codes, int], Scores], owners: Codes, rules: Rules, top: int) -> Lists:
+def top_lists(score: Callable[[Codes, int], Scores], owners: Codes, rules: Rules, top: int) -> TopLists:
     """Return the best ``top`` items that the rules leave to each owner.
 
     ``score(owners, depth)`` must flag only what the rules allow, and be right for each row's best ``depth``.
     """
     width = len(rules.allowed)
 
-    def at_depth(owners: Codes, depth: int) -> Lists:
+    def at_depth(owners: Codes, depth: int) -> TopLists:
         value, wanted, item = score(owners, depth)
         item = np.empty((0, 0), np.int32) if item is None else item
-        lists = Lists(*best_of_each_row(value, wanted, item, rules.tie_place, min(depth, value.shape[1])))
+        lists = TopLists(*best_of_each_row(value, wanted, item, rules.tie_place, min(depth, value.shape[1])))
         if rules.caps is None:
             return lists
         keep = within_caps(lists.row, lists.item, *rules.caps, top)
         found, kept = (np.bincount(row, minlength=len(owners)) for row in (lists.row, lists.row[keep]))
         ran_out = (kept < top) & (found == depth) & (depth < width)
-        done = Lists(*(column[keep & ~ran_out[lists.row]] for column in lists))
+        done = TopLists(*(column[keep & ~ran_out[lists.row]] for column in lists))
         if not ran_out.any():
             return done
         deeper = at_depth(owners[ran_out], min(_DEEPENING * depth, width))
-        return Lists.interleaved((np.arange(len(owners)), done), (np.flatnonzero(ran_out), deeper))
+        return TopLists.interleaved((np.arange(len(owners)), done), (np.flatnonzero(ran_out), deeper))
 
     if not len(owners):
-        return Lists(owners, owners, np.empty(0))
+        return TopLists(owners, owners, np.empty(0))
     return at_depth(owners, min(top if rules.caps is None else _DEEPENING * top, width))

@@ -72,12 +72,12 @@ class _StrictRoute(APIRoute):
 router = APIRouter(route_class=_StrictRoute)
 
 
-class Body(BaseModel):
+class StrictFields(BaseModel):
     # Any bound on a text makes Pydantic refuse half a character, which no table can hold.
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, str_min_length=0)
 
 
-class Rules(Body):
+class ListFields(StrictFields):
     top: int = Field(10, ge=1, le=MAX_TOP, description=f"How many items, up to {MAX_TOP:,}.")
     candidates: list[str] | None = Field(None, max_length=MAX_ROWS, description="Rank only these items.")
     exclude: list[str] | None = Field(None, max_length=MAX_ROWS, description="Leave these items out.")
@@ -115,7 +115,7 @@ class Rules(Body):
         )
 
 
-class PostedRules(Rules):
+class PostedFields(ListFields):
     top: int = Field(10, ge=1, le=MAX_TOP, strict=True, description=f"How many items, up to {MAX_TOP:,}.")
 
     @field_validator("filter", "max_per", mode="before")
@@ -130,7 +130,7 @@ class PostedRules(Rules):
         ]
 
 
-class PersonalRules(Rules):
+class PersonalFields(ListFields):
     goal: Literal["like", "next"] = Field(
         "like", description="What the user would rate highest, or will pick up and like."
     )
@@ -138,11 +138,11 @@ class PersonalRules(Rules):
     why: bool = Field(False, description='Add "because": the user\'s own items that did most for each row.')
 
 
-class UserQuery(PersonalRules):
+class UserQuery(PersonalFields):
     user: str = Field(description="The user's id.")
 
 
-class Wanted(PostedRules, PersonalRules):
+class Wanted(PostedFields, PersonalFields):
     user: str | None = Field(None, description="A user whose rows in the model are added to the evidence.")
     evidence: list[dict[str, Any]] | None = Field(
         None,
@@ -151,18 +151,18 @@ class Wanted(PostedRules, PersonalRules):
     )
 
 
-class ItemQuery(Rules):
+class ItemQuery(ListFields):
     item: list[str] = Field(min_length=1, max_length=_MAX_SIMILAR, description="One or more items.")
 
 
-class WantedSimilar(PostedRules, ItemQuery):
+class WantedSimilar(PostedFields, ItemQuery):
     @field_validator("item", mode="before")
     @classmethod
     def _as_a_list(cls, item: object) -> object:
         return item if isinstance(item, list) else [item]
 
 
-class Fixtures(Body):
+class Fixtures(StrictFields):
     fixtures: list[dict[str, Any] | list[Any]] = Field(
         min_length=1,
         max_length=MAX_ROWS,

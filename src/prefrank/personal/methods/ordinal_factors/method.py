@@ -21,8 +21,10 @@ from prefrank.personal.methods.sequence.scorer import ChoiceScorer
 from prefrank.personal.scorer import Scorer
 
 # A game says much less than a rating about the value behind it, so the chain moves more slowly.
-_SWEEPS_FOR_A_GAME = 6
+_SWEEPS_FOR_A_GAME = 10
+# Given features have a mean squared length of 1 in all, and each learnt one has that variance by itself.
 _FEATURE_SCALE = 3.0
+# Normal scores have nearly their full spread from about this many ratings on.
 _LONGEST_SHORT_HISTORY = 30.0
 
 
@@ -53,7 +55,8 @@ class OrdinalFactors(PersonalMethod):
     grid: ClassVar = {"factors": (10, 22, 46)}
 
     factors: int = setting(22, "Latent factors, up to two for every five items.", at_least=1, at_most=256)
-    sweeps: int = setting(70, "Sweeps of the sampler; comparisons get six times as many.", at_least=1)
+    # On validation data, 70 sweeps add less than 0.001 to tau: python -m experiments.default_method sweeps.
+    sweeps: int = setting(40, "Sweeps of the sampler; comparisons get ten times as many.", at_least=1)
     fit_next: bool = setting(
         False, "Fit the goal next now, and save it, where it would be fitted on first use."
     )

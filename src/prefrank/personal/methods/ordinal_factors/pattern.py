@@ -15,21 +15,28 @@ from prefrank.numerics.products_kernels import item_columns
 from prefrank.numerics.subspace import leading_directions
 from prefrank.numerics.threads import run_blocks, spans
 from prefrank.numerics.vectors import aligned_zeros
+from prefrank.personal.low_rank_ease import ease_outputs
 from prefrank.personal.methods.ordinal_factors.pattern_kernels import PANEL, add_gram_product
 
 Total = Callable[..., Any]
 """``total(function, *arguments)`` adds up ``function(met, *arguments)`` over all the blocks of users."""
 
+# The values here were chosen on validation splits of MovieLens and Jester. Of the directions that are kept,
+# the first few also describe users and items to the priors.
 _DIRECTIONS = 96
 _FEATURE_DIRECTIONS = 24
+# These only make the kept directions accurate.
 _SPARE_DIRECTIONS = 16
 _POWER_STEPS = 7
+# Added to the counts of an item and of a user, since a direction found from few rows is mostly noise.
 _ITEM_DAMPING = 60
 _DEGREE_DAMPING = 5
+# The kernel features φ: the items that anchor them, their number, their reach and their weight.
 _LANDMARKS = 600
 _NEIGHBOURHOODS = 96
 _KERNEL_SHARPNESS = 3
 _NEIGHBOURHOOD_WEIGHT = 3
+# A standardised feature is clipped here, so that one odd user cannot steer the priors.
 _MAX_FEATURE = 5
 _USERS_IN_A_SUM = 16_384
 
@@ -38,39 +45,39 @@ _USERS_IN_A_SUM = 16_384
 class Pattern(Stored, tag="ordinal-factors/pattern"):
     """The leading directions of the 0/1 matrix of users by items.
 
-    A user's history is the sum of the ``given`` rows of their items. Its product with an item's ``taken``
+    A user's history is the sum of the ``inputs`` rows of their items. Its product with an item's ``outputs``
     row says how likely they are to pick that item up. ``centre`` and ``spread`` standardise users' features.
     """
 
-    given: Singles
-    taken: Singles
+    inputs: Singles
+    outputs: Singles
     centre: Floats
     spread: Floats
     feature_scale: float = 1.0
     """The weight of the features that were given for the users, beside those that are learnt here."""
 
     def __post_init__(self) -> None:
-        seal(self.given, "given", np.float32, (None, None))
-        seal(self.taken, "taken", np.float32, self.given.shape)
+        seal(self.inputs, "inputs", np.float32, (None, None))
+        seal(self.outputs, "outputs", np.float32, self.inputs.shape)
         seal(self.centre, "centre", np.float64, (None,))
-        require(0 < len(self.centre) <= self.given.shape[1] + 1, "the features do not fit the directions")
+        require(0 < len(self.centre) <= self.inputs.shape[1] + 1, "the features do not fit the directions")
         seal(self.spread, "spread", np.float64, self.centre.shape)
 
     @cached_property
     def columns(self) -> Singles:
-        """``taken``, laid out for ``inner_products``."""
-        return item_columns(self.taken)
+        """``outputs``, laid out for ``inner_products``."""
+        return item_columns(self.outputs)
 
     def with_items(self, position: Codes, count: int) -> "Pattern":
         """Return the pattern over more items, among which ours are at ``position``."""
-        given, taken = (np.zeros((count, self.given.shape[1]), dtype=np.float32) for _ in range(2))
-        given[position], taken[position] = self.given, self.taken
-        return replace(self, given=given, taken=taken)
+        inputs, outputs = (np.zeros((count, self.inputs.shape[1]), dtype=np.float32) for _ in range(2))
+        inputs[position], outputs[position] = self.inputs, self.outputs
+        return replace(self, inputs=inputs, outputs=outputs)
 
     def user_features(self, met: csr_array, given: Floats | None = None) -> Floats:
         """Describe each user by their items' mean position, their number, a constant, and what was given."""
         degree = np.diff(met.indptr)[:, None]
-        raw = _raw_user_features(met, self.given[:, : len(self.centre) - 1])
+        raw = _raw_user_features(met, self.inputs[:, : len(self.centre) - 1])
         features = _standardised(raw, self.centre, self.spread)
         # The mean of a few items is mostly noise.
         features[:, :-2] *= degree / (degree + _DEGREE_DAMPING)
@@ -88,13 +95,10 @@ def learn_pattern(
     item_scale = np.power(item_degree[:, None] + _ITEM_DAMPING, -0.5, dtype=np.float64)
     vectors, strengths, floor = _leading_directions(total, shape, item_scale, rng)
 
-    # A ridge regression of each item on all the others (EASE; Steck 2019), within these directions.
-    kept_share = np.sqrt((strengths - floor) / (strengths + floor))
-    own_share = np.minimum(vectors**2 @ kept_share, 0.9)[:, None]
-    given = (vectors * item_scale).astype(np.float32)
-    taken = (vectors * kept_share / (item_scale * (1 - own_share))).astype(np.float32)
-    centre, spread = _centre_and_spread(total(_user_power_sums, given[:, :_FEATURE_DIRECTIONS]))
-    pattern = Pattern(given, taken, centre, spread)
+    inputs = (vectors * item_scale).astype(np.float32)
+    outputs = ease_outputs(vectors, strengths, floor, item_scale)
+    centre, spread = _centre_and_spread(total(_user_power_sums, inputs[:, :_FEATURE_DIRECTIONS]))
+    pattern = Pattern(inputs, outputs, centre, spread)
 
     leading = np.pad((vectors * np.sqrt(strengths))[:, :_FEATURE_DIRECTIONS], ((0, 1), (0, 0)))
     degree = np.append(item_degree, 0)[:, None] + _DEGREE_DAMPING
@@ -160,13 +164,13 @@ def _neighbourhoods(positions: Floats, degree: Offsets, rng: np.random.Generator
     return np.vstack([likeness(part) @ whitening for part in np.array_split(unit, len(unit) // 4096 + 1)])
 
 
-def _raw_user_features(met: csr_array, given: Singles) -> Floats:
+def _raw_user_features(met: csr_array, inputs: Singles) -> Floats:
     degree = np.maximum(np.diff(met.indptr), 1)[:, None]
-    return np.hstack(((met @ given) / degree, np.log(degree)))
+    return np.hstack(((met @ inputs) / degree, np.log(degree)))
 
 
-def _user_power_sums(met: csr_array, given: Singles) -> Floats:
-    return _power_sums(_raw_user_features(met, given))
+def _user_power_sums(met: csr_array, inputs: Singles) -> Floats:
+    return _power_sums(_raw_user_features(met, inputs))
 
 
 def _power_sums(raw: Floats) -> Floats:

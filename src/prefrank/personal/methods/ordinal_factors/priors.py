@@ -7,13 +7,14 @@ import numpy as np
 
 from prefrank.core.arrays import Floats
 
+# Each feature's ridge is learnt. It starts low, and a weak prior keeps it finite, near the centre.
 _FIRST_RIDGE = 10.0
 _RIDGE_PRIOR = 0.5
 _RIDGE_CENTRE = 300.0
 
 
 @dataclass(frozen=True)
-class Moments:
+class DrawMoments:
     """All that the prior needs of a draw X with features F: FᵀX, XᵀX and the sum of X's rows."""
 
     with_features: Floats
@@ -25,14 +26,14 @@ class Moments:
         """Summarise some rows."""
         return cls(features.T @ draw, draw.T @ draw, np.ones(len(draw)) @ draw)
 
-    def __add__(self, other: "Moments") -> "Moments":
-        return Moments(
+    def __add__(self, other: "DrawMoments") -> "DrawMoments":
+        return DrawMoments(
             self.with_features + other.with_features, self.squares + other.squares, self.sums + other.sums
         )
 
-    def rotated(self, rotation: Floats) -> "Moments":
+    def rotated(self, rotation: Floats) -> "DrawMoments":
         """Return the moments of X·rotation."""
-        return Moments(
+        return DrawMoments(
             self.with_features @ rotation, rotation.T @ self.squares @ rotation, self.sums @ rotation
         )
 
@@ -53,7 +54,7 @@ class PriorSampler:
         self._gram, self._count, self._scatter = feature_gram, count, scatter
         self._ridge = np.full(len(feature_gram), _FIRST_RIDGE)
 
-    def draw(self, moments: Moments, rng: np.random.Generator) -> FactorPrior:
+    def draw(self, moments: DrawMoments, rng: np.random.Generator) -> FactorPrior:
         """The precision is its Wishart posterior's mean: with few rows, a draw of it is nearly singular."""
         size = len(moments.squares)
         inverse = np.linalg.inv(self._gram + np.diag(self._ridge))

@@ -5,14 +5,17 @@ import numpy as np
 from prefrank.core.arrays import Floats
 from prefrank.core.messages import progress
 from prefrank.personal.methods.ordinal_factors.item_model import ItemModel
-from prefrank.personal.methods.ordinal_factors.priors import FactorPrior, Moments, PriorSampler
+from prefrank.personal.methods.ordinal_factors.priors import DrawMoments, FactorPrior, PriorSampler
 from prefrank.personal.methods.ordinal_factors.rows import Regression
 from prefrank.personal.methods.ordinal_factors.users import Users, UserStep, first_draw
 
+# Normal scores have a variance of 1, of which half is first taken for noise, on the strength of a few cells.
 _FIRST_NOISE_VARIANCE = 0.5
 _NOISE_PRIOR_CELLS = 10
+# These were chosen on validation splits of MovieLens, Jester and the cars. The scatter is that of the
+# Wishart prior, and the warm-up is the share of the sweeps that is not averaged.
 _OVERSHOOT = 0.6
-_RATINGS_SCATTER, _RATINGS_WARM_UP = 2.0, 1 / 6
+_RATINGS_SCATTER, _RATINGS_WARM_UP = 2.0, 1 / 4
 _GAMES_SCATTER, _GAMES_WARM_UP = 3.0, 1 / 2
 
 
@@ -43,7 +46,7 @@ def sample_item_model(
             regression = Regression(noise_precision, user_prior.precision, overshoot)
             moments = users.move(UserStep(items, rotation, user_prior.drawn_weights, regression), rng)
 
-            item_prior = item_priors.draw(Moments.of(item_features, items), rng)
+            item_prior = item_priors.draw(DrawMoments.of(item_features, items), rng)
             regression = Regression(noise_precision, item_prior.precision, overshoot)
             item_means, items = item_features @ item_prior.drawn_weights, items.copy()
             error = users.regress_items(regression, item_means, items, rng.standard_normal(items.shape))
@@ -97,7 +100,12 @@ class _Average:
         return rotation
 
     def add(
-        self, item_means: Floats, items: Floats, users: Moments, prior: FactorPrior, noise_precision: float
+        self,
+        item_means: Floats,
+        items: Floats,
+        users: DrawMoments,
+        prior: FactorPrior,
+        noise_precision: float,
     ) -> None:
         self._count += 1
         self._items += item_means

@@ -56,7 +56,7 @@ class OrdinalFactorsScorer(Scorer, tag="ordinal-factors/scorer"):
     content: Content | None = None
 
     def __post_init__(self) -> None:
-        item_count, directions = self.pattern.given.shape
+        item_count, directions = self.pattern.inputs.shape
         require(len(self.item_model.items) == item_count + 1, "the pattern and the factors differ in items")
         own = self.user_features
         given = 0 if own is None else len(own.encoding.centre)
@@ -86,13 +86,13 @@ class OrdinalFactorsScorer(Scorer, tag="ordinal-factors/scorer"):
     ) -> Self:
         """Place the users of these cells against a fitted items' side."""
         described = pattern.user_features(cells.met, None if features is None else features.dense)
-        users, histories = item_model.place_users(cells, described), cells.met @ pattern.given
+        users, histories = item_model.place_users(cells, described), cells.met @ pattern.inputs
         own = cells.starts, cells.item, cells.value, cells.information
         return cls(pattern, item_model, users, histories, *own, features, choices, content)
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.users), len(self.pattern.given)
+        return len(self.users), len(self.pattern.inputs)
 
     @property
     def reads_equal_ratings(self) -> bool:
@@ -185,7 +185,7 @@ class OrdinalFactorsScorer(Scorer, tag="ordinal-factors/scorer"):
         posterior = self.user_posterior(user, history)
         added = posterior.contributions_to(items)
         if goal == "next":
-            pull = self.pattern.given[posterior.item] @ self.pattern.taken[items].T
+            pull = self.pattern.inputs[posterior.item] @ self.pattern.outputs[items].T
             added += pull / np.maximum(pull.sum(axis=0), constants.MIN_EXPOSURE)
         return posterior.item, added * (posterior.value > 0)[:, None]
 
@@ -196,7 +196,7 @@ class OrdinalFactorsScorer(Scorer, tag="ordinal-factors/scorer"):
         return (_vectors(self.users), self.item_model.vectors()[:-1]) if goal == "like" else None
 
     def item_basis(self, goal: Goal) -> Singles:
-        chosen = self.pattern.taken if self.choices is None else self.choices.fitted.item_basis(goal)
+        chosen = self.pattern.outputs if self.choices is None else self.choices.fitted.item_basis(goal)
         return np.hstack((chosen, self.item_model.items[:-1, : len(self.item_model.prior_precision)]))
 
     def uncertainty(self, user: int, history: History) -> Uncertainty:

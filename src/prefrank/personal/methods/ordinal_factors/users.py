@@ -9,7 +9,7 @@ from scipy.sparse import csc_array, csr_array
 from prefrank.core.arrays import Codes, Floats, Offsets, Singles
 from prefrank.personal.methods.ordinal_factors.cells import Cells
 from prefrank.personal.methods.ordinal_factors.constants import LOG_ODDS_PER_UNIT
-from prefrank.personal.methods.ordinal_factors.priors import Moments
+from prefrank.personal.methods.ordinal_factors.priors import DrawMoments
 from prefrank.personal.methods.ordinal_factors.rows import CellRows, Regression
 
 _FIRST_SPREAD = 0.1
@@ -34,10 +34,10 @@ class Users(Protocol):
     """None for ratings."""
     feature_gram: Floats
 
-    def start(self, size: int, rng: np.random.Generator) -> Moments:
+    def start(self, size: int, rng: np.random.Generator) -> DrawMoments:
         """Make the first draw."""
 
-    def move(self, step: UserStep, rng: np.random.Generator) -> Moments:
+    def move(self, step: UserStep, rng: np.random.Generator) -> DrawMoments:
         """Draw the users, given the items."""
 
     def regress_items(self, regression: Regression, means: Floats, draws: Floats, normals: Floats) -> float:
@@ -66,11 +66,11 @@ class LocalUsers:
         self._raters: Codes = columns.indices.astype(np.int32, copy=False)
         self._carried = columns.data
 
-    def start(self, size: int, rng: np.random.Generator) -> Moments:
+    def start(self, size: int, rng: np.random.Generator) -> DrawMoments:
         self._draw = first_draw(self.count, size, rng)
         return self.moments(self._draw)
 
-    def move(self, step: UserStep, rng: np.random.Generator) -> Moments:
+    def move(self, step: UserStep, rng: np.random.Generator) -> DrawMoments:
         self._draw = self.moved(self._draw, step, rng)
         return self.moments(self._draw)
 
@@ -88,9 +88,9 @@ class LocalUsers:
         )
         return draw
 
-    def moments(self, draw: Floats) -> Moments:
+    def moments(self, draw: Floats) -> DrawMoments:
         """Summarise a draw of these users."""
-        return Moments.of(self._features, draw)
+        return DrawMoments.of(self._features, draw)
 
     def item_rows(self, draw: Floats) -> CellRows:
         """Return the cells item by item, beside a draw of these users."""

@@ -11,13 +11,11 @@ from prefrank.core.stored import Stored, require, seal
 from prefrank.numerics.groups import group_starts
 from prefrank.numerics.subspace import leading_directions
 from prefrank.personal.blocks import UserBlocks
+from prefrank.personal.low_rank_ease import ease_outputs
 from prefrank.personal.methods.sequence import constants
 from prefrank.personal.methods.sequence.batch import Batch, first_meetings
 from prefrank.personal.methods.sequence.links import Links
 from prefrank.personal.methods.sequence.timeline import Timeline
-
-# An item's own part in its regression is taken out, and this keeps the division by the rest bounded.
-_MAX_OWN_SHARE = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,10 +81,7 @@ class Factors(Stored, tag="sequence/factors"):
 
     def of_companions(self, rows: Floats) -> Singles:
         """Regress each item on the others (EASE; Steck 2019). Times a history's vector, it is a chance."""
-        basis, kept, floor = self.vectors[:, :-1], self.values[:-1], self.values[-1]
-        shares = np.sqrt(np.maximum(kept - floor, 0) / np.maximum(kept + floor, 1e-300)).astype(np.float32)
-        own_share = np.minimum(np.einsum("ik,ik,k->i", basis, basis, shares), _MAX_OWN_SHARE)[:, None]
-        return np.asarray(basis * shares / (_scale(rows) * (1 - own_share)))
+        return ease_outputs(self.vectors[:, :-1], self.values[:-1], self.values[-1], _scale(rows))
 
     def of_successors(self, rows: Floats, successors: Links) -> Singles:
         """Regress the counts of what follows an item on its place in the directions."""
