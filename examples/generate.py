@@ -167,6 +167,27 @@ def events(random):
             yield f"v{user + 1:03}", f"f{seen[-1] + 1:02}", day
 
 
+def bikes(random):
+    """150 people each pick one of three electric bikes, ten times. A third of them commute a long way."""
+    yield "respondent", "task", "brand", "range", "frame", "price", "chosen"
+    brands, ranges = {"Arden": 0.0, "Brisk": 0.7, "Colt": -0.3}, {"city": 0.0, "long": 0.8, "touring": 1.3}
+    for person in range(150):
+        commutes = person % 3 == 0
+        liking = {brand: random.normal(mean, 0.9) for brand, mean in brands.items()}
+        reach, per_euro = random.normal(0.5 + 1.5 * commutes, 0.3), -random.lognormal(-6.3, 0.4)
+        folding = random.normal(-0.4, 1.5)
+        for task in range(10):
+            levels = brands, ranges, ("fixed", "folding"), (1200, 1600, 2000, 2400)
+            shown = list(zip(*(random.choice(list(own), 3) for own in levels), strict=True))
+            worth = [
+                liking[brand] + reach * ranges[far] + folding * (frame == "folding") + per_euro * price
+                for brand, far, frame, price in shown
+            ]
+            pick = np.argmax(worth + random.gumbel(size=3))
+            for at, bike in enumerate(shown):
+                yield f"r{person + 1:03}", task + 1, *bike, int(at == pick)
+
+
 def products(random):
     """A shop's 60 products: ten styles in each of six categories. Every seventh is out of stock."""
     yield "sku", "title", "category", "in_stock"
@@ -198,7 +219,7 @@ def shop(random):
 
 
 def main(folder):
-    makers = arena, votes, league, jury, duels, events, products, shop
+    makers = arena, votes, league, jury, duels, events, products, shop, bikes
     tables = {make.__name__: make(np.random.default_rng(1)) for make in makers}
     tables |= zip(("ratings", "new-users", "titles"), films(np.random.default_rng(1)), strict=True)
     tables |= zip(("films", "new-films"), features(np.random.default_rng(1)), strict=True)

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from prefrank.personal.methods.ease import EASE
     from prefrank.personal.methods.eigenrank.method import EigenRank
     from prefrank.personal.methods.item_mean import ItemMean
+    from prefrank.personal.methods.mixed_logit.method import MixedLogit
     from prefrank.personal.methods.multirank.method import MultiRank
     from prefrank.personal.methods.ordinal_factors.method import OrdinalFactors
     from prefrank.personal.methods.popular import Frequent, Popular
@@ -92,6 +93,7 @@ __all__ = [
     "Leaderboard",
     "LowRank",
     "Matchup",
+    "MixedLogit",
     "MultiRank",
     "OneBit",
     "OrdinalFactors",

@@ -12,6 +12,7 @@ import polars as pl
 
 import prefrank as pr
 from experiments.simulated.events import simulate_events
+from experiments.simulated.surveys import simulate_best_worst
 from tests.models.make import write
 
 NEW_ITEM = pl.DataFrame({"item": ["new"], "genre": "genre 1", "year": 2030})
@@ -39,6 +40,7 @@ def fits():
         "sequence-unordered": (pr.Sequence(), events.table().select("user", "item")),
         "popular": (pr.Popular(half_life=30.0), events),
         "frequent": (pr.Frequent(), events),
+        "mixed-logit": (pr.MixedLogit(), simulate_best_worst(users=12, tasks=4, items=10).choices),
         "ease": (pr.EASE(penalty=20.0), events),
         "ordinal-factors-features": (Described(pr.OrdinalFactors(fit_next=True), **features), ratings),
         "ordinal-factors-next-on-first-use": (pr.OrdinalFactors(), ratings),
@@ -52,6 +54,8 @@ def is_fitted_again(path):
 
 def answers(name, ranker):
     """Return one table of all that a model can answer beyond ``tests.models.make.output``."""
+    if name == "mixed-logit":
+        return pl.concat([ranker.utilities(), ranker.predict({"item": ["i01", "i02"]})], how="diagonal")
     user, request = ranker.users[0], {"goal": "next", "why": ranker.method.explains}
     visit = VISIT.with_columns(rating=pl.Series([5, 1, 4])) if name.startswith("ordinal") else VISIT
     tables = [

@@ -11,7 +11,7 @@ import typer
 from typer.core import TyperGroup
 
 from prefrank import __version__
-from prefrank.cli.commands import ask, boards, evaluate, methods, pairs, personal, seasons, sites
+from prefrank.cli.commands import ask, boards, evaluate, methods, pairs, personal, seasons, sites, surveys
 from prefrank.cli.terminal import say, talking
 from prefrank.core.messages import PrefrankError
 
@@ -26,7 +26,11 @@ _COMMANDS_BY_JOB: dict[str, dict[str, Callable[..., None]]] = {
         "predict": boards.predict,
         "simulate": seasons.simulate,
     },
-    "Recommend": {"recommend": personal.recommend, "similar": personal.similar},
+    "Recommend": {
+        "recommend": personal.recommend,
+        "similar": personal.similar,
+        "utilities": surveys.utilities,
+    },
     "Collect votes": {"next": pairs.next_pairs, "collect": sites.collect, "ask": ask.ask},
     "Choose, save and serve a model": {
         "methods": methods.methods,

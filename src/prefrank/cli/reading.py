@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -14,6 +14,7 @@ from prefrank.core.methods import Family
 
 if TYPE_CHECKING:
     from prefrank.evidence import Evidence
+    from prefrank.personal.model import PersonalModel
     from prefrank.reading import Reader
 
 _found_columns: ContextVar[set[str] | None] = ContextVar("found_columns", default=None)
@@ -96,9 +97,17 @@ def evidence_in(source: str, reading: Reading, family: Family | None = None) -> 
     return reader_for(reading, family).evidence(source)
 
 
-def newcomers_in(source: str, reading: Reading) -> "Evidence":
+def options_reader(reading: Reading) -> "Reader":
+    """Return the reader of a table of products, which takes from ``-c`` only the columns that it has."""
+    own = Reading(reading.column, encoding=reading.encoding, skip_bad_rows=reading.skip_bad_rows)
+    return replace(reader_for(own), found_columns=set())
+
+
+def newcomers_in(source: str, reading: Reading, model: "PersonalModel") -> "Evidence":
     """Read the file of ``--new``, which may be one person's own export."""
-    return reader_for(reading, "personal").evidence(source, of_one_person=True)
+    from prefrank.personal.model import reader_like
+
+    return reader_like(model, reader_for(reading, "personal")).evidence(source, of_one_person=True)
 
 
 @contextmanager

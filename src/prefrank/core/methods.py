@@ -25,6 +25,7 @@ class Entry(NamedTuple):
 METHODS = {
     "ordinal-factors": Entry("personal", "personal.methods.ordinal_factors.method", "OrdinalFactors"),
     "sequence": Entry("personal", "personal.methods.sequence.method", "Sequence"),
+    "mixed-logit": Entry("personal", "personal.methods.mixed_logit.method", "MixedLogit"),
     "multirank": Entry("personal", "personal.methods.multirank.method", "MultiRank"),
     "altsvm": Entry("personal", "personal.methods.altsvm", "AltSVM"),
     "retargeted": Entry("personal", "personal.methods.retargeted", "Retargeted"),
@@ -64,7 +65,7 @@ def method_option(name: str) -> str:
 def default_method(family: Family, evidence: "Evidence") -> str:
     """Name the method that is used when none is given."""
     if family == "personal":
-        return "sequence" if evidence.kind == "events" else "ordinal-factors"
+        return {"events": "sequence", "choices": "mixed-logit"}.get(evidence.kind, "ordinal-factors")
     # Ballots and marks are full of ties, which say more as drawn pairs than as picks.
     has_many_ties = getattr(evidence, "unlisted", "") == "last" or getattr(evidence, "better_marks", None)
     return (

@@ -9,6 +9,7 @@ from prefrank.core.arrays import Offsets
 from prefrank.core.messages import PrefrankError, counted, warn
 from prefrank.core.spelling import option
 from prefrank.evidence import Choices, Comparisons, Events, Evidence, Ids, Rankings, Ratings
+from prefrank.personal.choices import coded_like
 from prefrank.personal.event_types import in_types_of
 from prefrank.personal.merging import extended, of_users
 from prefrank.personal.popularity import has_clock
@@ -20,16 +21,17 @@ def aligned(train: Evidence, test: Evidence) -> tuple[Evidence, Evidence]:
         raise PrefrankError(
             f"The evidence is {train.kind}, and the test rows are {test.kind}. Give both the same columns."
         )
-    if isinstance(train, Choices) or any(getattr(part, "roster", None) for part in (train, test)):
-        raise PrefrankError(
-            f"{option('test_file')} takes no teams or choices. Use {option('split', 'random')}."
-        )
+    if any(getattr(part, "roster", None) for part in (train, test)):
+        raise PrefrankError(f"{option('test_file')} takes no teams. Use {option('split', 'random')}.")
     for name in ("users", "categories", "covariate_names"):
         if bool(getattr(train, name, None)) != bool(getattr(test, name, None)):
             raise PrefrankError(
                 f"Only one of the evidence and the test rows has {name.replace('_names', 's')}. Give both "
                 "the same columns."
             )
+    if isinstance(train, Choices) and isinstance(test, Choices):
+        test = coded_like(test, train.items.union(test.items), train.attributes)
+        train = coded_like(train, test.items, train.attributes)
     tables = {
         name: extended(getattr(train, name), getattr(test, name))[0]
         for name in ("items", "users", "categories")
@@ -58,6 +60,8 @@ def _recoded(evidence: Evidence, tables: dict[str, Ids]) -> Evidence:
             changes |= {name: tables[name], column: code[getattr(evidence, column)]}
     if isinstance(evidence, Rankings):
         return replace(evidence, orders=evidence.orders.over_items(tables["items"]), **changes)
+    if isinstance(evidence, Choices):
+        return replace(evidence, **changes)
     assert isinstance(evidence, Comparisons)
     return replace(evidence.over_items(tables["items"]), **changes)
 

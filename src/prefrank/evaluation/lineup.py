@@ -11,7 +11,7 @@ from prefrank.core.settings import Method
 from prefrank.core.spelling import option, spelled
 from prefrank.evaluation.costs import estimated_seconds
 from prefrank.evaluation.protocol import Protocol
-from prefrank.evidence import Comparisons, Events, Evidence, Rankings, Ratings
+from prefrank.evidence import Choices, Comparisons, Events, Evidence, Rankings, Ratings
 from prefrank.evidence.accounting import account_for
 
 _SECONDS_FOR_RIVALS = 15
@@ -54,7 +54,7 @@ def family_of(evidence: Evidence, methods: list[Method], asked: Family | None) -
         raise PrefrankError("Events have no winners, so they make no leaderboard. Judge personal methods.")
     if asked or personal or isinstance(evidence, Events):
         return asked or "personal"
-    if isinstance(evidence, Ratings):
+    if isinstance(evidence, Ratings | Choices) and evidence.users is not None:
         return "leaderboard" if methods else "personal"
     if not methods and evidence.users is not None:
         note(f"Judging leaderboards. To judge a ranking for each user, use {option('family', 'personal')}.")
@@ -66,6 +66,8 @@ def lineup(evidence: Evidence, given: list[Method], family: Family, protocol: Pr
     for method in given:
         check_evidence(method, evidence)
     remarks: list[str] = []
+    if isinstance(evidence, Choices):
+        return _of_choices(evidence, given, family, protocol.seed)
     if family == "leaderboard":
         return _of_leaderboards(evidence, given, protocol)
     methods = given or as_methods(_personal_names(evidence, protocol, remarks), protocol.seed)
@@ -94,6 +96,15 @@ def _baseline(name: str, evidence: Evidence, protocol: Protocol, remarks: list[s
             f"To save time, ease uses only the {pool:,} most popular items. Name it to give it more."
         )
     return kind(seed=protocol.seed, **settings)
+
+
+def _of_choices(evidence: Choices, given: list[Method], family: Family, seed: int) -> Lineup:
+    from prefrank.evaluation.counts import Counts
+
+    methods = given or as_methods(default_method(family, evidence), seed)
+    pooled = default_method("leaderboard", evidence)
+    missing = [pooled] * all(method.name != pooled for method in methods)
+    return Lineup(methods, [*as_methods(missing, seed), Counts(seed=seed)], [])
 
 
 def _of_leaderboards(evidence: Evidence, given: list[Method], protocol: Protocol) -> Lineup:

@@ -22,7 +22,7 @@ from prefrank.writing.display import aligned, html_table, side_by_side
 from prefrank.writing.text import inert
 
 _MAX_REPEATED_ROWS = 30_000_000
-_FEW = {"users": 30, "games": 100}
+_FEW = {"users": 30, "games": 100, "tasks": 100}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,7 +83,7 @@ class Evaluation:
                     "" if mean is None else f"{mean:.4f}" + ("" if spread is None else f" ± {spread:.4f}")
                 )
             cells["seconds"] = f"{row['seconds']:.2f}"
-            cells |= {name: f"{row[name]:,.0f}" for name in ("users", "games", "left_out") if name in row}
+            cells |= {name: f"{row[name]:,.0f}" for name in (*_FEW, "left_out") if name in row}
             rows.append(cells | {"settings": row["settings"]})
         table = pl.DataFrame(rows)
         return table if any(table["settings"]) else table.drop("settings")

@@ -18,7 +18,7 @@ from prefrank.evaluation.protocol import Protocol
 from prefrank.evaluation.result import Evaluation, summarise
 from prefrank.evaluation.splits import Split, first_of_the_latest
 from prefrank.evaluation.trials import Trial, make_holdout, run_here, run_on_cluster
-from prefrank.evidence import Comparisons, Events, Evidence, Rankings, Ratings
+from prefrank.evidence import Choices, Comparisons, Events, Evidence, Rankings, Ratings
 from prefrank.evidence.origin import origin_of
 from prefrank.numerics.threads import thread_count
 from prefrank.reading import as_evidence
@@ -62,7 +62,7 @@ def evaluate(
         evidence: What ``read`` returned, or anything that it reads without options.
         methods: Names or method objects. By default, those that suit the evidence.
         family: Whether to judge a ranking for each user ("personal") or one "leaderboard". Left out, it
-            follows from the methods, or else is personal for ratings and events.
+            follows from the methods, or else is personal for ratings, events and users' choices.
         split: What is held out: a "random" share, a share of each "user", the latest in "time", each user's
             "last" event, or each user's latest share ("user-time"). "rolling" forecasts the games of each
             moment from earlier moments alone. Left out, it is "random", except that lists from a dated log
@@ -165,7 +165,7 @@ def evaluate(
 
 def _for_family(evidence: Evidence, family: Family, protocol: Protocol) -> Evidence:
     """Check that the evidence can answer the question. A user's only list is split like their ratings."""
-    if protocol.split == "rolling" and (family == "personal" or isinstance(evidence, Ratings)):
+    if protocol.split == "rolling" and (family == "personal" or isinstance(evidence, Ratings | Choices)):
         raise PrefrankError(
             "A rolling split forecasts dated games or races with leaderboard methods. For anything else, use "
             f"{option('split', 'time')}."
@@ -194,6 +194,8 @@ def _for_family(evidence: Evidence, family: Family, protocol: Protocol) -> Evide
 
 def _checked_split(evidence: Evidence, split: Split | None, of_lists: bool) -> Split:
     """Choose the split that suits the evidence, or warn of one that does not."""
+    if isinstance(evidence, Choices) and evidence.users is not None:
+        return split or "user"
     is_log = of_lists and isinstance(evidence, Events | Ratings)
     if not is_log or split not in (None, "time"):
         return "random" if split is None else split
@@ -273,7 +275,7 @@ def _best(grid: list[Method], search: list[Trial]) -> Method:
 
 def _units(evidence: Evidence) -> str:
     if not isinstance(evidence, Comparisons):
-        return evidence.kind
+        return "tasks" if isinstance(evidence, Choices) else evidence.kind
     if evidence.users is not None:
         return "questions (one user's games about one pair)"
     return "games" if evidence.cluster is None else "clusters of games"

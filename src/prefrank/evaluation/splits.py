@@ -7,7 +7,7 @@ import numpy as np
 from prefrank.core.arrays import Codes, Flags, Floats, Offsets
 from prefrank.core.messages import PrefrankError
 from prefrank.core.spelling import columns, option
-from prefrank.evidence import Comparisons, Events, Evidence, Rankings, Ratings
+from prefrank.evidence import Choices, Comparisons, Events, Evidence, Rankings, Ratings
 from prefrank.evidence.rows import as_datetimes, run_starts
 from prefrank.numerics.groups import group_starts
 
@@ -34,17 +34,18 @@ def cut_at(evidence: Kind, day: float) -> tuple[Kind, Kind]:
 def hold_out(evidence: Kind, split: Split, share: float, random: np.random.Generator) -> tuple[Kind, Kind]:
     """Return the part to fit and the part to judge by.
 
-    What moves as one is a rating, an event, a whole list, or a game. All the games of one user about one pair
-    move together, since an answer gives away its repeat. Without users, the games of one cluster do.
+    What moves as one is a rating, an event, a whole list, a task, or a game. All the games of one user about
+    one pair move together, since an answer gives away its repeat. Without users, those of one cluster do.
     """
     if isinstance(evidence, Ratings | Events):
         held = _held(np.arange(len(evidence)), evidence.user, evidence.time, split, share, random)
+    elif isinstance(evidence, Choices):
+        held = _held(np.arange(len(evidence)), evidence.user, None, split, share, random)
     elif isinstance(evidence, Rankings):
         orders = evidence.orders
         user = None if evidence.user is None else evidence.user[orders.user]
         held = _held(_renumbered(orders.user), user, orders.time, split, share, random)
     else:
-        assert isinstance(evidence, Comparisons)
         weight = _held_games(evidence, split, share, random)
         return evidence.reweighted(evidence.weight - weight), evidence.reweighted(weight)
     return evidence.subset(~held), evidence.subset(held)  # type: ignore[return-value]

@@ -27,7 +27,7 @@ from prefrank.evaluation.holdout import Holdout, Measures, too_little
 from prefrank.evaluation.protocol import Protocol
 from prefrank.evaluation.rolling import rolling_holdout
 from prefrank.evaluation.splits import cut_at, hold_out
-from prefrank.evidence import Comparisons, Events, Evidence, Rankings, Ratings
+from prefrank.evidence import Choices, Comparisons, Events, Evidence, Rankings, Ratings
 from prefrank.numerics.threads import computing
 
 _SECONDS_BETWEEN_NOTES = 5
@@ -70,6 +70,10 @@ def make_holdout(
             train, test = hold_out(_to_split(whole, protocol), protocol.split, protocol.test, random)
         if not len(test):
             raise too_little("nothing is held out")
+    if isinstance(train, Choices):
+        from prefrank.evaluation.task_holdout import TaskHoldout
+
+        return TaskHoldout(train, cast(Choices, test))
     if family == "leaderboard":
         return GameHoldout(train, test, random)
 

@@ -1,8 +1,9 @@
 """Choices: the best, and perhaps the worst, of a set of options."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import and_
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -25,6 +26,7 @@ class Attribute(Stored, tag="attribute"):
 
     name: str
     levels: tuple[str, ...] = ()
+    is_column: bool = True
 
     @property
     def effect_names(self) -> list[str]:
@@ -39,6 +41,15 @@ class Attribute(Stored, tag="attribute"):
         return np.eye(len(self.levels))[level, 1:]
 
 
+NONE = Attribute("none", is_column=False)
+"""It is 1 for an option with no item and no attribute, which would otherwise pass for a free product."""
+
+
+def are_blank(attributes: Iterable[pl.Series]) -> pl.Series:
+    """Flag the options that have none of one or more attributes."""
+    return reduce(and_, (cells.is_null() for cells in attributes))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Choices(Stored, tag="choices"):
     """Choices from sets of options, as ``read`` returns them. Only ``table`` and ``kind`` are public.
@@ -46,7 +57,7 @@ class Choices(Stored, tag="choices"):
     The options of task ``t`` are the rows ``starts[t]:starts[t + 1]``, and tasks are sorted by user.
     ``chosen`` is 1 for the pick, −1 for the worst, and otherwise 0. An option is an ``item``, a row of
     ``covariates`` or both; without ``item``, ``items`` is empty. ``weight`` and the fields after ``item``
-    describe tasks.
+    describe tasks. A weight is a survey's, unless it counts identical answers by one user.
     """
 
     kind: ClassVar[str] = "choices"
@@ -67,6 +78,7 @@ class Choices(Stored, tag="choices"):
     cluster: Codes | None = None
     second_cluster: Codes | None = None
     independent: bool = False
+    weights_are_counts: bool = False
 
     def __post_init__(self) -> None:
         seal(self.chosen, "chosen", np.int8, (None,))
@@ -109,6 +121,9 @@ class Choices(Stored, tag="choices"):
             ): cells
             for name, cells in (attributes or {}).items()
         }
+        if item is None and described and (is_none := are_blank(described.values())).any():
+            require(all(own.name != NONE.name for own in described), 'an option is blank even in "none"')
+            described[NONE] = is_none
         picks = np.asarray(chosen, dtype=np.int8)
         matrix = np.hstack([np.empty((len(picks), 0)), *(own.columns(x) for own, x in described.items())])
         codes = {name: np.asarray(x, dtype=np.int32) for name, x in of_tasks.items() if x is not None}

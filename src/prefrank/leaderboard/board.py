@@ -177,11 +177,15 @@ class Leaderboard(Stored, tag="leaderboard"):
         Args:
             fixtures: A path, a data frame or a list of ``(a, b)`` pairs. Columns are recognised as for games,
                 and may also say which games are neutral, and give their date, category and covariates.
+                For a board of choices, it is a line-up of options, as for ``Ranker.predict``.
             unplayed: The fixtures are a file of games, and only its rows without a result are wanted.
 
         Returns:
             The fixtures' own columns, then ``win, tie, loss`` for the first side, and ``note``.
+            Options get ``share`` instead.
         """
+        if self.posterior.record.is_of_choices and not unplayed:
+            return further.predictions(self.posterior, fixtures, Reader())
         found = (further.unplayed_in if unplayed else further.read_fixtures)(
             self.posterior, fixtures, Reader()
         )

@@ -8,18 +8,19 @@ import polars as pl
 
 from prefrank.core.arrays import Flags
 from prefrank.core.messages import PrefrankError, counted, note, quoted, some_of, warn
-from prefrank.core.methods import check_evidence
+from prefrank.core.methods import check_evidence, method_option
 from prefrank.core.spelling import option
 from prefrank.evidence import Comparisons, Evidence, Ids
 from prefrank.leaderboard.answers.arguments import check_whole
 from prefrank.leaderboard.answers.brackets import BYE, Draws, bracket, byes
 from prefrank.leaderboard.answers.forecasts import gaps
 from prefrank.leaderboard.answers.seasons import League, season
+from prefrank.leaderboard.answers.shares import pooled_shares
 from prefrank.leaderboard.observations.graph import NOTES, Remark
 from prefrank.leaderboard.posterior.posterior import Posterior
 from prefrank.leaderboard.terms.rows import Rows
 from prefrank.numerics.threads import computing
-from prefrank.reading import Reader
+from prefrank.reading import Reader, read_options
 
 Purpose = Literal["forecast", "season", "bracket"]
 Fixtures = tuple[Comparisons, pl.DataFrame]
@@ -92,7 +93,9 @@ def simulated(
 
 
 def predictions(posterior: Posterior, source: Any, reader: Reader) -> pl.DataFrame:
-    """Read fixtures and forecast them."""
+    """Read fixtures and forecast them or, for a board of choices, read options and give their shares."""
+    if posterior.record.is_of_choices:
+        return _shares(posterior, source, reader)
     return forecasts_of(posterior, read_fixtures(posterior, source, reader))
 
 
@@ -114,6 +117,27 @@ def forecasts_of(posterior: Posterior, fixtures: Fixtures) -> pl.DataFrame:
     return own.rename({name: f"fixture_{name}" for name in table.columns if name in own.columns}).hstack(
         table
     )
+
+
+def _shares(posterior: Posterior, source: Any, reader: Reader) -> pl.DataFrame:
+    terms, categories, category = posterior.terms, None, None
+    options = read_options(source, terms.attributes, terms.items or None, replace(reader, by=None))
+    order, starts = options.sets()
+    if options.user is not None:
+        note(
+            "A leaderboard gives every user the same shares. For their own, "
+            f"use {method_option('mixed-logit')}."
+        )
+    if terms.categories is not None and (name := reader.by or terms.categories.values.name) in options.own:
+        categories, category = terms.categories, terms.categories.find(options.own[name])[order]
+        if (category < 0).any():
+            unknown = options.own[name].gather(order[category < 0]).unique().sort()
+            raise PrefrankError(f"The leaderboard has no category {some_of(unknown, len(unknown))}.")
+    elif terms.categories is not None:
+        note(f"The options have no column {_category_column(posterior)}, so the overall scores are used.")
+    item = None if options.item is None else options.item[order]
+    shares = pooled_shares(posterior, starts, item, options.covariates[order], categories, category)
+    return options.with_shares(order, shares)
 
 
 def updated(posterior: Posterior, source: Any, reader: Reader) -> Posterior:

@@ -25,6 +25,13 @@ def rows_of_groups(starts: Offsets, groups: Codes | Offsets) -> tuple[Codes, Off
     return position, np.arange(packed[-1]) + (starts[groups] - packed[:-1])[position]
 
 
+def shares_within(logs: Floats, starts: Offsets) -> Floats:
+    """Return exp(logs), scaled so that in each column the rows of a group sum to 1. No group may be empty."""
+    sizes = np.diff(starts)
+    strength = np.exp(logs - np.repeat(np.maximum.reduceat(logs, starts[:-1]), sizes, axis=0))
+    return np.asarray(strength / np.repeat(np.add.reduceat(strength, starts[:-1]), sizes, axis=0))
+
+
 def pairs_within_groups(starts: Offsets) -> tuple[Offsets, Offsets]:
     """Return the earlier and the later row of every pair of rows that share a group."""
     rows = np.arange(starts[-1])

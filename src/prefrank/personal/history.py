@@ -8,9 +8,11 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from prefrank.core.arrays import Codes, Floats, Offsets, Words
+from prefrank.core.arrays import Codes, Flags, Floats, Offsets, Words
+from prefrank.core.messages import PrefrankError
+from prefrank.core.spelling import option
 from prefrank.core.stored import Stored, require, seal
-from prefrank.evidence import Comparisons, Events, Ids, Ratings
+from prefrank.evidence import Choices, Comparisons, Events, Ids, Ratings
 from prefrank.numerics.groups import group_of_rows, group_starts, rows_of_groups
 from prefrank.personal.blocks import OneBlock, UserBlocks
 from prefrank.personal.event_types import roles_of_rows
@@ -58,7 +60,7 @@ class Crowd(Stored, tag="crowd"):
     @classmethod
     def of(cls, evidence: ByUser) -> Self:
         """Summarise evidence that names its users."""
-        if not isinstance(evidence, Comparisons):
+        if isinstance(evidence, Ratings | Events):
             return cls.of_blocks(OneBlock(evidence), evidence.items, isinstance(evidence, Events))
         wins, games = wins_and_games(evidence)
         merit: Floats = (wins - games / 2) / np.where(games > 0, games, 1)
@@ -163,14 +165,22 @@ class History(Stored, tag="history"):
     def own(self) -> ItemSets:
         """The item of each of a user's rows, or of each side of their games."""
         rows = self.evidence
-        if not isinstance(rows, Comparisons):
+        if isinstance(rows, Ratings | Events):
             return ItemSets(rows.starts, rows.item)
         assert rows.user is not None
+        if isinstance(rows, Choices):
+            item = rows.user[:0] if rows.item is None else rows.item
+            return ItemSets.of_pairs(rows.user[rows.task][: len(item)], item, len(self.users))
         return ItemSets.of_pairs(np.tile(rows.user, 2), np.concatenate((rows.a, rows.b)), len(self.users))
 
     @cached_property
     def hidden(self) -> ItemSets:
-        """What a list leaves out: the user's own items, except those in which they only showed interest."""
+        """What a list leaves out: the user's own items, except those in which they only showed interest.
+
+        A survey asks about the very items that are to be ranked, so its lists leave out nothing.
+        """
+        if isinstance(self.evidence, Choices):
+            return ItemSets(self.own.starts[:1], self.own.item[:0])
         if not isinstance(self.evidence, Events) or self.evidence.type is None:
             return self.own
         settled = np.logical_or(*roles_of_rows(self.evidence))
@@ -198,15 +208,35 @@ class History(Stored, tag="history"):
         period = Period.of(OneBlock(self.evidence))
         return period.latest + (1 / 86_400 if period.has_clock else 1)
 
+    @cached_property
+    def has_rows(self) -> Flags:
+        """Flag the users who have any evidence."""
+        if isinstance(self.evidence, Choices):
+            return np.isin(np.arange(len(self.users)), np.asarray(self.evidence.user))
+        return np.diff(self.own.starts) > 0
+
+    def require_items(self) -> None:
+        """Refuse a question about items where options are known only by their attributes."""
+        if not len(self.items):
+            raise PrefrankError(
+                "These choices describe their options by attributes, and name no items. Give a table of "
+                f"products, with a column for each attribute, to recommend as {option('candidates')}, or to "
+                "predict."
+            )
+
     def items_of(self, user: int) -> Codes:
         """Return the distinct items of one user's rows."""
         return np.unique(self.own.item[self.own.starts[user] : self.own.starts[user + 1]])
 
 
-def wins_and_games(games: Comparisons) -> tuple[Floats, Floats]:
-    """Return each item's wins, a tie being half of one, and its games."""
-    sides, weight = np.concatenate((games.a, games.b)), np.tile(games.weight, 2)
-    share = np.concatenate((games.outcome, 1 - games.outcome))
+def wins_and_games(games: Comparisons | Choices) -> tuple[Floats, Floats]:
+    """Return each item's wins, a tie being half of one, and its games. A task is won by its pick."""
+    if isinstance(games, Choices):
+        sides = games.task[:0] if games.item is None else games.item
+        weight, share = games.weight[games.task][: len(sides)], games.chosen[: len(sides)] > 0
+    else:
+        sides, weight = np.concatenate((games.a, games.b)), np.tile(games.weight, 2)
+        share = np.concatenate((games.outcome, 1 - games.outcome))
     wins, played = (np.bincount(sides, amount, len(games.items)) for amount in (weight * share, weight))
     return wins.astype(np.float64), played.astype(np.float64)
 

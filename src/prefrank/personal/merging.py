@@ -1,6 +1,6 @@
 """Adding rows, users and items to the evidence that a ranker keeps. Only ids need a data frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -8,13 +8,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from prefrank.core.arrays import Codes, Offsets
-from prefrank.evidence import Comparisons, Events, Ids, Ratings
+from prefrank.evidence import Choices, Comparisons, Events, Ids, Ratings
 from prefrank.evidence.rows import run_starts
 from prefrank.numerics.groups import group_of_rows, group_starts, rows_of_groups
 from prefrank.personal.event_types import over_types
 from prefrank.personal.features.encoding import Encoded
 
-ByUser: TypeAlias = Ratings | Comparisons | Events
+ByUser: TypeAlias = Ratings | Comparisons | Events | Choices
 """Evidence that names its users."""
 RowArrays: TypeAlias = dict[str, NDArray[Any]]
 Array = TypeVar("Array", bound=NDArray[Any])
@@ -114,6 +114,11 @@ def merged(earlier: ByUser, later: ByUser, now: float) -> ByUser:
 
 def packed(like: ByUser, user: Codes, columns: RowArrays) -> ByUser:
     """Return rows in any order as evidence with the kind and ids of ``like``, sorted as ``read`` does."""
+    if isinstance(like, Choices):
+        order, count = np.argsort(user, kind="stable"), len(users_of(like))
+        return _packed(
+            like, users_of(like), group_starts(user, count), {n: x[order] for n, x in columns.items()}
+        )
     if isinstance(like, Ratings):
         keys, tie_breaks = [user, columns["item"]], [columns["time"]] if "time" in columns else []
     else:
@@ -143,6 +148,8 @@ def row_arrays(evidence: ByUser) -> RowArrays:
 
 
 def _unpacked(evidence: ByUser) -> tuple[Offsets, RowArrays]:
+    if isinstance(evidence, Choices):
+        return _options_by_user(evidence)
     columns = row_arrays(evidence)
     if isinstance(evidence, Comparisons):
         assert evidence.user is not None
@@ -150,7 +157,21 @@ def _unpacked(evidence: ByUser) -> tuple[Offsets, RowArrays]:
     return evidence.starts, columns
 
 
+def _options_by_user(choices: Choices) -> tuple[Offsets, RowArrays]:
+    """A row is an option, and ``opens`` flags the first of each task."""
+    assert choices.user is not None
+    task = choices.task
+    columns: RowArrays = {"chosen": choices.chosen, "covariates": choices.covariates}
+    columns |= {"weight": choices.weight[task], "opens": np.diff(task, prepend=-1) > 0}
+    columns |= {} if choices.item is None else {"item": choices.item}
+    return group_starts(choices.user[task], len(users_of(choices))), columns
+
+
 def _packed(like: ByUser, users: Ids, starts: Offsets, columns: dict[str, Any]) -> ByUser:
+    if isinstance(like, Choices):
+        opens = np.flatnonzero(columns.pop("opens"))
+        columns |= {"weight": columns["weight"][opens], "user": group_of_rows(starts)[opens]}
+        return replace(like, users=users, starts=np.append(opens, starts[-1]), **columns)
     if isinstance(like, Comparisons):
         none = np.empty((starts[-1], 0))
         return Comparisons(like.items, covariates=none, users=users, user=group_of_rows(starts), **columns)

@@ -13,11 +13,13 @@ from prefrank.core.spelling import columns, option
 from prefrank.core.stored import Stored, require
 from prefrank.evidence import Choices, Comparisons, Events, Evidence, Rankings
 from prefrank.evidence.accounting import account_for
+from prefrank.evidence.choices import Attribute
 from prefrank.personal.features.attributes import Attributes
 from prefrank.personal.features.encoding import Encoded
 from prefrank.personal.history import History
 from prefrank.personal.merging import ByUser
 from prefrank.personal.scorer import Goal, Scorer
+from prefrank.reading import Reader
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +43,6 @@ class MethodTraits(Method):
         account_for(self, evidence, also)
         if isinstance(evidence, Rankings):
             evidence = self._lists_by_user(evidence)
-        assert not isinstance(evidence, Choices)
         if not isinstance(evidence, Comparisons):
             return evidence
         if evidence.users is None:
@@ -105,3 +106,15 @@ class PersonalModel(Stored):
         for features, count in ((self.item_features, items), (self.user_features, users)):
             require(features is None or len(features) == count, "the features differ in size")
         require(all(len(cells) == items for cells in self.attributes.columns), "the features differ in size")
+
+    @property
+    def option_attributes(self) -> tuple[Attribute, ...]:
+        """What describes an option of a choice, beside its item."""
+        evidence = self.history.evidence
+        return evidence.attributes if isinstance(evidence, Choices) else ()
+
+
+def reader_like(model: PersonalModel, reader: Reader) -> Reader:
+    """Return a reader of newer rows, which need not be told a model's attributes again."""
+    names = [each.name for each in model.option_attributes if each.is_column]
+    return replace(reader, covariates=reader.covariates or names)

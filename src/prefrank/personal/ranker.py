@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from prefrank.core.arrays import Singles
@@ -14,12 +13,15 @@ from prefrank.personal import updating
 from prefrank.personal.asking import questions_for
 from prefrank.personal.index_vectors import index_vectors
 from prefrank.personal.lists.job import RankingJob
-from prefrank.personal.lists.request import ListRequest, Top, Unknown, find_user, ranking_job
+from prefrank.personal.lists.request import ListRequest, Top, Unknown, as_ids, find_users, ranking_job
 from prefrank.personal.lists.rules import Filter, MaxPer
 from prefrank.personal.lists.similar import similar_table
+from prefrank.personal.methods.mixed_logit import answers
 from prefrank.personal.model import PersonalModel
 from prefrank.personal.preference import Preference
 from prefrank.personal.scorer import Goal
+from prefrank.reading import Reader
+from prefrank.reading.schema.forms import Columns
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,7 +66,8 @@ class Ranker(PersonalModel, tag="ranker"):
             users: Whom to rank for; everybody by default.
             top: How many items for each user, or "all".
             candidates: A collection of items, or a table with an ``item`` column (one list for all) or with
-                ``user`` and ``item`` (a list for each user, and only those users are ranked).
+                ``user`` and ``item`` (a list for each user, and only those users are ranked). For choices
+                with attributes, a path or a table holds products, with a column for each attribute.
             exclude: Items to leave out, in the same forms.
             filter: Keep only the items with these features, as in ``{"genre": "comedy"}``, or texts such as
                 ``["genre!=horror"]``. Several values of one feature are alternatives.
@@ -79,6 +82,10 @@ class Ranker(PersonalModel, tag="ranker"):
         Returns:
             The columns ``user, rank, item, score``.
         """
+        model = self
+        if self.option_attributes and answers.is_table(candidates):
+            with computing(threads):
+                model, candidates = answers.over_products(self, candidates, Reader())
         request = ListRequest(
             top=top,
             candidates=candidates,
@@ -91,7 +98,7 @@ class Ranker(PersonalModel, tag="ranker"):
             unknown=unknown,
         )
         with computing(threads):
-            return pl.concat(ranking_job(self, users, request).stream())
+            return pl.concat(ranking_job(model, users, request).stream())
 
     def recommend_new(
         self,
@@ -165,6 +172,37 @@ class Ranker(PersonalModel, tag="ranker"):
         """
         with computing():
             return updating.with_features(self, item_features, user_features)
+
+    def utilities(self, users: Iterable[object] | None = None) -> pl.DataFrame:
+        """Return each user's weights under ``MixedLogit``, in log-odds.
+
+        Args:
+            users: Whose weights are wanted; everybody's by default.
+
+        Returns:
+            The columns ``user, term, estimate, se``. A user's scores of items have a mean of 0, and a level
+            of an attribute is measured against the first.
+        """
+        with computing():
+            return answers.utilities_of(self, users)
+
+    def predict(
+        self, options: Any, *, columns: Columns | None = None, threads: int | None = None
+    ) -> pl.DataFrame:
+        """Return the shares of a line-up under ``MixedLogit``.
+
+        Args:
+            options: A path or a table with a row for each option, described as the fitted ones were. A
+                ``task`` column cuts it into several line-ups, and a ``user`` column says who chooses.
+            columns: The columns of the roles ``item``, ``task`` and ``user``, as for ``read``.
+            threads: How many threads to use.
+
+        Returns:
+            The options' own columns, then ``share``: the named user's chance of picking the option, or else
+            the mean of that over the respondents.
+        """
+        with computing(threads):
+            return answers.shares_of(self, options, Reader(columns))
 
     def similar(
         self,
@@ -240,10 +278,11 @@ class Ranker(PersonalModel, tag="ranker"):
             A ``Preference``: the chance that ``a`` is preferred, with the reasons.
         """
         history = self.history
+        history.require_items()
         first, second = history.items.code(a), history.items.code(b)
         if first == second:
             raise PrefrankError(f"Both items are {quoted(a)}. Give two different items.")
-        code = np.array([find_user(history, user)], dtype=np.int32)
+        code = find_users(history, as_ids([user]))
         query = RankingJob.of_everything(self.scorer, history, code).query(code)
         query.wanted[0, [first, second]] = True
         with computing():

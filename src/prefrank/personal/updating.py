@@ -8,16 +8,17 @@ import numpy as np
 from prefrank.core.arrays import Codes, Flags
 from prefrank.core.messages import PrefrankError, counted, note, warn
 from prefrank.core.spelling import option
-from prefrank.evidence import Comparisons, Events, Evidence, Ids, Rankings, Ratings
+from prefrank.evidence import Choices, Comparisons, Events, Evidence, Ids, Rankings, Ratings
 from prefrank.evidence.features import Features
 from prefrank.evidence.rows import run_starts
+from prefrank.personal.choices import as_choices, coded_like
 from prefrank.personal.event_types import in_types_of
 from prefrank.personal.features.encoding import Encoded
 from prefrank.personal.history import History
 from prefrank.personal.merging import ByUser, Update, extended, merged, of_users, spliced, users_of
-from prefrank.personal.model import PersonalModel
+from prefrank.personal.model import PersonalModel, reader_like
 from prefrank.personal.records import one_visitor, plain_rows
-from prefrank.reading import as_evidence
+from prefrank.reading import Reader, as_evidence
 from prefrank.reading.builders.features import as_features
 
 Model = TypeVar("Model", bound=PersonalModel)
@@ -26,14 +27,20 @@ Model = TypeVar("Model", bound=PersonalModel)
 def read_rows(model: PersonalModel, source: Any) -> Evidence:
     """Read the rows of some users, or of one person without a column of users."""
     plain = plain_rows(source, model.history.crowd)
-    return as_evidence(source, "personal", of_one_person=True) if plain is None else plain
+    return _read(model, source, of_one_person=True) if plain is None else plain
+
+
+def _read(model: PersonalModel, source: Any, of_one_person: bool = False) -> Evidence:
+    if model.option_attributes and not isinstance(source, Evidence):
+        return reader_like(model, Reader(family="personal")).evidence(source, of_one_person=of_one_person)
+    return as_evidence(source, "personal", of_one_person=of_one_person)
 
 
 def usable_rows(model: PersonalModel, evidence: Evidence) -> tuple[ByUser, list[str]]:
     """Return newer rows in the model's own codes, and the items whose rows are left out as unknown."""
     rows, items, fitted = model.method.by_new_user(evidence), model.history.items, model.history.evidence
     unknown = []
-    if rows.items is not items:
+    if rows.items is not items and len(items):
         unknown = rows.items.text.filter(items.find(rows.items.values) < 0).to_list()
         if unknown:
             names = rows.items.name_some(rows.items.find(unknown))
@@ -41,7 +48,10 @@ def usable_rows(model: PersonalModel, evidence: Evidence) -> tuple[ByUser, list[
                 f"The model does not know {counted(len(unknown), 'item')} in the new evidence, so those "
                 f"rows are not used: {names}."
             )
-        rows = rows.over_items(items)
+        rows = rows if isinstance(rows, Choices) else rows.over_items(items)
+    if isinstance(fitted, Choices) or isinstance(rows, Choices):
+        assert not isinstance(rows, Events)
+        rows = coded_like(as_choices(rows), items, model.option_attributes)
     if isinstance(rows, Events):
         rows = in_types_of(fitted if isinstance(fitted, Events) else None, rows)
     return rows, unknown
@@ -49,10 +59,13 @@ def usable_rows(model: PersonalModel, evidence: Evidence) -> tuple[ByUser, list[
 
 def for_new_users(model: Model, source: Any, user_features: Any) -> Model:
     """Return a model of the users of this evidence alone."""
-    history, rows = model.history, usable_rows(model, read_rows(model, source))[0]
+    given = read_rows(model, source)
+    if isinstance(given, Choices) and given.users is None:
+        given = replace(given, users=one_visitor(), user=np.zeros(len(given), dtype=np.int32))
+    history, rows = model.history, usable_rows(model, given)[0]
     users = users_of(rows)
     code = history.users.find(users.values)
-    if (returning := np.flatnonzero((code >= 0) & (np.diff(history.own.starts)[code] > 0))).size:
+    if (returning := np.flatnonzero((code >= 0) & history.has_rows[code])).size:
         warn(
             f"The model already knows {users.name_some(returning)}. As new users they are ranked from the "
             "new evidence alone. To use all of it, add it with `fit --new`, or in Python call updated."
@@ -80,7 +93,7 @@ def for_one_request(model: Model, user: int | None, rows: ByUser | None) -> Mode
 
 def updated(model: Model, source: Any) -> Model:
     """Return a model that also knows these rows."""
-    given = as_evidence(source, "personal")
+    given = _read(model, source)
     if isinstance(given, Rankings) and isinstance(model.history.evidence, Comparisons):
         given = given.as_comparisons()
     if model.method.admits_items:
@@ -91,7 +104,7 @@ def updated(model: Model, source: Any) -> Model:
     rows = usable_rows(model, given)[0]
     users = users_of(rows)
     before = of_users(model.history.evidence, model.history.users.find(users.values), users)
-    if isinstance(given, Rankings) and len(before):
+    if isinstance(given, Rankings) and isinstance(before, Ratings) and len(before):
         raise PrefrankError(
             f"The model already has a list by {users.name_some(np.unique(np.asarray(before.user)))}, and the "
             "places of two lists do not compare. Fit it again on all the lists."
@@ -183,6 +196,7 @@ def _with_items(model: Model, new: Ids, table: Features | None) -> Model:
         features = _extended_features(features, position, items, table)
     if not len(new) and features is model.item_features:
         return model
+    assert not isinstance(history.evidence, Choices)
     evidence = history.evidence.over_items(items)
     return replace(
         model,

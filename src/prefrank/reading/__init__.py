@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
+from prefrank.core.messages import counted, note
 from prefrank.core.methods import Family
 from prefrank.evidence import Evidence, Ids
-from prefrank.evidence.choices import Attribute
+from prefrank.evidence.choices import NONE, Attribute
 from prefrank.reading.builders.options import OptionTable, options_from
 from prefrank.reading.formats.frames import frame_of_rows
 from prefrank.reading.reader import Reader
@@ -82,6 +83,9 @@ def read_options(
     form = Form("options", ("item",) * (items is not None), ("task", "user"))
     request = reader.request()
     given = {role: names for role, names in request.given.items() if role in form.roles}
-    names = [attribute.name for attribute in attributes]
+    names = [attribute.name for attribute in attributes if attribute != NONE]
     request = replace(request, given=given, forms=[form], covariates=names, keeps_every_column=True)
-    return options_from(reader.rows(source, request), attributes, items)
+    rows = reader.rows(source, request)
+    options = options_from(rows, attributes, items)
+    note(f"Read {counted(len(options.own), 'option')} from {rows.name} ({rows.roles.describe()}).")
+    return options

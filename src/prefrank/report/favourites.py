@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prefrank.core.arrays import Codes, Floats
-from prefrank.evidence import Comparisons, Events, Ids, Ratings
+from prefrank.evidence import Choices, Comparisons, Events, Ids, Ratings
 from prefrank.evidence.rows import as_datetimes
 from prefrank.personal.event_types import roles_of_rows
 from prefrank.personal.history import History, wins_and_games
@@ -61,7 +61,7 @@ class Favourites:
             groups.append(Group("Rated last", [(item, words[item]) for item in latest]))
         return groups, words
 
-    def _compared(self, own: Comparisons) -> Described:
+    def _compared(self, own: Comparisons | Choices) -> Described:
         wins, games = wins_and_games(own)
         items = np.flatnonzero(games).astype(np.int32)
         words = {int(item): f"chosen {wins[item]:g} of {games[item]:g}" for item in items}

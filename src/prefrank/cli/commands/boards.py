@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from prefrank.cli.arguments import check_level, checked_output, parse_anchor, parse_top
 from prefrank.cli.boards import Newer, board_and_fixtures, board_in
+from prefrank.cli.commands.surveys import predicted, predictor_in
 from prefrank.cli.labels import labels_in, with_labels
 from prefrank.cli.options import (
     Fitting,
@@ -131,8 +132,7 @@ def predict(
     ] = None,
     new: Newer = None,
 ) -> None:
-    """Give the chances of a win, a tie and a loss in games to come."""
-    from prefrank.leaderboard.fixtures import predictions
+    """Give the chances of a win, a tie and a loss in games to come, or the shares of a line-up."""
     from prefrank.model_files import is_model
 
     output = checked_output(writing, source, fixtures, new, *informing.files)
@@ -147,8 +147,8 @@ def predict(
         # For a saved model, the options that say how to read a table can only mean the fixtures.
         reads_games = new is not None or not is_model(source)
         of_games = reading if reads_games else replace(reading, column=None, dates=None, by=None)
-        board = board_in(source, of_games, fitting, new, informing)
-        table = predictions(board.posterior, fixtures, reader_for(of_fixtures))
+        model = predictor_in(source, of_games, fitting, new, informing)
+        table = predicted(model, fixtures, reader_for(of_fixtures), fitting.threads)
     output.table([table])
 
 

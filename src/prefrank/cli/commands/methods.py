@@ -17,7 +17,7 @@ from prefrank.cli.options import (
     Writing,
     with_shared_options,
 )
-from prefrank.cli.reading import Reading, evidence_in
+from prefrank.cli.reading import Reading, reader_for
 from prefrank.core.messages import PrefrankError, note
 from prefrank.core.methods import METHODS, method_class
 from prefrank.writing.files import check_writable
@@ -68,8 +68,12 @@ def fit(
     elif new is None:
         model = fitted(source, None, reading, fitting, describing)
     else:
+        from prefrank.personal.model import reader_like
+
         ranker = model_in(source, "personal", reading, fitting, True, describing)
-        model = ranker.updated(evidence_in(new, reading), threads=fitting.threads)
+        model = ranker.updated(
+            reader_like(ranker, reader_for(reading)).evidence(new), threads=fitting.threads
+        )
     save(model, output)
     note(f"Saved a {model.method.family} model, fitted by {model.method.name}, as {output}.")
 

@@ -170,8 +170,8 @@ def _ranker_and_user(
     from prefrank.cli.models import model_in
 
     with two_files(reading, active=new is not None):
-        newcomers = None if new is None else newcomers_in(new, reading)
         ranker = model_in(source, "personal", reading, fitting, reads_more=new is not None)
+        newcomers = None if new is None else newcomers_in(new, reading, ranker)
     if newcomers is not None:
         ranker = ranker.for_new_users(newcomers, threads=fitting.threads)
     if user is None and len(ranker.users) > 1:

@@ -1,5 +1,6 @@
 """The commands that rank for each user, and that find similar items."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -21,7 +22,7 @@ from prefrank.cli.options import (
     with_shared_options,
 )
 from prefrank.cli.pages import Title, page_title, write_page
-from prefrank.cli.reading import Reading, newcomers_in, two_files
+from prefrank.cli.reading import Reading, evidence_in, newcomers_in, options_reader, two_files
 from prefrank.core.messages import PrefrankError, counted, import_extra, note, recorded_warnings
 
 if TYPE_CHECKING:
@@ -60,10 +61,10 @@ def recommend(
 ) -> None:
     """Rank the items for each user."""
     from prefrank.cli.clusters import asks_for_cluster_fit, cluster_fit
-    from prefrank.cli.models import model_in
     from prefrank.numerics.threads import computing
     from prefrank.personal.lists.job import labelled
     from prefrank.personal.lists.request import ListRequest, ranking_job
+    from prefrank.personal.methods.mixed_logit.answers import over_products
 
     count = parse_top(top)
     if scheduler is None:
@@ -76,11 +77,7 @@ def recommend(
         raise PrefrankError("--scheduler writes a folder of Parquet parts. Pass -o DIR/, and no --format.")
     else:
         import_extra("distributed", "cluster", "--scheduler")
-    options: dict[str, Any] = _rules_in(restricting, reading) | {
-        "include_rated": include_rated,
-        "why": why,
-        "unknown": unknown,
-    }
+    options: dict[str, Any] = {"include_rated": include_rated, "why": why, "unknown": unknown}
     titles = labels_in(labels, reading)
     if scheduler is not None and writing.output is not None and asks_for_cluster_fit(source, fitting):
         if writing.output.resolve().is_relative_to(Path(source).resolve()):
@@ -88,6 +85,7 @@ def recommend(
                 f"{writing.output} lies in {source}, which is read. Write the lists elsewhere."
             )
         refused = ["--new"] * (new is not None)
+        options |= _rules_in(restricting, reading)
         with cluster_fit(source, scheduler, reading, fitting, describing, *refused) as fit:
             check_labels(titles, fit.items, labels)
             parts = fit.recommend(writing.output, user or None, count, labels=titles, goal=goal, **options)
@@ -95,11 +93,18 @@ def recommend(
         return
     with recorded_warnings() as of_the_model:
         with two_files(reading, active=new is not None):
-            newcomers = None if new is None else newcomers_in(new, reading)
-            ranker = model_in(source, "personal", reading, fitting, new is not None, describing)
-        check_labels(titles, ranker.items, labels)
+            ranker, rules = _ranker_and_rules(
+                source, reading, fitting, describing, restricting, new is not None
+            )
+            newcomers = None if new is None else newcomers_in(new, reading, ranker)
         if newcomers is not None:
             ranker = ranker.for_new_users(newcomers, threads=fitting.threads)
+        if ranker.option_attributes and restricting.candidates is not None:
+            ranker, rules["candidates"] = over_products(
+                ranker, restricting.candidates, options_reader(reading)
+            )
+        check_labels(titles, ranker.items, labels)
+        options |= rules
     with computing(fitting.threads):
         if scheduler is not None and writing.output is not None:
             from prefrank.cluster import recommend_on_cluster
@@ -144,6 +149,30 @@ def similar(
     ranker = model_in(source, "personal", reading, fitting, describing=describing)
     check_labels(titles, ranker.items, labels)
     output.table([labelled(ranker.similar(items, count, threads=fitting.threads, **rules), titles)])
+
+
+def _ranker_and_rules(
+    source: str,
+    reading: Reading,
+    fitting: Fitting,
+    describing: Describing,
+    restricting: Restricting,
+    has_new: bool,
+) -> tuple[Any, dict[str, Any]]:
+    """Read the rules before a long fit. Candidates that have attributes are products, and are read later."""
+    from prefrank.cli.models import fitted_to, model_in, named_method
+    from prefrank.model_files import is_model
+
+    if is_model(source):
+        ranker = model_in(source, "personal", reading, fitting, has_new, describing)
+        evidence = ranker.history.evidence
+    else:
+        named_method("personal", fitting, describing)
+        ranker, evidence = None, evidence_in(source, reading)
+    if evidence.kind == "choices" and evidence.attributes:
+        restricting = replace(restricting, candidates=None)
+    rules = _rules_in(restricting, reading)
+    return ranker or fitted_to(evidence, "personal", fitting, reading, describing), rules
 
 
 def _rules_in(restricting: Restricting, reading: Reading) -> dict[str, Any]:

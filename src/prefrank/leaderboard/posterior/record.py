@@ -37,6 +37,7 @@ class Record(Stored, tag="record"):
     marks_are_passes: bool = False
     recent: Comparisons | None = None
     recent_since: float | None = None
+    is_of_choices: bool = False
 
     def __post_init__(self) -> None:
         seal(self.games, "games", np.float64, (None,))
@@ -67,6 +68,7 @@ class Record(Stored, tag="record"):
             pairs,
             origin_of(evidence),
             _last_played(evidence),
+            is_of_choices=evidence.kind == "choices",
             **more,
         )
 

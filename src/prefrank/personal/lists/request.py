@@ -114,6 +114,7 @@ def coded_rules(
     Without candidates, the lists are taken from the scorer's ``pool``, or else from all the items.
     """
     history, catalogue, candidates = model.history, model.history.crowd.catalogue, None
+    history.require_items()
     if request.candidates is None:
         allowed = model.scorer.pool() | (not pool)
         if not allowed.all():
@@ -154,12 +155,12 @@ def as_ids(given: Iterable[object] | object) -> pl.Series:
     return as_column(given if isinstance(given, Iterable) and not isinstance(given, str | Real) else [given])
 
 
-def find_user(history: History, user: object) -> int:
-    """Return the code of a user who must be known."""
-    code = int(history.users.find([user])[0])
-    if code < 0:
-        raise _no_such_users(as_column([user]), "")
-    return code
+def find_users(history: History, users: pl.Series) -> Codes:
+    """Return the codes of users who must be known."""
+    codes = history.users.find(users)
+    if (codes < 0).any():
+        raise _no_such_users(users.filter(codes < 0).unique(maintain_order=True), "")
+    return codes
 
 
 def _coded_candidates(wanted: pl.Series, known: Catalogue) -> tuple[Codes, Catalogue]:
@@ -226,7 +227,7 @@ def _remark_on_users(model: PersonalModel, users: Codes, request: ListRequest) -
             "No user gave two different ratings, so there is no order to learn, and these lists say nothing "
             f"of what users like. To rank by what they pick up, use {option('goal', 'next')}{other}."
         )
-    no_rows = np.diff(history.own.starts)[users] == 0
+    no_rows = ~history.has_rows[users]
     if features is not None:
         no_rows &= ~features.given[users]
     if (alone := users[model.scorer.unsupported(users) | no_rows]).size:

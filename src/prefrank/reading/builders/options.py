@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from prefrank.core.arrays import Codes, Floats
-from prefrank.core.messages import PrefrankError, quoted, some_of
+from prefrank.core.arrays import Codes, Floats, Offsets
+from prefrank.core.messages import PrefrankError, quoted, some_of, warn
 from prefrank.evidence import Ids
-from prefrank.evidence.choices import Attribute
+from prefrank.evidence.choices import NONE, Attribute, are_blank
+from prefrank.numerics.groups import group_starts
 from prefrank.reading.builders.choices import attribute_of
 from prefrank.reading.builders.groups import combined, kept_ids, owners
 from prefrank.reading.cells.rows import Rows
@@ -23,12 +24,34 @@ class OptionTable(NamedTuple):
     task: Codes | None
     user: pl.Series | None
 
+    def sets(self) -> tuple[Offsets, Offsets]:
+        """Return the rows sorted into sets, and where each set starts. Without tasks, a user has one set."""
+        key = np.zeros(len(self.own), dtype=np.int32) if self.task is None else self.task
+        if self.task is None and self.user is not None:
+            key = Ids.encode(self.user)[1][0]
+        return np.argsort(key, kind="stable"), group_starts(key, 0)
+
+    def with_shares(self, order: Offsets, shares: Floats) -> pl.DataFrame:
+        """Return the table's own columns and ``share``, from shares in the order that ``sets`` gave."""
+        own = self.own.rename({"share": "option_share"}, strict=False)
+        return own.with_columns(share=shares[np.argsort(order)])
+
 
 def options_from(rows: Rows, attributes: tuple[Attribute, ...], items: Ids | None) -> OptionTable:
     """Code the options as a model knows them. An item or a level that it does not know is a fault."""
-    cells = [
-        attribute_of(rows, each.name, nth, is_text=bool(each.levels)) for nth, each in enumerate(attributes)
-    ]
+    given = [each for each in attributes if each != NONE]
+    cells = [attribute_of(rows, each.name, nth, is_text=bool(each.levels)) for nth, each in enumerate(given)]
+    if cells:
+        is_none = are_blank(cells)
+        if items is None and NONE not in attributes:
+            rows.flag(is_none.to_numpy(), 'the option is blank, and the survey had no "none" option')
+        if gaps := [
+            each.name for each, x in zip(given, cells, strict=True) if (x.is_null() & ~is_none).any()
+        ]:
+            warn(
+                f"{rows.name} has a blank {some_of(gaps, len(gaps))}, which is taken as 0 or the first level."
+            )
+        cells += [is_none] * (NONE in attributes)
     for attribute, column in zip(attributes, cells, strict=True):
         unknown = column.filter(~column.is_in(attribute.levels)) if attribute.levels else column[:0]
         if len(unknown):

@@ -81,7 +81,8 @@ def tasks_of(sample: Sample, chosen: int, fixed: Claims) -> Claims:
             users = [
                 at
                 for at in sample.others(chosen, *told, *taken)
-                if sample.is_fixed(at, task) and 1 < len(sample[at].values) < len(groups) and [at] != task
+                if sample.is_fixed(at, task) and len(sample[at].values) < len(groups) and [at] != task
+                if len(sample[at].values) > 1 or columns_for("user", [sample.names[at]])
                 if suggests("user", sample.names[at]) or at in key or _is_respondent(sample, at)
             ]
             users.sort(key=lambda at: (not suggests("user", sample.names[at]), not sample[at].is_in_runs))

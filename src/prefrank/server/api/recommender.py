@@ -18,6 +18,7 @@ from prefrank.personal.history import Catalogue
 from prefrank.personal.lists.reasons import reasons
 from prefrank.personal.lists.request import CodedRules, ListRequest, coded_job, coded_rules
 from prefrank.personal.lists.similar import rules_for_everybody, similar_lists
+from prefrank.personal.model import reader_like
 from prefrank.personal.ranker import Ranker
 from prefrank.personal.records import plain_rows
 from prefrank.personal.scorer import Goal
@@ -68,9 +69,17 @@ class Recommender:
             raise PrefrankError("The evidence is that of several users. Send a request for each.")
         # The reader drops a guessed column that has gaps, and a dislike would then count as a like.
         columns = {"event": "event"} if any("event" in row for row in rows) else None
-        return Reader(columns, duplicates="last", family="personal").evidence(
-            [row | {"user": "new"} for row in rows]
-        )
+        reader = reader_like(self._ranker, Reader(columns, duplicates="last", family="personal"))
+        return reader.evidence([row | {"user": "new"} for row in rows])
+
+    def predict(self, options: list[Any]) -> pl.DataFrame:
+        """Return the shares of a line-up."""
+        return self._ranker.predict(options)
+
+    def utilities(self, user: str) -> pl.DataFrame:
+        """Return one user's weights."""
+        self._known("user", user)
+        return self._ranker.utilities([user])
 
     def recommend(self, user: str | None, evidence: Evidence | None, request: ListRequest) -> dict[str, Any]:
         """Return ``items``, with any ``fallback``, ``unknown_items`` and ``idle_filters``."""
@@ -142,6 +151,8 @@ class Recommender:
 
     def _warm_up(self) -> None:
         """Ask for each kind of answer that the model can give, and time the lists."""
+        if not self._items:
+            return
         known, items = next(iter(self._user_code)), list(map(str, self._items[:_WARM_UP_ITEMS]))
         ratings = [{"item": item, "rating": at % 5} for at, item in enumerate(items)]
         samples = [None, self.plain_rows(ratings), self.plain_rows([{"item": item} for item in items])]

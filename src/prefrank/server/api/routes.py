@@ -316,8 +316,18 @@ def simulate(request: Request, season: Season) -> Response:
 
 @router.post("/predict")
 def predict(request: Request, games: Fixtures) -> Response:
-    """The chances of games to come, as {"items": [{their own columns, win, tie, loss, note}]}."""
-    return _with_tables({"items": _board(request).predict(_checked(games.fixtures))})
+    """The chances of games to come, as {"items": [{their own columns, win, tie, loss, note}]}.
+
+    A model of choices takes the options of a line-up instead, and gives each its "share".
+    """
+    model = _current(request).recommender or _board(request)
+    return _with_tables({"items": model.predict(_checked(games.fixtures))})
+
+
+@router.get("/utilities")
+def utilities(request: Request, user: Annotated[str, Query(description="The user's id.")]) -> Response:
+    """A user's weights under mixed-logit, as {"items": [{user, term, estimate, se}]}."""
+    return _with_tables({"items": _recommender(request).utilities(user)})
 
 
 async def _answered(is_quick: bool, work: Callable[[], object]) -> Response:

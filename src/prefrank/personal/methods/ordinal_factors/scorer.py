@@ -12,7 +12,7 @@ from prefrank.core.arrays import Codes, Floats, Offsets, Singles
 from prefrank.core.messages import note
 from prefrank.core.spelling import set_to
 from prefrank.core.stored import require, seal, seal_starts
-from prefrank.evidence import Comparisons, Events
+from prefrank.evidence import Choices, Comparisons, Events
 from prefrank.numerics.groups import rows_of_groups
 from prefrank.numerics.products_kernels import inner_products
 from prefrank.personal.features.encoding import Encoded
@@ -133,6 +133,7 @@ class OrdinalFactorsScorer(Scorer, tag="ordinal-factors/scorer"):
         return self if self.choices is None else replace(self, choices=self.choices.fitted)
 
     def for_users(self, evidence: ByUser, features: Encoded | None) -> Self:
+        assert not isinstance(evidence, Choices)
         choices = None
         if self.choices is not None and not isinstance(evidence, Comparisons):
             choices = self.choices.for_users(evidence, features)

@@ -1,0 +1,122 @@
+"""What only a mixed logit can answer: each user's weights, shares of a line-up, and lists of new products."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from prefrank.core.arrays import Floats
+from prefrank.core.messages import PrefrankError, note
+from prefrank.core.methods import method_option
+from prefrank.core.spelling import option
+from prefrank.evidence import Choices, Ids
+from prefrank.evidence.choices import Attribute
+from prefrank.evidence.features import Features
+from prefrank.numerics.threads import spans
+from prefrank.personal.features.attributes import Attributes
+from prefrank.personal.history import Crowd, History
+from prefrank.personal.lists.request import as_ids, find_users
+from prefrank.personal.lists.rules import IdTable
+from prefrank.personal.methods.mixed_logit.picks import design_rows
+from prefrank.personal.methods.mixed_logit.scorer import MixedLogitScorer
+from prefrank.personal.model import PersonalModel
+from prefrank.reading import Reader, read_options
+from prefrank.reading.builders.options import OptionTable
+
+Model = TypeVar("Model", bound=PersonalModel)
+
+_USERS_IN_A_BLOCK = 256
+_NAME_HEADERS = ("product", "name", "label", "option", "item")
+
+
+def utilities_of(model: PersonalModel, users: Iterable[object] | None) -> pl.DataFrame:
+    """Return ``user, term, estimate, se``."""
+    scorer, history = _scorer(model, "has no utilities"), model.history
+    codes = np.arange(len(history.users), dtype=np.int32)
+    if users is not None:
+        codes = find_users(history, as_ids(users).unique(maintain_order=True))
+    effects = [name for attribute in model.option_attributes for name in attribute.effect_names]
+    terms = pl.Series([*history.items.text, *effects], dtype=pl.String)
+    blocks = [scorer.weights(codes[span]) for span in spans(len(codes), _USERS_IN_A_BLOCK) or [slice(0)]]
+    estimate, se = (np.concatenate(parts).ravel() for parts in zip(*blocks, strict=True))
+    user, term = (
+        history.users.take(np.repeat(codes, len(terms))),
+        terms.gather(np.arange(len(se)) % len(terms)),
+    )
+    return pl.DataFrame({"user": user, "term": term, "estimate": estimate, "se": se})
+
+
+def shares_of(model: PersonalModel, source: Any, reader: Reader) -> pl.DataFrame:
+    """Return the options' own columns, and ``share``."""
+    scorer, options = _scorer(model, "gives no shares"), _options(model, source, reader)
+    user = np.full(len(options.own), -1, dtype=np.int32)
+    if options.user is not None:
+        user = find_users(model.history, options.user)
+    order, starts = options.sets()
+    design = design_rows(options, order, len(scorer.basis))
+    return options.with_shares(order, scorer.shares(design, starts, user[order[starts[:-1]]]))
+
+
+def chances_of_picks(model: PersonalModel, tasks: Choices) -> Floats:
+    """Return each option's chance of being its user's pick, in tasks that are coded as the fitted ones."""
+    scorer = _scorer(model, "gives no shares")
+    assert tasks.user is not None
+    design = design_rows(tasks, np.arange(len(tasks.chosen)), len(scorer.basis))
+    return scorer.shares(design, tasks.starts, tasks.user)
+
+
+def is_table(candidates: Any) -> bool:
+    """Tell a table, or the path of one, from a collection of ids."""
+    if isinstance(candidates, list | tuple):
+        return bool(candidates) and isinstance(candidates[0], dict)
+    return isinstance(candidates, str | os.PathLike | dict) or hasattr(candidates, "columns")
+
+
+def over_products(model: Model, source: Any, reader: Reader) -> tuple[Model, IdTable]:
+    """Return a model whose items are the products in a table, for its lists alone, and the candidates."""
+    scorer, options, evidence = (
+        _scorer(model, "ranks no products"),
+        _options(model, source, reader),
+        model.history.evidence,
+    )
+    assert isinstance(evidence, Choices)
+    names = _product_names(options, model.option_attributes)
+    products, (code,) = Ids.encode(names)
+    first = np.unique(code, return_index=True)[1]
+    design = design_rows(options, np.arange(len(code)), len(scorer.basis))
+    if (clash := (design != design[first][code]).any(axis=1)).any():
+        raise PrefrankError(
+            f"Different products share the name {products.name_some(np.unique(code[clash]))}. Give each its "
+            'own, in a column "product".'
+        )
+    scorer = replace(scorer, design=design[first])
+    shares = scorer.shares(scorer.design, np.array([0, len(first)]), np.array([-1], dtype=np.int32))
+    history = History(replace(evidence, items=products, item=None), Crowd(products, shares, shares, False))
+    cells = options.own[first].select(pl.col(pl.String), pl.selectors.numeric().cast(pl.String))
+    attributes = Attributes().overwritten_by(Features(products, cells, "candidates", True), products)
+    return replace(model, scorer=scorer, history=history, attributes=attributes), IdTable(options.user, names)
+
+
+def _product_names(options: OptionTable, attributes: tuple[Attribute, ...]) -> pl.Series:
+    taken = {attribute.name for attribute in attributes}
+    headers = {name.strip().lower(): name for name in options.own.columns if name not in taken}
+    for word in _NAME_HEADERS:
+        if word in headers and not options.own[headers[word]].has_nulls():
+            return options.own[headers[word]]
+    note(f'{option("candidates")} has no column "product" with a name in each row, so rows are numbered.')
+    return pl.int_range(1, len(options.own) + 1, eager=True)
+
+
+def _options(model: PersonalModel, source: Any, reader: Reader) -> OptionTable:
+    return read_options(source, model.option_attributes, model.history.items or None, reader)
+
+
+def _scorer(model: PersonalModel, lack: str) -> MixedLogitScorer:
+    if not isinstance(model.scorer, MixedLogitScorer):
+        raise PrefrankError(
+            f"{model.method.name} {lack}. Fit the evidence with {method_option('mixed-logit')}."
+        )
+    return model.scorer
