@@ -26,7 +26,7 @@ from prefrank.core.messages import silenced
 from prefrank.evidence import Ids
 
 SPREADS = (0, 0.5, 1.5, 3)
-RUNS = {8: (100, 50), 60: (50, 10), 1000: (3, 2)}
+RUNS = {8: (100, 50), 60: (30, 10), 1000: (2, 2)}
 """Runs in 100 repeats, with random and with chosen pairs. A run with chosen pairs takes ten fits."""
 JURIES = [(5, 12, 12), (6, 20, 10), (8, 30, 12), (12, 40, 10), (30, 60, 12), (100, 50, 5), (200, 100, 20)]
 
@@ -151,7 +151,7 @@ def priors(repeats, only):
     """A cell is the coverage, then the stated reliability and the squared correlation with the truth."""
     print("| items | pairs | games an item | " + " | ".join(f"SD {sd}" for sd in SPREADS) + " |")
     print("| --- " * 7 + "|")
-    for items, pairs, games_each in product(RUNS, ("random", "chosen"), (10, 20, 100)):
+    for items, pairs, games_each in product(RUNS, ("random", "chosen"), (10, 20)):
         label, chosen = f"{items} | {pairs} | {games_each}", pairs == "chosen"
         if not re.search(only, label.replace(" | ", ",")):
             continue

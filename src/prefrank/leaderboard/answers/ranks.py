@@ -9,7 +9,7 @@ from prefrank.leaderboard.posterior.covariance import multiplier
 from prefrank.leaderboard.posterior.standings import Standings
 
 _MAX_JOINTLY_RANKED = 2_000
-_MIN_DRAWS, _MAX_DRAWS, _DRAWN_SCORES = 1_000, 10_000, 400_000
+_MIN_DRAWS, _MAX_DRAWS, _DRAWN_SCORES = 1_000, 10_000, 200_000
 """A thousand draws place the ends of a 95% range to within one percent of probability."""
 _CHANCE_DRAWS, _MAX_CHANCE_SCORES = 4_000, 40_000_000
 _HOPELESS = 4.5

@@ -19,7 +19,7 @@ _HALF_CAUCHY_SCALES: dict[Block, float] = {"scores": 1.0, "offsets": 0.5, "weigh
 """Real boards' scores have SDs from 0.3 to 3, and a category or one feature explains only part of that."""
 _LOG_SD_RANGE = np.log(0.005), np.log(12.0)
 _MAX_INVERTED = 200
-_MAX_INVERTED_IF_THIN, _THIN_GAMES = 600, 30
+_THIN_GAMES = 30
 """With few games each, errors add up along chosen pairs. The diagonal misses that, and lowers the SD."""
 _MAX_SWEEPS = 200
 _SWEEPS_BEFORE_DAMPING = 15
@@ -69,11 +69,11 @@ class Learner:
     """
 
     def __init__(self, model: Likelihood, prior: Prior, start: Floats, *, is_collinear: bool) -> None:
-        self.model, self.prior, self.mean, self._is_collinear = model, prior, start, is_collinear
+        self.model, self.prior, self.mean = model, prior, start
         self._expand = model.moment_matcher()
         self._marginals: Marginals | None = None
-        most = _MAX_INVERTED_IF_THIN if model.games_each < _THIN_GAMES else _MAX_INVERTED
-        self._is_dense = model.terms.first_effect <= most and model.has_cheap_matrix
+        self._is_collinear = is_collinear or model.games_each < _THIN_GAMES
+        self._is_dense = model.terms.first_effect <= _MAX_INVERTED and model.has_cheap_matrix
 
     def settle(self, learnt: tuple[Block, ...] = (), tolerance: float = _TOLERANCE) -> Optimum:
         """Sweep until the mean is still. The ``learnt`` SDs move to their most probable values meanwhile."""
