@@ -86,6 +86,31 @@ def test_marks_are_compared_within_a_criterion_of_any_name(file):
     assert repr(marks) == "<4 marks of 2 items in 2 lists>"
 
 
+def test_heats_with_other_entrants_are_not_merged(file):
+    path = file("race,Lauf,athlete,place/a,1,p,1/a,1,q,2/a,2,r,1/a,2,s,2/b,1,p,2/b,1,r,1/b,2,q,1/b,2,s,2")
+    assert repr(pr.read(path)) == "<4 rankings of 4 items>"
+
+
+def test_places_that_conflict_get_the_right_item_and_not_duplicates(file):
+    rows = [
+        f"{race},{team},{team}{nth},{2 * (team == 'y') + nth}"
+        for race in range(4)
+        for team in "xy"
+        for nth in (1, 2)
+    ]
+    with pytest.raises(pr.PrefrankError, match=r"(?s)^(?!.*--duplicates).*-c item=pilote -c place=place"):
+        pr.read(file("race,team,pilote,place/" + "/".join(rows)))
+
+
+def test_a_blank_type_of_event_is_a_bad_row(file):
+    with pytest.raises(pr.PrefrankError, match=r"line 3: .*is empty.*-c event="):
+        pr.read(file("user,item,event/u,x,dislike/u,y,/v,x,like"))
+
+
+def test_undated_games_that_mirror_each_other_by_chance_all_count(file):
+    assert repr(pr.read(file("team,opponent,result/x,y,W/y,x,L/x,z,W"))) == "<3 comparisons of 3 items>"
+
+
 def test_a_missing_key_is_found_beyond_the_first_rows():
     rows = [
         (season, race, driver, driver + 1) for season in (1, 2) for race in range(250) for driver in range(10)

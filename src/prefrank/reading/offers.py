@@ -4,16 +4,18 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from prefrank.core.messages import PrefrankError, held_back
-from prefrank.core.spelling import option, spelled
-from prefrank.evidence import Comparisons, Events
+from prefrank.core.spelling import on_command_line, option, spelled
+from prefrank.evidence import Comparisons
 from prefrank.reading.builders.evidence import built
 from prefrank.reading.cells.rows import Rows
 from prefrank.reading.schema.candidates import Candidate, candidates
 from prefrank.reading.schema.candidates.points import CLEAR_LEAD
 from prefrank.reading.schema.forms import FORMS, MisreadError, Request, option_for
 from prefrank.reading.schema.recognise import fixed_columns, recognise
+from prefrank.reading.schema.results import given_outcomes
 from prefrank.reading.schema.sample import Sample
 
+# These keep a stop quick, and short enough to read.
 _MAX_TRIALS = 40
 _MAX_SUBJECTS = 4
 _MAX_DIRECTIONS = 4
@@ -59,12 +61,9 @@ def _stop(offers: list[_Offer], sample: Sample, request: Request, doubt: Misread
 def _offers(sample: Sample, request: Request) -> list[_Offer]:
     if request.shape != "long" or request.forms != FORMS or not sample.length:
         return []
-    head, found = (
-        Sample(sample.head, 2 * sample.length),
-        candidates(sample, fixed_columns(sample, request), request),
-    )
+    head = Sample(sample.head, 2 * sample.length)
     subjects: dict[object, list[_Offer]] = {}
-    for candidate in found[:_MAX_TRIALS]:
+    for candidate in candidates(sample, fixed_columns(sample, request), request)[:_MAX_TRIALS]:
         best = next((own[0].candidate.points for own in subjects.values()), candidate.points)
         if best - candidate.points > _POINTS_OUT_OF_THE_RUNNING:
             break
@@ -83,8 +82,7 @@ def _tried(head: Sample, request: Request, candidate: Candidate, is_all: bool) -
         request,
         given=request.given | given,
         shape=candidate.shape,
-        outcomes={word.lower().removesuffix(".0"): x for word, x in candidate.outcomes.items()}
-        or request.outcomes,
+        outcomes=given_outcomes(candidate.outcomes) or request.outcomes,
         covariates=[*request.covariates, *candidate.covariates],
     )
     try:
@@ -94,7 +92,7 @@ def _tried(head: Sample, request: Request, candidate: Candidate, is_all: bool) -
     except PrefrankError:
         return None
     is_anonymous = isinstance(evidence, Comparisons) and evidence.users is None
-    if is_anonymous if request.family == "personal" else request.family and isinstance(evidence, Events):
+    if request.family == "personal" and is_anonymous:
         return None
     if rows.faulty().mean() > _MAX_SHARE_OF_BAD_ROWS or not rows.example:
         return None
@@ -106,11 +104,8 @@ def _tried(head: Sample, request: Request, candidate: Candidate, is_all: bool) -
 
 def _spelled(candidate: Candidate, sample: Sample, request: Request) -> str:
     """On the command line, a role that is given again would get its column twice."""
-    roles = {
-        role: found
-        for role, found in candidate.roles.items()
-        if role not in request.given or spelled("", "all")
-    }
+    known = request.given if on_command_line.get() else {}
+    roles = {role: found for role, found in candidate.roles.items() if role not in known}
     parts = [option(candidate.shape, True)] * (candidate.shape != "long")
     parts += [option_for(sample.table, **roles)] if roles else []
     if candidate.outcomes:

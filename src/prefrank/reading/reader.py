@@ -1,10 +1,7 @@
 """Takes a source through the stages of reading, with the user's options."""
 
-import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
-from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args
 
 import polars as pl
@@ -18,7 +15,6 @@ from prefrank.core.messages import (
     quoted,
     recorded_warnings,
     some_of,
-    warn,
 )
 from prefrank.core.methods import Family
 from prefrank.core.spelling import option
@@ -27,19 +23,13 @@ from prefrank.evidence.origin import remember_machines, remember_origin
 from prefrank.reading.builders.evidence import built
 from prefrank.reading.builders.games import GameRows
 from prefrank.reading.cells.rows import Rows
-from prefrank.reading.formats.frames import frame_of_rows, memory_table
+from prefrank.reading.formats.frames import frame_of_rows
 from prefrank.reading.formats.sources import (
     decoding,
-    files_in,
-    is_file,
     name_of,
-    partitions_of,
-    tables_in,
-    with_constant,
 )
-from prefrank.reading.formats.table import Grid, Table
-from prefrank.reading.offers import clear_reading, stop_with_offers
-from prefrank.reading.schema.derived import with_sides_apart
+from prefrank.reading.offers import stop_with_offers
+from prefrank.reading.parts import Opener, Part
 from prefrank.reading.schema.forms import (
     FIXTURES,
     OF_ONE_PERSON,
@@ -47,18 +37,14 @@ from prefrank.reading.schema.forms import (
     DateOrder,
     MisreadError,
     Request,
-    Roles,
     Shape,
-    column_named,
     given_roles,
 )
-from prefrank.reading.schema.header import EmptyError, evidence_table
-from prefrank.reading.schema.recognise import recognise
 from prefrank.reading.schema.remarks import remark_on, unused_columns
 from prefrank.reading.schema.results import given_outcomes
 from prefrank.reading.schema.sample import SAMPLE_ROWS, Sample
 from prefrank.reading.schema.vocabulary import VOTING_WORDS
-from prefrank.reading.schema.where import Where, check_values, conditions_of, filtered
+from prefrank.reading.schema.where import Where, conditions_of
 
 _LARGE_SAMPLE_ROWS = 100_000
 Kind = TypeVar("Kind", bound=Evidence)
@@ -87,6 +73,8 @@ class Reader:
     outcomes: Mapping[Any, str] | str | None = None
     family: Family | None = None
     """The family of methods that the evidence is for, if that is known."""
+    keeps_repeated_games: bool = False
+    """Whether ``duplicates`` is meant only for ratings."""
     optional: Collection[str] = ()
     """Covariates and categories that are read only if the table has them."""
     found_columns: set[str] | None = None
@@ -96,7 +84,7 @@ class Reader:
         """Read a source. ``of_one_person`` also allows a table that names no user."""
         request = replace(self.request(), last_resort=OF_ONE_PERSON if of_one_person else ())
         with recorded_warnings() as warnings, decoding(source):
-            rows, evidence = self._evidence(self._parts(source, request), source)
+            rows, evidence = _evidence(self._parts(source, request), source)
         voted = rows.roles.mention(VOTING_WORDS, ("a", "winner", "outcome"))
         remember_origin(evidence, voted=voted, at_home=getattr(evidence, "at_home", False), warnings=warnings)
         remember_machines(evidence, rows.machines)
@@ -131,7 +119,7 @@ class Reader:
                 rows = _rows(parts, source, at=None, keeps_every_column=True)
                 rows.spoil(~waiting)
                 fixtures = GameRows(rows).fixtures()
-        note(f"{counted(len(fixtures[0]), 'row')} of {rows.name} are taken as fixtures.")
+        note(f"Read {counted(len(fixtures[0]), 'fixture')} from {rows.name}.")
         return played, fixtures
 
     def fixtures(self, source: Any, blank_side: str | None = None) -> Fixtures:
@@ -180,115 +168,44 @@ class Reader:
         )
         names = [self.covariates] if isinstance(self.covariates, str) else map(str, self.covariates)
         given = given_roles(self.columns) | ({} if self.by is None else {"category": [str(self.by)]})
-        passed = {
-            name: getattr(self, name) for name in (*choices, "skip_bad_rows", "at", "family", "optional")
-        }
+        shared = (*choices, "skip_bad_rows", "at", "family", "optional", "keeps_repeated_games")
+        passed = {name: getattr(self, name) for name in shared}
         return Request(given, shape, list(dict.fromkeys(names)), given_outcomes(self.outcomes), **passed)
 
-    def _evidence(self, parts: list["_Part"], source: Any) -> tuple[Rows, Evidence]:
-        """If the rows prove the reading wrong, look again at more of them, and then for other readings."""
-        with held_back() as release:
-            rows, first, failure = _rows(parts, source), parts[0], None
-            try:
-                evidence = built(rows)
-            except MisreadError as doubt:
-                failure = stop_with_offers(first.sample, first.request, doubt)
-            except PrefrankError as error:
-                failure = error
-            looks_again = (
-                rows.may_lack_a_key and not first.sample.is_whole_table and first.sample.length <= SAMPLE_ROWS
-            )
-            more = [
-                _Part.of(Sample(x.sample.table, _LARGE_SAMPLE_ROWS), x.request) for x in parts * looks_again
-            ]
-        if more and (more[0].roles.columns != first.roles.columns or more[0].roles.missing_key):
-            return self._evidence(more, source)
-        if failure is not None:
-            raise failure
-        release()
-        return rows, _accounted(rows, evidence)
+    def _parts(self, source: Any, request: Request) -> list[Part]:
+        opener = Opener(request, conditions_of(self.where), self.found_columns)
+        return opener.parts(source, self.encoding, self.sheet)
 
-    def _parts(self, source: Any, request: Request) -> list["_Part"]:
-        folder = Path(source) if isinstance(source, str | os.PathLike) and os.path.isdir(source) else None  # noqa: PTH112
-        opened = (
-            [(each, partitions_of(each, folder)) for each in files_in(folder)] if folder else [(source, {})]
-        )
-        unfiltered: list[Table] = []
+
+def _evidence(parts: list[Part], source: Any) -> tuple[Rows, Evidence]:
+    """If the rows prove the reading wrong, look again at more of them, or else for other readings."""
+    with held_back() as release:
+        rows, first, failure = _rows(parts, source), parts[0], None
         try:
-            return [
-                self._first_usable(self._tables(each, request), keys, request, unfiltered)
-                for each, keys in opened
-            ]
-        finally:
-            for condition in conditions_of(self.where):
-                check_values(unfiltered, condition, name_of(source) if is_file(source) else "the table")
-
-    def _tables(self, source: Any, request: Request) -> Sequence[Table | Grid]:
-        if is_file(source):
-            return tables_in(source, self.encoding, self.sheet)
-        return [memory_table(source, request.shape != "long", self.matrix)]
-
-    def _first_usable(
-        self, grids: Sequence[Table | Grid], keys: dict[str, str], request: Request, seen: list[Table]
-    ) -> "_Part":
-        """Return the first of a file's tables that holds evidence. Only a workbook has several."""
-        usable, errors = [], []
-        for grid in grids:
-            try:
-                with held_back() as release:
-                    table = evidence_table(
-                        grid, [*chain(*request.given.values())], is_sheet=request.shape != "long"
-                    )
-                    for name, value in keys.items():
-                        table = with_constant(table, name, value)
-                    seen.append(table)
-                    usable.append((self._part(table, request), release))
-            except PrefrankError as error:
-                errors.append((isinstance(error, EmptyError), -len(getattr(grid, "top", ())), error))
-        if not usable:
-            raise min(errors, key=lambda ranked: ranked[:2])[2]
-        part, release = usable[0]
-        release()
-        if len(usable) > 1:
-            warn(
-                f"Only {part.sample.table.name} is read, of {len(usable)} sheets with evidence. Choose with "
-                f"{option('sheet')}."
-            )
-        return part
-
-    def _part(self, table: Table, request: Request) -> "_Part":
-        conditions = conditions_of(self.where)
-        names = {*chain(*request.given.values()), *(each.column for each in conditions)}
-        absent = {name for name in names if column_named(name, table) is None}
-        if self.found_columns is None:
-            absent &= set(self.optional)
-        else:
-            self.found_columns.update(names - absent)
-        given = {role: found for role, found in request.given.items() if absent.isdisjoint(found)}
-        table = filtered(table, [each for each in conditions if each.column not in absent])
-        return _Part.of(Sample(table), replace(request, given=given))
-
-
-@dataclass(frozen=True)
-class _Part:
-    """One file's table, and how it is read."""
-
-    sample: Sample
-    request: Request
-    roles: Roles
-
-    @classmethod
-    def of(cls, sample: Sample, request: Request) -> "_Part":
-        try:
-            return cls(sample, request, recognise(sample, request))
+            evidence = built(rows)
         except MisreadError as doubt:
-            if table := with_sides_apart(sample):
-                return cls.of(Sample(table), request)
-            request = clear_reading(sample, request, doubt)
-        return cls(sample, request, recognise(sample, request))
+            failure = stop_with_offers(first.sample, first.request, doubt)
+        except PrefrankError as error:
+            failure = error
+        closer = _with_a_key_from_more_rows(parts) if rows.may_lack_a_key else None
+    if closer:
+        return _evidence(closer, source)
+    if failure is not None:
+        raise failure
+    release()
+    return rows, _accounted(rows, evidence)
 
 
-def _rows(parts: list[_Part], source: Any, **changes: Any) -> Rows:
+def _with_a_key_from_more_rows(parts: list[Part]) -> list[Part] | None:
+    """The first rows may all be of one season, and so not show that a list needs it."""
+    first = parts[0]
+    if first.sample.is_whole_table or first.sample.length > SAMPLE_ROWS:
+        return None
+    closer = [Part.of(Sample(part.sample.table, _LARGE_SAMPLE_ROWS), part.request) for part in parts]
+    return closer if closer[0].roles.columns != first.roles.columns or closer[0].roles.missing_key else None
+
+
+def _rows(parts: list[Part], source: Any, **changes: Any) -> Rows:
     request = replace(parts[0].request, **changes)
     if not request.keeps_every_column:
         remark_on(parts[0].sample, parts[0].roles, request)

@@ -17,7 +17,7 @@ def events_from(rows: Rows) -> Events:
     if rows.has(owner):
         rows.leave_out(rows.blanks(owner), f"no {owner}")
     users, items = owners(rows, owner), owners(rows, "item")
-    types, baskets = rows.optional_ids("event"), _baskets(rows, users)
+    types, baskets = _types(rows), _baskets(rows, users)
     weight = None
     if rows.has("weight"):
         weight = rows.numbers(rows.cells("weight"), "weight")
@@ -40,6 +40,15 @@ def events_from(rows: Rows) -> Events:
         type=type_code,
         basket=kept_ids(rows, baskets)[1] if baskets else None,
     )
+
+
+def _types(rows: Rows) -> Coded | None:
+    """A blank type is a fault, since without the column a dislike would count for its item."""
+    if not rows.has("event") or rows.blanks("event").all():
+        return rows.optional_ids("event")
+    if (rows.blanks("event") & rows.standing()).any():
+        rows.offer_to_switch_off("event")
+    return owners(rows, "event")
 
 
 def _baskets(rows: Rows, users: Coded) -> Coded | None:

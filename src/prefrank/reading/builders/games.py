@@ -64,7 +64,7 @@ class GameRows:
         games = turned(games, games.pop("away")) if "away" in games else games
         if "second outcome" in games:
             games = _in_both_orders(games)
-        if rows.request.duplicates:
+        if rows.request.duplicates and not rows.request.keeps_repeated_games:
             games = one_verdict_each(rows, games)
         if counts:
             weight = np.concatenate([games.pop(name) * games.get("weight", 1.0) for name in counts])

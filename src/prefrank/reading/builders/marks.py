@@ -18,7 +18,7 @@ from prefrank.reading.builders.groups import (
     varies_within,
 )
 from prefrank.reading.cells.rows import Rows
-from prefrank.reading.schema.forms import option_for
+from prefrank.reading.schema.forms import MisreadError, option_for
 from prefrank.reading.schema.vocabulary import squashed
 
 _CONFLICTS_SHOWN = 10
@@ -32,7 +32,10 @@ def ratings_from(rows: Rows) -> Ratings | Rankings:
     value = _marks(rows)
     described = describing_ids(rows)
     keys = {role: coded for role, coded in described.items() if role != "user"}
-    keys |= {"list": owners(rows, "list")} if rows.has("list") else {}
+    if rows.has("list"):
+        is_optional = rows.width("list") == 1 and "list" not in rows.roles.form.needed
+        lists = rows.optional_ids("list") if is_optional else owners(rows, "list")
+        keys |= {"list": lists} if lists else {}
     if rows.has("user") and keys.keys() <= rows.roles.guessed and not _needs_keys(rows, users, items, keys):
         keys = {}
     time = rows.time()
@@ -157,6 +160,8 @@ def one_mark_each(
                 f"{lines[0]} Those rows are in different lists. Add {option_for(rows.roles.table, list=key)}."
             )
         remedy = f"Remove one of each, or pass {option('duplicates', 'last')}, first or mean."
+        if rows.has("place") and 10 * conflicts.height > max(len(value), 10):
+            raise MisreadError(f"{lines[0]} That is one of {conflicts.height:,} conflicts.", remedy)
         raise PrefrankError("\n".join([*lines, remedy]))
     settled = (
         f", with {counted(conflicts.height, 'conflict')} settled by the {rule}" if conflicts.height else ""

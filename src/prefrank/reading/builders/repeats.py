@@ -38,27 +38,18 @@ def each_game_once(rows: Rows, games: Games, items: Ids) -> tuple[Games, Flags |
         found = own.join(other.with_columns(found=True), on=own.columns, how="left", maintain_order="left")
         return found["found"].is_not_null().to_numpy()
 
-    twice, only_a, only_b = (
-        mirrored("a", "b", *result),
-        np.setdiff1d(games["a"], games["b"]),
-        np.setdiff1d(games["b"], games["a"]),
-    )
-    if (
-        "time" in games
-        and len(only_a)
-        and len(only_b)
-        and mirrored(*result).mean() > max(0.95, twice.mean())
-        and len(twice) > 9
-        and len(set(games["a"])) > 1
-        and np.ptp(games["outcome"])
-    ):
+    twice, is_dated = mirrored("a", "b", *result), "time" in games
+    only_a, only_b = np.setdiff1d(games["a"], games["b"]), np.setdiff1d(games["b"], games["a"])
+    shows_results = is_dated and len(twice) > 9 and np.ptp(games["a"]) and np.ptp(games["outcome"])
+    if shows_results and len(only_a) and len(only_b) and mirrored(*result).mean() > max(0.95, twice.mean()):
         a, b = (quoted(rows.roles.name(role)) for role in "ab")
         raise PrefrankError(
             f"{rows.name} lists each game twice, once for each side, and spells names in two ways: only {a} "
             f"has {items.name_some(only_a)}, and only {b} has {items.name_some(only_b)}. Spell them alike."
         )
-    both_keep_logs = np.isin(games["b"], games["a"])
-    if not twice.any() or twice.sum() < 0.8 * both_keep_logs.sum():
+    # Without dates, two games of one pair often mirror each other by chance, so every one must.
+    between_logs = np.isin(games["b"], games["a"]).sum()
+    if not twice.any() or twice.sum() < (0.8 * between_logs if is_dated else max(between_logs, 10)):
         return games, None
     keep = ~twice | (games["a"] < games["b"])
     note(f"{rows.name} lists {counted(int((~keep).sum()), 'game')} once for each side, so each counts once.")

@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 
 import polars as pl
 
@@ -30,11 +29,9 @@ def with_sides_apart(sample: Sample) -> Table | None:
                 found.groups() for cell in cells if len(cell) < 300 and (found := re.match(pattern, cell))
             ]
             first, second = ({two[nth] for two in halves if not two[nth].isdigit()} for nth in (0, 1))
-            if (
-                len(halves) > 0.9 * len(cells)
-                and 4 * len(first & second) >= len(first) * (between == "[-–—]")
-                and first
-            ):
+            # A dash also joins an artist and a title, so its two halves must share names.
+            shares_names = between != "[-–—]" or 4 * len(first & second) >= len(first)
+            if first and shares_names and len(halves) > 0.9 * len(cells):
                 table = sample.table
                 for nth, mark in enumerate(marks, 1):
                     name = mark if mark in RESULT_MARKS[0] else f"{sample.names[at]} {mark}"
@@ -68,26 +65,18 @@ def with_covariates(roles: Roles, sample: Sample, request: Request) -> Roles:
 
 
 def _of_both_sides(name: str, roles: Roles, sample: Sample) -> list[int]:
+    """Return side a's column and side b's, of this name or else, for a length, of the longest texts."""
     if roles.shape:
         return []
-    names, used = sample.names, set(chain(*roles.columns.values()))
-    a, b = (roles.columns[role][0] for role in roles.form.needed[:2])
+    names, (a, b) = sample.names, (roles.columns[role][0] for role in roles.form.needed[:2])
     own = side_marks(names[a], names[b], SIDE_MARKS + RESULT_MARKS)
-    free = [
-        p
-        for p in pairs(names, [own] if own else SIDE_MARKS)
-        if used.isdisjoint(p[:2]) or squashed(name) == "length"
-    ]
-    if own and "a" in roles.columns and own in SIDE_MARKS:
-        free += [pair for pair in pairs(names) if used.isdisjoint(pair[:2])]
-    if named := [pair for pair in free if pair.stem == squashed(name) and sample[pair.first].numbers]:
-        return list(named[0][:2])
-    texts = [
-        pair
-        for pair in free
-        if squashed(name) == "length" and pair.first != a and not sample[pair.first].numbers
-    ]
-    return list(max(texts, key=lambda pair: sum(map(len, sample[pair.first].cells)))[:2]) if texts else []
+    # Beside model_a and model_b, output_1 is side a's too. Beside a winner and a loser, it could be either's.
+    others = SIDE_MARKS if "a" in roles.columns and (not own or own in SIDE_MARKS) else []
+    found = [pair for pair in pairs(names, [own] * bool(own) + others) if a not in pair[:2]]
+    numbers = [pair for pair in found if pair.stem == squashed(name) and sample[pair.first].numbers]
+    texts = [pair for pair in found if squashed(name) == "length" and not sample[pair.first].numbers]
+    texts.sort(key=lambda pair: -sum(map(len, sample[pair.first].cells)))
+    return [at for pair in (numbers + texts)[:1] for at in pair[:2]]
 
 
 def _gap(are_numbers: bool, is_relative: bool, *sides: pl.Series) -> pl.Series:

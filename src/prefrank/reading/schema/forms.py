@@ -99,6 +99,7 @@ class Request:
     last_resort: Sequence[Form] = ()
     """Forms that are tried only when no other fits."""
     optional: Collection[str] = ()
+    keeps_repeated_games: bool = False
     keeps_every_column: bool = False
 
 

@@ -19,17 +19,24 @@ def keys_among(columns: Sequence[int]) -> Iterator[list[int]]:
     return map(list, chain(*(combinations(columns[:MAX_COMPARED], size) for size in (1, 2))))
 
 
-def missing_key(sample: Sample, owner: list[int], item: int, free: list[int]) -> list[int]:
-    """Return the columns, such as a season or a criterion, without which lists repeat their items."""
-    if sample.distinct(*owner, item) > 0.9 * sample.length:
+def missing_key(sample: Sample, owner: list[int], found: Claims, free: list[int]) -> list[int]:
+    """Return the columns, such as a season or a criterion, without which lists repeat items or places."""
+
+    def counts_up(*key: int) -> bool:
+        return share_of_rankings(sample.groups([*owner, *key], found["place"][0])[:200]) > 0.7
+
+    item, keys = (
+        found["item"][0],
+        keys_among([at for at in free if sample[at].repeats and "" not in sample[at].cells]),
+    )
+    if sample.distinct(*owner, item) <= 0.9 * sample.length:
+        fitting = [key for key in keys if sample.distinct(*owner, *key, item) >= 0.98 * sample.length]
+    elif "place" in found and not sample.is_key(*owner, *found["place"]) and not counts_up():
+        fitting = [key for key in keys if sample.is_key(*owner, *key, *found["place"]) and counts_up(*key)]
+    else:
         return []
-    found = [
-        key
-        for key in keys_among([at for at in free if sample[at].repeats])
-        if sample.distinct(*owner, *key, item) >= 0.98 * sample.length
-        if 2 * sample.distinct(*owner, *key) <= sample.length
-    ]
-    return min(found, key=lambda key: (len(key), sample.distinct(*owner, *key)), default=[])
+    fitting = [key for key in fitting if 2 * sample.distinct(*owner, *key) <= sample.length]
+    return min(fitting, key=lambda key: (len(key), sample.distinct(*owner, *key)), default=[])
 
 
 def share_of_rankings(groups: Sequence[Sequence[str]]) -> float:

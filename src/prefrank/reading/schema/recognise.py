@@ -125,7 +125,7 @@ def _with_whole_key(roles: Roles, sample: Sample, fixed: Claims) -> Roles:
     owner = [at for role in ("list", "user", "prompt", "category") for at in found.get(role, ())]
     times = found.get("time", []) if "list" in found else []
     free = sample.others(*chain(*found.values())) + times
-    if not (key := missing_key(sample, owner, found["item"][0], free)) or "list" in fixed:
+    if not (key := missing_key(sample, owner, found, free)) or "list" in fixed:
         return replace(roles, missing_key=key)
     return replace(
         roles,

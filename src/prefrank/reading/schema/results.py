@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -60,7 +60,7 @@ def plain(cell: object) -> str:
     return str(cell).strip().lower().removesuffix(".0")
 
 
-def given_outcomes(outcomes: Mapping[object, str] | str | None) -> dict[str, str]:
+def given_outcomes(outcomes: Mapping[Any, str] | str | None) -> dict[str, str]:
     """Check what the user says that the words of the outcome column mean."""
     listed: Sequence[tuple[object, str]]
     if isinstance(outcomes, str):

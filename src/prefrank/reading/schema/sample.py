@@ -47,7 +47,9 @@ class Column:
     @cached_property
     def numbers(self) -> list[float]:
         """Its numbers, or nothing unless nearly every filled cell is one."""
-        read = {cell: value for cell in self.values if (value := number(cell)) is not None}
+        read = {
+            cell: value for cell in self.values if (value := number(cell)) is not None and abs(value) < 1e300
+        }
         found = [read[cell] for cell in self.filled if cell in read]
         return found if len(found) >= 0.98 * len(self.filled) else []
 
@@ -68,8 +70,10 @@ class Column:
 
     @cached_property
     def numbers_the_rows(self) -> bool:
-        """Whether it rises in every row, for longer than marks would by chance."""
-        return self.is_whole and len(self.numbers) > 7 and all(x < y for x, y in pairwise(self.numbers))
+        """Whether it counts up, for longer than marks would by chance. A filter may have left gaps."""
+        values = self.numbers
+        rises = len(values) > 7 and self.is_whole and all(x < y for x, y in pairwise(values))
+        return rises and values[-1] - values[0] < 2 * len(values)
 
     @cached_property
     def repeats(self) -> bool:

@@ -61,6 +61,10 @@ def sheet_roles(sample: Sample, fixed: Claims, *, places: bool) -> Roles:
     _warn_of_other_readings(sample, list(titles), key, places=places, by_item=by_item)
     owner, value = ("list", "place") if places else ("user", "rating")
 
+    # Among numbers that are too large for places, such as faults, 0 is the best.
+    largest = max(max(sample[at].numbers, default=0) for at in titles)
+    could_be_places = largest <= (sample.length if by_item else len(titles))
+
     def unfold(cells: list[pl.Series]) -> Entries:
         rows = [filled_rows(column) for column in cells]
         row, marks = np.concatenate(rows), stacked(cells, rows)
@@ -68,7 +72,7 @@ def sheet_roles(sample: Sample, fixed: Claims, *, places: bool) -> Roles:
             np.repeat(np.arange(len(cells)), [len(each) for each in rows])
         )
         is_zero = as_text(marks).str.contains(r"^\s*0([.,]0*)?\s*$") if places else None
-        if is_zero is not None and is_zero.any() and _counts_up(sample, list(titles)):
+        if is_zero is not None and is_zero.any() and could_be_places:
             note(f'In {table.name}, a place of 0 is read as "not ranked".')
             row, marks, headers = row[~is_zero.to_numpy()], marks.filter(~is_zero), headers.filter(~is_zero)
         return row, {owner if by_item else "item": headers, value: marks}
@@ -76,14 +80,6 @@ def sheet_roles(sample: Sample, fixed: Claims, *, places: bool) -> Roles:
     of_rows = "item" if by_item else owner
     return unfolded(
         table, list(titles), unfold, {of_rows: key} | carried, "" if key else of_rows, "sheet", "a sheet"
-    )
-
-
-def _counts_up(sample: Sample, cells: list[int]) -> bool:
-    """Whether the numbers are places, and not such things as faults, of which 0 is the best."""
-    return (
-        max(share_of_rankings(sample.rows(*cells)), share_of_rankings([sample[at].cells for at in cells]))
-        >= 0.5
     )
 
 
@@ -117,11 +113,9 @@ def _guessed_key(sample: Sample, places: bool, taken: list[int]) -> list[int]:
     as_user = option_for(table, user=[key])
     if not labels_rows(names[key]) and is_marked and not sample[key].numbers_the_rows:
         marked = [at for at in filled if holds_marks(sample[at].values)]
-        if worded := [
-            at for at in filled if at not in marked and sample.is_key(at) and not sample[at].holds_times
-        ]:
-            return worded[:1]
-        if 2 * len(sample[key].values) <= len(sample[key].filled) or (places and _counts_up(sample, marked)):
+        if 2 * len(sample[key].values) <= len(sample[key].filled) or (
+            places and share_of_rankings(sample.rows(*marked)) > 0.5
+        ):
             return []
         raise PrefrankError(
             f"{table.name}: the column {quoted(names[key])} could name the raters or hold an item's marks. "
@@ -157,10 +151,8 @@ def is_idle(sample: Sample, at: int) -> bool:
 def _warn_of_other_readings(
     sample: Sample, cells: list[int], key: list[int], *, places: bool, by_item: bool
 ) -> None:
-    where, named = (
-        sample.table.name,
-        [sample.names[at] for at in cells] + [x for at in key for x in sample[at].filled],
-    )
+    where = sample.table.name
+    named = [sample.names[at] for at in cells] + [cell for at in key for cell in sample[at].filled]
     if summaries := [name for name in named if squashed(name) in SUMMARIES]:
         warn(
             f"{where}: {some_of(summaries, len(summaries))} is read as an item or a rater. If it is a "

@@ -69,8 +69,8 @@ class Recommender:
             raise PrefrankError("The evidence is that of several users. Send a request for each.")
         # The reader drops a guessed column that has gaps, and a dislike would then count as a like.
         columns = {"event": "event"} if any("event" in row for row in rows) else None
-        reader = reader_like(self._ranker, Reader(columns, duplicates="last", family="personal"))
-        return reader.evidence([row | {"user": "new"} for row in rows])
+        reader = Reader(columns, duplicates="last", family="personal", keeps_repeated_games=True)
+        return reader_like(self._ranker, reader).evidence([row | {"user": "new"} for row in rows])
 
     def predict(self, options: list[Any]) -> pl.DataFrame:
         """Return the shares of a line-up."""

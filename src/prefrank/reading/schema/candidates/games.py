@@ -169,7 +169,11 @@ def _meanings_of_words(column: Column, share: Floats) -> Iterator[dict[str, str]
         yield from (dict.fromkeys(unknown, meaning) for meaning in ("tie", "none"))
     elif column.numbers and unknown and len(column.values) < 8:
         middle = (min(column.numbers) + max(column.numbers)) / 2
-        values = sorted((value, word) for word in column.values if (value := number(word)) is not None)
+        values = sorted(
+            (value, word)
+            for word in column.values
+            if (value := number(word)) is not None and value in column.numbers
+        )
         for order in (("b", "tie", "a"), ("a", "tie", "b")):
             yield {word: order[1 + int(np.sign(value - middle))] for value, word in values}
     elif unknown:
