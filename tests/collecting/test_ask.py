@@ -206,6 +206,7 @@ def test_people_can_join_the_study_and_the_machine_becomes_their_proxy(launch, r
     assert [row["score"] for row in seen["board"]] == pytest.approx(printed.table()["score"].to_list())
     assert "a proxy for the people's" in seen["advice"]["reason"]
     assert "The proxy is worth" in site["organiser"].get("/api/report.html").text
+    assert "as their proxy" in run("next study.db").err
     counted = run("leaderboard study.db --method borda")
     assert (counted.table()["games"].to_list(), "are not used" in counted.err) == ([5] * 6, True)
     assert run("leaderboard study.db --where judge=robot").table()["games"].to_list() == [10] * 6

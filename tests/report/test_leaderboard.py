@@ -100,7 +100,7 @@ def test_level_items_from_rankings_with_numbers_for_names(method, scale):
 
 
 def test_a_longer_board_says_that_it_is_cut(monkeypatch):
-    monkeypatch.setattr(leaderboard, "MOST_ITEMS", 2)
+    monkeypatch.setattr(leaderboard, "MAX_ITEMS", 2)
     assert "lists the first 2 items" in words(fitted(("oak", "elm", 6, 4), ("elm", "ash", 6, 4)))
 
 

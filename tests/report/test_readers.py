@@ -47,10 +47,9 @@ def test_every_cell_and_the_axis_are_on_a_phones_screen(show, arena):
 @pytest.mark.parametrize(("scale", "lead"), [("logit", 1), ("elo", np.log(10) / 4), ("share", np.log(2))])
 def test_the_legend_is_worked_out_from_the_model(show, arena, scale, lead):
     tie = np.exp(arena.effects().filter(name="tie")["estimate"].item())
-    chance = (np.exp(lead / 2) + tie / 2) / (2 * np.cosh(lead / 2) + tie)
-    assert f"about {chance:.0%} of the time" in show(leaderboard_page(arena, scale=scale)).inner_text(
-        "#ranking p"
-    )
+    win, tie, loss = np.array([np.exp(lead / 2), tie, np.exp(-lead / 2)]) / (2 * np.cosh(lead / 2) + tie)
+    said = show(leaderboard_page(arena, scale=scale)).inner_text("#ranking p")
+    assert f"{win:.1%} of the time, ties {tie:.1%} and loses {loss:.1%}" in said
 
 
 @pytest.mark.parametrize("method", [pr.BradleyTerry(), pr.Borda()], ids=repr)
@@ -143,7 +142,7 @@ def test_search_finds_a_pair_however_it_is_typed(show):
 
 
 def test_a_search_that_finds_nothing_names_the_limit(show, long_board, monkeypatch):
-    monkeypatch.setattr(pairs, "MOST_PAIRS", 30)
+    monkeypatch.setattr(pairs, "MAX_PAIRS", 30)
     page = show(leaderboard_page(long_board))
     page.get_by_label("Search pairs").fill("nobody")
     assert page.inner_text("#pairs output").startswith("Nothing matches. This page lists only 30 of the 2,")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from prefrank.study.pairs import Pair
+from prefrank.study.pairs import DealtPair
 from prefrank.study.store import Judge, Settings, Study
 
 Names = tuple[str, str]
@@ -77,7 +77,7 @@ class Dealer:
         self._scores = {own.get(name, name): score for name, score in scores.items()}
         self._strength = np.array([self._scores.get(name, 0.0) for name in self._names])
 
-    def pending(self, judge: Judge) -> Pair | None:
+    def pending(self, judge: Judge) -> DealtPair | None:
         """Return the latest of a judge's unanswered pairs that may still be shown."""
         own = self._own_entries(judge)
         for pair in self._study.pairs.pending(judge.id):
@@ -85,11 +85,11 @@ class Dealer:
                 return pair
         return None
 
-    def deal(self, judge: Judge) -> Pair | None:
+    def deal(self, judge: Judge) -> DealtPair | None:
         """Return a judge's pending pair, or else a new one."""
         return self.pending(judge) or self.new_pair(judge)
 
-    def new_pair(self, judge: Judge) -> Pair | None:
+    def new_pair(self, judge: Judge) -> DealtPair | None:
         """Record a pair for a judge, with its sides shuffled, if any is left."""
         for at, names in self._candidates():
             if sides := self._answers_of(names, judge):

@@ -27,7 +27,7 @@ from prefrank.core.spelling import option
 from prefrank.leaderboard.asking import next_pairs
 from prefrank.leaderboard.board import Leaderboard
 from prefrank.study.file import StudyFile
-from prefrank.study.pairs import Pair
+from prefrank.study.pairs import DealtPair
 from prefrank.study.store import Judge, Study
 from prefrank.study.votes import counted_votes
 
@@ -58,7 +58,7 @@ class Rounds:
     parallel: int
     seed: int
     _attempts: Counter[int] = field(default_factory=Counter)
-    _failed_in_a_row: list[Pair] = field(default_factory=list)
+    _failed_in_a_row: list[DealtPair] = field(default_factory=list)
     _last_failure: str = ""
 
     def __post_init__(self) -> None:
@@ -111,14 +111,14 @@ class Rounds:
                 self._study.pairs.deal(pair.judge, pair.b, pair.a)
         return None if self._pending() else "every pair has been judged in both orders"
 
-    def _pending(self) -> list[Pair]:
+    def _pending(self) -> list[DealtPair]:
         pairs = self._study.pairs.pending(self.judge.id)[::-1]
         return [p for p in pairs if not (self._entries[p.a].withdrawn or self._entries[p.b].withdrawn)]
 
     def _ask_pending(self, pool: ThreadPoolExecutor, advance: Advance) -> None:
-        waiting, running = deque(self._pending()), dict[Future[str], Pair]()
+        waiting, running = deque(self._pending()), dict[Future[str], DealtPair]()
 
-        def record(pair: Pair, reply: Callable[[], str]) -> None:
+        def record(pair: DealtPair, reply: Callable[[], str]) -> None:
             if not self._record(pair, reply):
                 waiting.appendleft(pair)
             advance(1)
@@ -136,7 +136,7 @@ class Rounds:
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     record(running.pop(future), future.result)
 
-    def _comparison(self, pair: Pair) -> Comparison:
+    def _comparison(self, pair: DealtPair) -> Comparison:
         def text_of(entry: int) -> str:
             content, listed = self._study.content(entry), self._entries[entry]
             text = "\n\n".join(filter(None, (content["text"], content["link"])))
@@ -145,7 +145,7 @@ class Rounds:
         question = self._study.settings().question
         return Comparison(question, self._entries[pair.a].prompt, text_of(pair.a), text_of(pair.b))
 
-    def _record(self, pair: Pair, reply: Callable[[], str]) -> bool:
+    def _record(self, pair: DealtPair, reply: Callable[[], str]) -> bool:
         """Count a call, and keep its vote if it has one. Return whether the pair is done with."""
         try:
             text = reply()

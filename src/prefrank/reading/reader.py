@@ -87,7 +87,6 @@ class Reader:
             rows, evidence = _evidence(self._parts(source, request), source)
         voted = rows.roles.mention(VOTING_WORDS, ("a", "winner", "outcome"))
         remember_origin(evidence, voted=voted, at_home=getattr(evidence, "at_home", False), warnings=warnings)
-        remember_machines(evidence, rows.machines)
         return evidence
 
     def with_pending(self, source: Any) -> tuple[Evidence | None, pl.DataFrame | None]:
@@ -216,6 +215,7 @@ def _rows(parts: list[Part], source: Any, **changes: Any) -> Rows:
 def _accounted(rows: Rows, evidence: Kind) -> Kind:
     """Say what was read, and name the columns and options that played no part."""
     roles, request = rows.roles, rows.request
+    remember_machines(evidence, rows.machines)
     note(f"Read {repr(evidence).strip('<>')} from {rows.name} ({roles.describe()}).")
     unused = unused_columns(roles)
     said = [rows.example, rows.other_way, f"Not used: {some_of(unused, len(unused), 8)}." * bool(unused)]

@@ -8,11 +8,14 @@ from prefrank.leaderboard.board import Leaderboard
 from prefrank.report.axis import Axis
 from prefrank.report.chances import overall_effects
 
+_FLAG_SCALE = 0.1
+"""A flag that is 1 in a hundredth of the options has this scale, and only a whole step makes sense."""
+
 
 def drawn_attributes(board: Leaderboard, level: float) -> dict[str, Any] | None:
     """Return ``rows`` by attribute, and where ``zero`` lies. A first level is the zero of the others.
 
-    A number's effect is drawn for a typical value of it, since one unit may be a cent or a million.
+    A number's effect is drawn for a typical difference in it, since one unit may be a cent or a million.
     """
     terms = board.posterior.terms
     if not terms.attributes:
@@ -29,7 +32,8 @@ def drawn_attributes(board: Leaderboard, level: float) -> dict[str, Any] | None:
             ]
             rows.sort(key=lambda row: -row["estimate"])
         elif own[0]:
-            step = float(f"{terms.scales[terms.effects.index(attribute.name)]:.1g}")
+            typical = terms.scales[terms.effects.index(attribute.name)]
+            step = 1 if _FLAG_SCALE <= typical <= 1 else float(f"{typical:.1g}")
             scaled = {key: own[0][key] and step * own[0][key] for key in ("estimate", "low", "high")}
             rows = [scaled | {"label": f"{step:,g} more"}]
         else:

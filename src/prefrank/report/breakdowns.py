@@ -9,10 +9,10 @@ from prefrank.leaderboard.answers.table import overall
 from prefrank.leaderboard.board import Leaderboard
 from prefrank.leaderboard.observations.graph import NOTES, Remark
 
-MOST_TRACKS = 400
-MOST_CATEGORIES = 30
-MOST_CATEGORY_ROWS = 1_000
-_MOST_POINTS = 150
+MAX_TRACKS = 400
+MAX_CATEGORIES = 30
+MAX_CATEGORY_ROWS = 1_000
+_MAX_POINTS = 150
 _DIFFERENCES = {NOTES[Remark.STRONGER_HERE]: "stronger", NOTES[Remark.WEAKER_HERE]: "weaker"}
 
 Row = dict[str, Any]
@@ -22,10 +22,10 @@ def tracks(board: Leaderboard, table: pl.DataFrame, scale: Scale, level: float) 
     """Return the leading items' histories, each as "day,score,margin" for up to 150 evenly chosen moments."""
     if board.posterior.timeline is None:
         return []
-    items = table.drop_nulls("score")["item"].head(MOST_TRACKS)
+    items = table.drop_nulls("score")["item"].head(MAX_TRACKS)
     history = board.history(items, scale="elo" if scale == "elo" else "logit", level=level)
     places, from_last = 0 if scale == "elo" else 2, pl.len() - 1 - pl.int_range(pl.len())
-    is_kept = from_last % ((pl.len() - 1) // _MOST_POINTS + 1) == 0
+    is_kept = from_last % ((pl.len() - 1) // _MAX_POINTS + 1) == 0
     point = pl.format(
         "{},{},{}",
         (pl.col("time").cast(pl.Datetime("ms")).dt.epoch("ms") / 86_400_000).round(3),
@@ -43,7 +43,7 @@ def category_leaders(everything: pl.DataFrame) -> list[Row]:
         return []
     within, leaders = everything.drop_nulls("category").drop_nulls("rank"), []
     parts = within.partition_by("category", maintain_order=True)
-    for part in sorted(parts, key=lambda part: -part["games"].sum())[:MOST_CATEGORIES]:
+    for part in sorted(parts, key=lambda part: -part["games"].sum())[:MAX_CATEGORIES]:
         first = part.row(0, named=True)
         others = part.slice(1).filter(group=first["group"])
         rivals = others.filter(best_rank=1)["item"].to_list()
@@ -58,7 +58,7 @@ def side_by_side(everything: pl.DataFrame, table: pl.DataFrame, leaders: list[Ro
     if not leaders:
         return []
     names, first = [leader["category"] for leader in leaders], [leader["item"] for leader in leaders]
-    wanted = [*table["item"].head(MOST_CATEGORY_ROWS), *first]
+    wanted = [*table["item"].head(MAX_CATEGORY_ROWS), *first]
     rows = overall(everything).drop_nulls("score").filter(pl.col("item").is_in(wanted))
     within = everything.drop_nulls("category").drop_nulls("score")
     shown = within.filter(pl.col("category").is_in(names), pl.col("item").is_in(rows["item"].implode()))

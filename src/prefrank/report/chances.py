@@ -12,11 +12,11 @@ from prefrank.leaderboard.terms.rows import BUILT_IN_EFFECTS
 _LEADS = {"logit": 1.0, "elo": 100 / ELO_SLOPE, "share": math.log(2)}
 
 
-def chance_with_a_lead(board: Leaderboard, scale: Scale) -> float | None:
-    """Return the chance of a side that leads by the scale's round amount. Cycles leave no such rule."""
+def chances_with_a_lead(board: Leaderboard, scale: Scale) -> list[float] | None:
+    """Return the chances of a side that leads by the scale's round amount. Cycles leave no such rule."""
     if board.posterior.odds is not None:
         return None
-    return float(board.posterior.ties.share(np.array([_LEADS[scale]]))[0])
+    return [float(part[0]) for part in board.posterior.ties.chances(np.array([_LEADS[scale]]))]
 
 
 def overall_effects(board: Leaderboard, level: float) -> list[dict[str, Any]]:

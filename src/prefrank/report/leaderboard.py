@@ -16,15 +16,15 @@ from prefrank.numerics.threads import computing
 from prefrank.report import breakdowns
 from prefrank.report.attributes import drawn_attributes
 from prefrank.report.axis import Axis
-from prefrank.report.chances import chance_with_a_lead, effect_rows
+from prefrank.report.chances import chances_with_a_lead, effect_rows
 from prefrank.report.leaders import leads, places
 from prefrank.report.matchups import chance_model
 from prefrank.report.names import Names
 from prefrank.report.pairs import calibration, leaders_grid, met_pairs, pair_rows
 from prefrank.report.render import render
 
-MOST_ITEMS = 20_000
-MOST_JUDGES = 1_000
+MAX_ITEMS = 20_000
+MAX_JUDGES = 1_000
 _NUMBERS = {"logit": "{:z.3f}", "elo": "{:z.0f}", "share": "{:#.3g}"}
 
 
@@ -62,7 +62,7 @@ def leaderboard_page(
     with computing():
         everything = table_of(board.posterior, replace(view, top=None))
         eligible = overall(everything)
-        table = eligible.head(min(top or MOST_ITEMS, MOST_ITEMS))
+        table = eligible.head(min(top or MAX_ITEMS, MAX_ITEMS))
         model = chance_model(board.posterior, table)
         found_leads = leads(board, eligible.filter(pl.col("group").is_in(table["group"].implode())), view)
     drawn = table.drop_nulls("score").select("score", pl.col("low", "high").fill_null(pl.col("score")))
@@ -101,7 +101,7 @@ def leaderboard_page(
         reliability=reliability,
         trust=None if reliability is None else findings.reliability_in_words(reliability),
         advice=findings.whether_to_go_on(board.posterior, reliability),
-        lead_chance=chance_with_a_lead(board, scale),
+        lead_chances=chances_with_a_lead(board, scale),
         span=axis,
         rows=[
             row | {"place": place, "mark": axis.mark(row["low"], row["score"], row["high"])}
@@ -115,7 +115,7 @@ def leaderboard_page(
         differences=[] if board.posterior.cells is None else Categories(board.posterior).differences(level),
         judges=[]
         if judges is None
-        else judges.sort(pl.col("note") == "", maintain_order=True).head(MOST_JUDGES).to_dicts(),
+        else judges.sort(pl.col("note") == "", maintain_order=True).head(MAX_JUDGES).to_dicts(),
         judge_count=0 if judges is None else len(judges),
         chance_model=model,
         attributes=drawn_attributes(board, level),

@@ -7,7 +7,7 @@ import polars as pl
 
 from prefrank.leaderboard.board import Leaderboard
 
-MOST_PAIRS = 4_000
+MAX_PAIRS = 4_000
 _GRID_ITEMS = 10
 _BINS = 10
 
@@ -32,9 +32,7 @@ def pair_rows(pairs: pl.DataFrame) -> list[Row]:
     """Return the most played pairs, with each one's miss in binomial standard errors."""
     chance = pl.col("predicted")
     error = ((chance * (1 - chance)).clip(1e-4) / pl.col("games")).sqrt()
-    return (
-        pairs.head(MOST_PAIRS).with_columns(surprise=(pl.col("observed") - chance).abs() / error).to_dicts()
-    )
+    return pairs.head(MAX_PAIRS).with_columns(surprise=(pl.col("observed") - chance).abs() / error).to_dicts()
 
 
 def leaders_grid(board: Leaderboard, table: pl.DataFrame, pairs: pl.DataFrame) -> list[Row]:

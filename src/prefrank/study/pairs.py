@@ -11,7 +11,7 @@ OUTCOMES = ("a", "b", "tie")
 _VOTED = f"state IN {OUTCOMES}"
 
 
-class Pair(NamedTuple):
+class DealtPair(NamedTuple):
     """Two entries, in the order in which one judge was shown them."""
 
     id: int
@@ -21,7 +21,7 @@ class Pair(NamedTuple):
     state: str
 
 
-_PAIRS = f"SELECT {', '.join(Pair._fields)} FROM pairs"
+_PAIRS = f"SELECT {', '.join(DealtPair._fields)} FROM pairs"
 
 
 class Pairs:
@@ -30,32 +30,34 @@ class Pairs:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._run = database.execute
 
-    def find(self, number: int) -> Pair | None:
+    def find(self, number: int) -> DealtPair | None:
         """Return one pair."""
         row = self._run(f"{_PAIRS} WHERE id = ?", (number,)).fetchone()
-        return row and Pair(*row)
+        return row and DealtPair(*row)
 
-    def pending(self, judge: int) -> list[Pair]:
+    def pending(self, judge: int) -> list[DealtPair]:
         """Return a judge's unanswered pairs, the latest first."""
         rows = self._run(f"{_PAIRS} WHERE judge = ? AND state = 'pending'", (judge,))
-        return sorted((Pair(*row) for row in rows), reverse=True)
+        return sorted((DealtPair(*row) for row in rows), reverse=True)
 
-    def of_judge(self, judge: int) -> list[Pair]:
+    def of_judge(self, judge: int) -> list[DealtPair]:
         """Return a judge's pairs, without those that were undone."""
-        return [Pair(*row) for row in self._run(f"{_PAIRS} WHERE judge = ? AND state != 'undone'", (judge,))]
+        return [
+            DealtPair(*row) for row in self._run(f"{_PAIRS} WHERE judge = ? AND state != 'undone'", (judge,))
+        ]
 
-    def deal(self, judge: int, a: int, b: int) -> Pair:
+    def deal(self, judge: int, a: int, b: int) -> DealtPair:
         """Record that a judge is shown a pair."""
         cursor = self._run(
             "INSERT INTO pairs (judge, a, b, dealt) VALUES (?, ?, ?, ?)", (judge, a, b, time.time())
         )
-        return Pair(cursor.lastrowid or 0, judge, a, b, "pending")
+        return DealtPair(cursor.lastrowid or 0, judge, a, b, "pending")
 
-    def answer(self, pair: Pair, state: str) -> None:
+    def answer(self, pair: DealtPair, state: str) -> None:
         """Record an outcome, or a skip."""
         self._run("UPDATE pairs SET state = ?, answered = ? WHERE id = ?", (state, time.time(), pair.id))
 
-    def undo(self, pair: Pair) -> None:
+    def undo(self, pair: DealtPair) -> None:
         """Take an answer back. The pair is dealt again under a new id, which a late copy does not have."""
         self._run("UPDATE pairs SET state = 'undone' WHERE id = ?", (pair.id,))
         self.deal(pair.judge, pair.a, pair.b)
@@ -96,9 +98,11 @@ class Pairs:
         """Return the entries that have a vote."""
         return {entry for pair in self._run(f"SELECT a, b FROM pairs WHERE {_VOTED}") for entry in pair}
 
-    def pending_since(self, moment: float) -> list[Pair]:
+    def pending_since(self, moment: float) -> list[DealtPair]:
         """Return everybody's unanswered pairs that were dealt after a moment."""
-        return [Pair(*row) for row in self._run(f"{_PAIRS} WHERE state = 'pending' AND dealt > ?", (moment,))]
+        return [
+            DealtPair(*row) for row in self._run(f"{_PAIRS} WHERE state = 'pending' AND dealt > ?", (moment,))
+        ]
 
     def votes(self) -> list[tuple[int, int, int, str, float]]:
         """Return the judge, the two entries, the outcome and the time of every vote."""

@@ -35,7 +35,8 @@
     readout.replaceChildren(...lines.map(({ option, colour, point }) => {
       const line = Object.assign(document.createElement("li"), { className: `colour-${colour}` });
       line.appendChild(document.createElement("bdi")).textContent = option.textContent;
-      line.append(point ? `: ${point[1]}${point[2] ? ` ± ${point[2]}` : ""}, on ${dateOf(point[0])}` : ": no result yet");
+      line.append(point ? `: ${point[1]}${point[2] ? ` ± ${point[2]}` : ""}, ` : ": no result yet");
+      if (point) line.appendChild(document.createElement("span")).textContent = `on ${dateOf(point[0])}`;
       return line;
     }));
     for (const end of ["x1", "x2"]) cursor?.setAttribute(end, Number.isNaN(day) ? -1 : placeOf(day));

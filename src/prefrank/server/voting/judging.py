@@ -13,7 +13,7 @@ from prefrank.server.voting.access import BAD_LINK, asker, browser_of, desk_of, 
 from prefrank.server.voting.desk import Desk
 from prefrank.server.voting.files import kind_of
 from prefrank.server.voting.formatting import formatted
-from prefrank.study.pairs import OUTCOMES, Pair
+from prefrank.study.pairs import OUTCOMES, DealtPair
 from prefrank.study.store import Judge, Settings
 
 MAX_ID = 2**63 - 1
@@ -100,7 +100,7 @@ async def undo(pair: Annotated[int, Path(ge=1, le=MAX_ID)], request: Request) ->
 async def _answer(request: Request, number: int, state: str) -> Response:
     desk, holder = desk_of(request), asker(request)
 
-    def change() -> Pair:
+    def change() -> DealtPair:
         judge = voter(holder, browser_of(request) if holder.role == "crowd" else "", desk.study)
         if (pair := desk.study.pairs.find(number)) is None:
             raise HTTPException(404, f"There is no pair {number}.")

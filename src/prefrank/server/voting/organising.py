@@ -28,29 +28,29 @@ JudgeId = Annotated[int, Path(ge=1, le=MAX_ID)]
 router = APIRouter(prefix="/api", tags=["The organiser"], dependencies=[Depends(only_the_organiser)])
 
 
-class Body(BaseModel):
+class StrictBody(BaseModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
 
-class Closing(Body):
+class Closing(StrictBody):
     closed: bool = Field(description="Close the study, or open it again.")
 
 
-class NewJudges(Body):
+class NewJudges(StrictBody):
     names: list[str] = Field(max_length=1_000, description="A name for each.")
 
 
-class JudgeMarks(Body):
+class JudgeMarks(StrictBody):
     revoked: bool | None = Field(None, description="Their link stops working. Their votes stay.")
     excluded: bool | None = Field(None, description="Their votes do not count.")
 
 
-class Upload(Body):
+class Upload(StrictBody):
     name: str = Field(description="Its ending says what kind of file it is.")
     content: Base64Bytes
 
 
-class NewEntry(Body):
+class NewEntry(StrictBody):
     name: str
     prompt: str = ""
     text: str = ""
@@ -59,7 +59,7 @@ class NewEntry(Body):
     files: list[Upload] = Field([], max_length=20, description="Each has a name, and its content in base64.")
 
 
-class Withdrawal(Body):
+class Withdrawal(StrictBody):
     name: str = Field(description="An entry, or a model with all its answers.")
     withdrawn: bool = Field(description="False brings it back, with its votes.")
 
