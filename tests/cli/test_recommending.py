@@ -90,3 +90,13 @@ def test_a_report_comes_with_the_same_table_and_has_the_warnings(run, model):
     assert "does not mention 1 candidate" in page
     assert "The Silent Abacus" in page
     assert run("recommend --report lists.html --scheduler none -o parts/", model).status == 2
+
+
+def test_rules_work_with_a_method_that_uses_no_features_and_with_stock_that_is_saved_later(run, tmp_path):
+    rules = "--user u001 --top all --filter genres=western"
+    direct = run(f"recommend ratings.csv --method popular --item-features films.csv {rules}")
+    westerns = {f"f{number:02}" for number in range(5, 61, 5)}
+    assert set() < {line.split(",")[2] for line in direct.out.splitlines()[1:]} <= westerns
+    run("fit ratings.csv --method popular -o plain.prefrank")
+    run("fit plain.prefrank --item-features films.csv -o stocked.prefrank")
+    assert run(f"recommend stocked.prefrank {rules}").out == direct.out

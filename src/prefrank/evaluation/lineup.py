@@ -189,8 +189,6 @@ def _grid_for(method: Method, evidence: Evidence) -> dict[str, tuple[object, ...
     if method.family != "leaderboard":
         return grid
     defaults = {name: setting.default for name, setting in method.settings().items()}
-    if defaults.get("advantage") is False and isinstance(evidence, Comparisons) and evidence.sided:
-        grid["advantage"] = (False, True)
     time = evidence.orders.time if isinstance(evidence, Rankings) else evidence.time
     if defaults.get("half_life", 0) is None and time is not None and (span := time.max() - time.min()) > 0:
         grid["half_life"] = (None, *(float(f"{span / count:.2g}") for count in _HALF_LIVES_IN_THE_SPAN))

@@ -78,14 +78,16 @@ def evaluate(
     if fitting.settings and not fitting.method:
         raise PrefrankError("--set needs --method here, to say whose setting it is.")
     chosen = several_configured(fitting.method, fitting) if fitting.method else None
-    evidence = evidence_in(source, reading)
+    is_personal = lists is not None or any(method.family == "personal" for method in chosen or ())
+    read_for = family or ("personal" if is_personal else None)
+    evidence = evidence_in(source, reading, read_for)
     result = evaluation.evaluate(
         evidence,
         chosen,
         family=family,
         split=split,
         since=since,
-        test_file=None if test_file is None else evidence_in(test_file, reading),
+        test_file=None if test_file is None else evidence_in(test_file, reading, read_for),
         lists=lists,
         test=test,
         repeats=repeats,

@@ -65,6 +65,8 @@ def fit(
         model: Any = board_in(
             source, reading, fitting, new, Informing(describing.item_features, proxy, proxy_judge)
         )
+    elif new is None and describing.files and is_model(source):
+        model = model_in(source, "personal", reading, fitting, describing=describing)
     elif new is None:
         model = fitted(source, None, reading, fitting, describing)
     else:

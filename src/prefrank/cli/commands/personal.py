@@ -138,15 +138,16 @@ def similar(
     labels: Labels = None,
 ) -> None:
     """List the items that are most like each of some items."""
-    from prefrank.cli.models import model_in
     from prefrank.personal.lists.job import labelled
 
     count, output = (
         parse_top(top),
         checked_output(writing, source, *restricting.files, labels, *describing.files),
     )
-    rules, titles = _rules_in(restricting, reading), labels_in(labels, reading)
-    ranker = model_in(source, "personal", reading, fitting, describing=describing)
+    titles = labels_in(labels, reading)
+    ranker, rules = _ranker_and_rules(source, reading, fitting, describing, restricting, False)
+    if ranker.option_attributes:
+        rules = _rules_in(restricting, reading)
     check_labels(titles, ranker.items, labels)
     output.table([labelled(ranker.similar(items, count, threads=fitting.threads, **rules), titles)])
 
@@ -160,19 +161,26 @@ def _ranker_and_rules(
     has_new: bool,
 ) -> tuple[Any, dict[str, Any]]:
     """Read the rules before a long fit. Candidates that have attributes are products, and are read later."""
-    from prefrank.cli.models import fitted_to, model_in, named_method
+    from prefrank.cli.models import features_in, fitted_to, model_in, named_method
     from prefrank.model_files import is_model
 
     if is_model(source):
         ranker = model_in(source, "personal", reading, fitting, has_new, describing)
         evidence = ranker.history.evidence
     else:
-        named_method("personal", fitting, describing)
-        ranker, evidence = None, evidence_in(source, reading)
+        method = named_method("personal", fitting, describing)
+        ranker, evidence = None, evidence_in(source, reading, "personal")
     if evidence.kind == "choices" and evidence.attributes:
         restricting = replace(restricting, candidates=None)
     rules = _rules_in(restricting, reading)
-    return ranker or fitted_to(evidence, "personal", fitting, reading, describing), rules
+    if ranker is not None:
+        return ranker, rules
+    if method is None or "features" in method.honours or not (restricting.filter or restricting.max_per):
+        return fitted_to(evidence, "personal", fitting, reading, describing), rules
+    # Features that the method cannot learn from still serve the rules.
+    ranker = fitted_to(evidence, "personal", fitting, reading, replace(describing, item_features=None))
+    features = features_in(Describing(describing.item_features), reading, evidence.items, None)
+    return ranker.with_features(**features), rules
 
 
 def _rules_in(restricting: Restricting, reading: Reading) -> dict[str, Any]:
