@@ -29,12 +29,12 @@ def client_of(model, key=None):
     return TestClient(service(Served(model), key, rate=0))
 
 
-def same(answer, table):
+def same(answer, table, within=1e-6):
     assert answer.status_code == 200, answer.text
     rows = answer.json()["items"]
     assert [list(row) for row in rows] == [table.columns] * len(table)
     assert [row["item"] for row in rows] == table["item"].to_list()
-    assert [row["score"] for row in rows] == pytest.approx(table["score"].to_list(), rel=1e-4, abs=1e-6)
+    assert [row["score"] for row in rows] == pytest.approx(table["score"].to_list(), rel=1e-4, abs=within)
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +70,8 @@ def test_the_lists_are_those_of_the_library(ranker, films, goal):
     own = pl.DataFrame(RATINGS)
     same(post(evidence=RATINGS), expected(ranker.for_new_users(own.with_columns(user=pl.lit("v"))), "v"))
     updated = ranker.updated(own.with_columns(user=pl.lit("u001")))
-    same(post(evidence=RATINGS, user="u001"), expected(updated, "u001"))
+    # An update also moves what is popular, and one request must not.
+    same(post(evidence=RATINGS, user="u001"), expected(updated, "u001"), 0.02 if goal == "next" else 1e-6)
     some = ranker.items[:30].to_list()
     narrowed = post(user="u002", candidates=some, exclude=some[:12], include_rated=True, top=1_000)
     same(narrowed, expected(ranker, "u002", "all", candidates=some[12:], include_rated=True))
@@ -148,8 +149,6 @@ def test_a_leaderboard_answers_as_its_commands(board, run, tmp_path):
     assert client.get("/leaderboard", params=query).json() == printed("leaderboard board.prefrank", *options)
     compared = client.get("/compare", params={"a": a, "b": b, "advantage": True})
     assert compared.json() == printed("compare board.prefrank --advantage", a, b) | {
-        "mean_a": None,
-        "mean_b": None,
         "more_votes": board.compare(a, b, advantage=True).more_votes,
     }
     fixtures = [{"home": a, "away": b, "neutral": False}, {"home": b, "away": "Newtown", "neutral": True}]
