@@ -1,14 +1,14 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-BENCHMARKS ?= personal leaderboards releases through_time servers waits scaling cluster_fit hundred_million
+BENCHMARKS ?= personal leaderboards through_time servers waits scaling cluster_fit hundred_million
 
 .PHONY: demo test test-avx2 lint bench
 
 demo: $(VENV)/has-core
 	@echo "The ratings in examples/ are simulated."
 	$(BIN)/prefrank recommend examples/ratings.csv --labels examples/titles.csv --user u001 --user u002 --top 5
-	$(BIN)/prefrank leaderboard examples/league.csv --set advantage=true
+	$(BIN)/prefrank leaderboard examples/league.csv
 
 test: $(VENV)/has-test
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile

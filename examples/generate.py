@@ -6,7 +6,7 @@ Usage: python examples/generate.py [FOLDER]
 import csv
 import sys
 from datetime import date, timedelta
-from itertools import combinations, permutations, product
+from itertools import islice, combinations, permutations, product
 from pathlib import Path
 
 import numpy as np
@@ -67,6 +67,11 @@ def arena(random):
         odds = np.array([np.exp(gap / 2), np.exp(-gap / 2), 0.45, 0.25])
         winner = random.choice(["model_a", "model_b", "tie", "tie (bothbad)"], p=odds / odds.sum())
         yield names[a], names[b], winner, length + 0.0, lists + 0.0
+
+
+def people(random):
+    """A few further votes on the arena's models, for which the arena's own can be a proxy."""
+    return [row[:3] for row in islice(arena(random.spawn(1)[0]), 201)]
 
 
 def votes(random):
@@ -219,7 +224,7 @@ def shop(random):
 
 
 def main(folder):
-    makers = arena, votes, league, jury, duels, events, products, shop, bikes
+    makers = arena, people, votes, league, jury, duels, events, products, shop, bikes
     tables = {make.__name__: make(np.random.default_rng(1)) for make in makers}
     tables |= zip(("ratings", "new-users", "titles"), films(np.random.default_rng(1)), strict=True)
     tables |= zip(("films", "new-films"), features(np.random.default_rng(1)), strict=True)

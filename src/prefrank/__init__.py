@@ -47,7 +47,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 
-_IMPORTED_BY = os.getpid()
+IMPORTING_PROCESS = os.getpid()
 _HOMES = {
     "Choices": "evidence",
     "Comparisons": "evidence",

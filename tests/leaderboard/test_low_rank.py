@@ -89,7 +89,7 @@ def test_votes_repeated_within_a_cluster_are_no_evidence_of_circles():
 
 @pytest.mark.may_warn("match-ups depart", "did not converge")
 def test_stopping_early_is_said(circular, monkeypatch):
-    monkeypatch.setattr(skew_factors, "_MOST_STEPS", 1)
+    monkeypatch.setattr(skew_factors, "_MAX_STEPS", 1)
     assert any("did not converge" in text for text in pr.LowRank(rank=1).fit(circular[1]).warnings)
 
 

@@ -26,7 +26,7 @@ def check_polars_runs() -> None:
 
 @cache
 def _polars_runs(process: int) -> bool:
-    if process == prefrank._IMPORTED_BY and not _linux_reports_a_fork():
+    if process == prefrank.IMPORTING_PROCESS and not _linux_reports_a_fork():
         return True
     # Polars cannot say whether its pool is alive, so a thread that may be lost tries a parallel sort.
     probe = threading.Thread(target=lambda: pl.DataFrame({"a": [1, 0], "b": 0}).sort("b", "a"), daemon=True)

@@ -15,11 +15,11 @@ from prefrank.leaderboard.answers.forecasts import chances
 from prefrank.leaderboard.methods.ballots import with_unlisted_last
 from prefrank.leaderboard.methods.base import LeaderboardMethod
 from prefrank.leaderboard.observations.lists import orders_of
-from prefrank.leaderboard.terms.rows import Rows
+from prefrank.leaderboard.terms.rows import TermRows
 from prefrank.numerics.groups import group_of_rows
 
 _PAIRS_AIMED_AT = 2_000_000
-LEAST_CHANCE = 1e-12
+MIN_CHANCE = 1e-12
 METRICS = {
     "log_loss": "Mean of −ln(the chance given to the result), a tie being half a win. "
     "Lower is better, and a coin scores 0.693.",
@@ -51,7 +51,7 @@ class GameHoldout(Holdout):
         assert isinstance(method, LeaderboardMethod)
         games = self._games
         win, tie, _ = chances(
-            method.fit(as_the_method_takes(self._train, method)).posterior, Rows.of_games(games)
+            method.fit(as_the_method_takes(self._train, method)).posterior, TermRows.of_games(games)
         )
         chance = win + tie / 2
         losses = log_losses(games, chance)
@@ -71,7 +71,7 @@ def as_the_method_takes(evidence: Kind, method: LeaderboardMethod) -> Kind:
 
 def log_losses(games: Comparisons, chance: Floats) -> Floats:
     """Return the cross-entropy between side a's share of each game and its chance."""
-    chance = chance.clip(LEAST_CHANCE, 1 - LEAST_CHANCE)
+    chance = chance.clip(MIN_CHANCE, 1 - MIN_CHANCE)
     return np.asarray(-games.outcome * np.log(chance) - (1 - games.outcome) * np.log1p(-chance))
 
 

@@ -19,7 +19,7 @@ from prefrank.evaluation.scoring import as_recommended, top_lists
 from prefrank.evidence import Comparisons, Events, Evidence, Rankings, Ratings
 from prefrank.leaderboard.answers.forecasts import chances
 from prefrank.leaderboard.methods.base import LeaderboardMethod
-from prefrank.leaderboard.terms.rows import Rows
+from prefrank.leaderboard.terms.rows import TermRows
 from prefrank.numerics.groups import group_starts
 from prefrank.personal.event_types import roles_of_rows
 from prefrank.personal.history import Crowd, History
@@ -189,7 +189,7 @@ class ChoiceHoldout(Holdout):
     def measure(self, method: Method) -> Measures:
         games = self._games
         if isinstance(method, LeaderboardMethod):
-            win, _, loss = chances(method.fit(self._train).posterior, Rows.of_games(games))
+            win, _, loss = chances(method.fit(self._train).posterior, TermRows.of_games(games))
             return self._measures((win - loss).round(9))
         assert isinstance(method, PersonalMethod)
         width = len(games.items)

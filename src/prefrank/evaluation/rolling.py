@@ -10,7 +10,7 @@ from prefrank.core.messages import PrefrankError, counted, warn
 from prefrank.core.settings import Method
 from prefrank.core.spelling import option
 from prefrank.evaluation.game_holdout import (
-    LEAST_CHANCE,
+    MIN_CHANCE,
     METRICS,
     as_the_method_takes,
     log_losses,
@@ -23,9 +23,9 @@ from prefrank.evidence import Comparisons, Evidence, Rankings
 from prefrank.evidence.rows import as_dates
 from prefrank.leaderboard.answers import forecasts
 from prefrank.leaderboard.methods.base import LeaderboardMethod
-from prefrank.leaderboard.terms.rows import Rows
+from prefrank.leaderboard.terms.rows import TermRows
 
-_MOST_REFITS = 24
+_MAX_REFITS = 24
 _USUAL_INTERVALS = (1, 7, 30, 91)
 _YEAR = 365
 
@@ -96,7 +96,7 @@ class RollingHoldout(Holdout):
         for number, start in enumerate(self._refit_times):
             board = method.fit(evidence.subset(_times(evidence) < start))
             win, _, loss = forecasts.chances(
-                board.posterior, Rows.of_games(self._games.subset(period == number))
+                board.posterior, TermRows.of_games(self._games.subset(period == number))
             )
             found[period == number] = np.column_stack((win, loss))
         return found
@@ -130,12 +130,12 @@ def _times(evidence: Comparisons | Rankings) -> Floats:
 def _refits(time: Floats) -> tuple[Floats, str]:
     """Return when a static method is refitted, and the same in words. The results have no say in it."""
     moments = np.unique(time)
-    if len(moments) <= _MOST_REFITS:
+    if len(moments) <= _MAX_REFITS:
         return moments, "before each moment"
-    least = np.ptp(moments) / _MOST_REFITS
+    least = np.ptp(moments) / _MAX_REFITS
     if least < 1 / 2:
-        return moments[:: math.ceil(len(moments) / _MOST_REFITS)], (
-            f"every {math.ceil(len(moments) / _MOST_REFITS):,} moments"
+        return moments[:: math.ceil(len(moments) / _MAX_REFITS)], (
+            f"every {math.ceil(len(moments) / _MAX_REFITS):,} moments"
         )
     days = next((days for days in _USUAL_INTERVALS if days > least), _YEAR * math.ceil(least / _YEAR))
     firsts = np.unique((moments - moments[0]) // days, return_index=True)[1]
@@ -145,7 +145,7 @@ def _refits(time: Floats) -> tuple[Floats, str]:
 def _three_way(games: Comparisons, win: Floats, tie: Floats, loss: Floats) -> Floats:
     """A share other than 0, ½ or 1 is partly a tie and partly the nearer result."""
     of_win, of_loss = np.maximum(2 * games.outcome - 1, 0), np.maximum(1 - 2 * games.outcome, 0)
-    logs = np.log(np.maximum([win, tie, loss], LEAST_CHANCE))
+    logs = np.log(np.maximum([win, tie, loss], MIN_CHANCE))
     return np.asarray(-(of_win * logs[0] + (1 - of_win - of_loss) * logs[1] + of_loss * logs[2]))
 
 

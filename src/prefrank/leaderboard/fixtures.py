@@ -18,7 +18,7 @@ from prefrank.leaderboard.answers.seasons import League, season
 from prefrank.leaderboard.answers.shares import pooled_shares
 from prefrank.leaderboard.observations.graph import NOTES, Remark
 from prefrank.leaderboard.posterior.posterior import Posterior
-from prefrank.leaderboard.terms.rows import Rows
+from prefrank.leaderboard.terms.rows import TermRows
 from prefrank.numerics.threads import computing
 from prefrank.reading import Reader, read_options
 
@@ -57,7 +57,7 @@ def _completed(posterior: Posterior, games: Comparisons, ignored: Flags | bool =
         games = replace(games, covariates=zeros, covariate_names=(*games.covariate_names, *absent))
     if posterior.terms.categories is not None and games.category is None:
         note(f"The fixtures have no column {_category_column(posterior)}, so the overall scores are used.")
-    players = Rows.of_games(games).players
+    players = TermRows.of_games(games).players
     code = posterior.items.find(players.values)
     if (new := np.flatnonzero((np.append(posterior.record.group, -1)[code] < 0) & ~np.asarray(ignored))).size:
         warn(
@@ -79,7 +79,7 @@ def simulated(
         raise PrefrankError(
             "A bracket has no table, so leave out the date, the points, the level and the chances of places."
         )
-    games = _completed(posterior, games, draws is not None and byes(Rows.of_games(games).players))
+    games = _completed(posterior, games, draws is not None and byes(TermRows.of_games(games).players))
     if posterior.covariance is None:
         warn(
             f"{posterior.method.name} takes the strengths as known, so these chances are too sure. Use "
@@ -102,7 +102,7 @@ def predictions(posterior: Posterior, source: Any, reader: Reader) -> pl.DataFra
 def forecasts_of(posterior: Posterior, fixtures: Fixtures) -> pl.DataFrame:
     """Return the fixtures' own columns with their forecasts."""
     games, own = _completed(posterior, fixtures[0]), fixtures[1]
-    rows = Rows.of_games(games)
+    rows = TermRows.of_games(games)
     with computing():
         found = gaps(posterior, rows)
     remarks = [
@@ -178,7 +178,7 @@ def _near_matches(new: pl.Series, known: Ids) -> str:
     return " ".join(f"Is {quoted(name)} a misspelling of {quoted(near)}?" for name, near in found[:5])
 
 
-def _idle_sides(posterior: Posterior, rows: Rows) -> pl.Series:
+def _idle_sides(posterior: Posterior, rows: TermRows) -> pl.Series:
     members = posterior.terms.members(rows, posterior.record.remarks == Remark.IDLE).tocoo()
     idle = pl.DataFrame({"row": members.row, "name": posterior.items.text.gather(members.col)}).sort(
         "row", "name"

@@ -7,14 +7,14 @@ from scipy.sparse import csr_array
 
 from prefrank.core.arrays import Codes
 
-_MOST_DENSE = 200
+_MAX_DENSE = 200
 """Importing SciPy's graph routines takes longer than a whole fit of this many items."""
 
 
 def components(links: csr_array, connection: Literal["weak", "strong"]) -> tuple[int, Codes]:
     """Return the number of components, and the component of each node."""
     nodes = links.shape[0]
-    if nodes > _MOST_DENSE:
+    if nodes > _MAX_DENSE:
         from scipy.sparse.csgraph import connected_components
 
         count, labels = connected_components(links, connection=connection)

@@ -18,7 +18,7 @@ from prefrank.numerics.threads import computing
 PRIOR_PRECISION = 0.25
 """A prior with SD 2 on x."""
 _POWER_STEPS = 20
-_MOST_STEPS = 5000
+_MAX_STEPS = 5000
 
 
 def halves(parameters: Floats) -> tuple[Floats, Floats]:
@@ -91,7 +91,7 @@ class SkewProblem:
                 (start / unit).ravel(),
                 jac=True,
                 method="L-BFGS-B",
-                options={"gtol": tolerance, "ftol": 0.0, "maxiter": _MOST_STEPS},
+                options={"gtol": tolerance, "ftol": 0.0, "maxiter": _MAX_STEPS},
             )
         # With millions of games, rounding in the value ends the line search just short of the tolerance.
         converged = bool(np.abs(found.jac).max() <= max(tolerance, 1e-2))

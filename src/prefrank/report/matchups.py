@@ -7,7 +7,7 @@ import polars as pl
 
 from prefrank.leaderboard.answers.forecasts import chances
 from prefrank.leaderboard.posterior.posterior import Posterior
-from prefrank.leaderboard.terms.rows import Rows
+from prefrank.leaderboard.terms.rows import TermRows
 
 MAX_EXACT_ITEMS = 400
 """Their 79,800 pairs add 320 kB to the page."""
@@ -20,7 +20,7 @@ def neutral_chances(posterior: Posterior, a: pl.Series, b: pl.Series) -> tuple[A
     items, zeros = posterior.items, np.zeros(len(a))
     first, second = (items.find(side).astype(np.int32) for side in (a, b))
     covariates = dict.fromkeys(posterior.terms.covariates, zeros)
-    return chances(posterior, Rows(len(a), items, first, second, covariates=covariates))
+    return chances(posterior, TermRows(len(a), items, first, second, covariates=covariates))
 
 
 def chance_model(posterior: Posterior, table: pl.DataFrame) -> dict[str, Any] | None:

@@ -14,7 +14,7 @@ from prefrank.leaderboard.answers.forecasts import gaps
 from prefrank.leaderboard.answers.futures import drawn_errors
 from prefrank.leaderboard.posterior.posterior import Posterior
 from prefrank.leaderboard.terms.effects import says_who_is_at_home
-from prefrank.leaderboard.terms.rows import Rows
+from prefrank.leaderboard.terms.rows import TermRows
 
 Draws = Literal["toss", "replay"]
 
@@ -36,7 +36,7 @@ def bracket(
         raise PrefrankError(f"{option('draws')} must be toss or replay, not {quoted(draws)}.")
     sides, is_bye = first_round.items, byes(first_round.items)
     _check(first_round, is_bye)
-    opening, count = Rows.of_games(first_round), len(sides)
+    opening, count = TermRows.of_games(first_round), len(sides)
     if says_who_is_at_home(first_round):
         note("The first round is played where the fixtures say, and the later ones on neutral ground.")
     else:
@@ -44,11 +44,11 @@ def bracket(
     # Later rounds have no dates, so they are played at the last one that is known.
     last = None if opening.time is None else opening.time.max()
 
-    def on_neutral_ground(a: np.ndarray, b: np.ndarray | None) -> Rows:
+    def on_neutral_ground(a: np.ndarray, b: np.ndarray | None) -> TermRows:
         covariates = dict.fromkeys(opening.covariates, np.zeros(len(a)))
         time = None if last is None else np.full(len(a), last)
         category = None if opening.category is None else np.full(len(a), opening.category[0])
-        return Rows(
+        return TermRows(
             len(a), sides, a, b, opening.roster, opening.categories, category, covariates, False, time
         )
 

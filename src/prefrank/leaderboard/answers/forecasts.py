@@ -6,7 +6,7 @@ import numpy as np
 
 from prefrank.core.arrays import Flags, Floats
 from prefrank.leaderboard.posterior.posterior import Posterior
-from prefrank.leaderboard.terms.rows import Rows
+from prefrank.leaderboard.terms.rows import TermRows
 
 
 class Gaps(NamedTuple):
@@ -18,7 +18,7 @@ class Gaps(NamedTuple):
     apart: Flags
 
 
-def gaps(posterior: Posterior, rows: Rows) -> Gaps:
+def gaps(posterior: Posterior, rows: TermRows) -> Gaps:
     """Return each game's log-odds with their variance. A newcomer is taken at the prior."""
     terms, group = posterior.terms, posterior.record.group
     coded = terms.coded(rows, group >= 0)
@@ -43,6 +43,6 @@ def gaps(posterior: Posterior, rows: Rows) -> Gaps:
     return Gaps(mean, variance, unknown, apart)
 
 
-def chances(posterior: Posterior, rows: Rows) -> tuple[Floats, Floats, Floats]:
+def chances(posterior: Posterior, rows: TermRows) -> tuple[Floats, Floats, Floats]:
     """Return side a's chances of a win, a tie and a loss."""
     return posterior.ties.chances(*gaps(posterior, rows)[:2])

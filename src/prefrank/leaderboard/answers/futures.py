@@ -7,7 +7,7 @@ from scipy.sparse import csr_array, hstack
 
 from prefrank.core.arrays import Singles
 from prefrank.leaderboard.posterior.posterior import Posterior
-from prefrank.leaderboard.terms.rows import Rows
+from prefrank.leaderboard.terms.rows import TermRows
 from prefrank.numerics.threads import spans
 
 _BLOCK_VALUES = 200_000
@@ -16,7 +16,7 @@ _DRIFT_STEPS = 4
 
 
 def drawn_errors(
-    posterior: Posterior, rows: Rows, count: int, random: np.random.Generator
+    posterior: Posterior, rows: TermRows, count: int, random: np.random.Generator
 ) -> Iterator[Singles]:
     """Yield blocks with a column for each future: how far each row's predictor then lies from its mean."""
     terms, players = posterior.terms, rows.players

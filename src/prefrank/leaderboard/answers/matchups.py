@@ -17,7 +17,7 @@ from prefrank.leaderboard.observations.outcomes import davidson, game_informatio
 from prefrank.leaderboard.posterior.covariance import Covariance, multiplier
 from prefrank.leaderboard.posterior.posterior import Posterior
 from prefrank.leaderboard.posterior.standings import Standings
-from prefrank.leaderboard.terms.rows import ADVANTAGE, Rows
+from prefrank.leaderboard.terms.rows import ADVANTAGE, TermRows
 from prefrank.writing.text import inert
 
 Requirement = Literal["ahead", "not-behind"]
@@ -75,7 +75,7 @@ def matchup(
             f"This leaderboard has no advantage effect. Fit it with {set_to('advantage', True)}."
         )
     no_covariates = dict.fromkeys(terms.covariates, np.zeros(1))
-    game = Rows(1, terms.items, pair[:1], pair[1:], covariates=no_covariates, has_first_side=advantage)
+    game = TermRows(1, terms.items, pair[:1], pair[1:], covariates=no_covariates, has_first_side=advantage)
     standings, gap = posterior.standings, float(posterior.log_odds(pair[:1], pair[1:])[0])
     if category is not None:
         if terms.categories is None:
@@ -156,7 +156,10 @@ def _votes_to_settle(posterior: Posterior, pair: Codes, gap: float, se: float, r
     # that.
     surplus = [record.pairs.surplus(code) * record.games[code] for code in pair]
     unshrunk = gap + (surplus[0] - surplus[1]) / 2 / worth / max(curvature[0], 1e-12)
-    growth = float(np.clip(unshrunk / gap, 1, _MAX_GROWTH))
+    # Weights on judges or on time leave wins unexplained too, so the spread of the scores bounds the
+    # shrinkage.
+    kept = 1 - se**2 / (2 * posterior.scores[posterior.standings.scored].var() + 1e-300)
+    growth = float(np.clip(unshrunk / gap, 1, 1 / max(kept, 1 / _MAX_GROWTH)))
     votes = worth * max(
         (reach * se) ** 2 / max(growth * gap**2, 1e-12) - 1, ((reach * se / gap) ** 2 - 1) / 4
     )

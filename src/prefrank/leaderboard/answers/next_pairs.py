@@ -12,7 +12,7 @@ from prefrank.core.messages import PrefrankError, counted, note, progress, some_
 from prefrank.evidence import Ids
 from prefrank.evidence.ids import as_column
 from prefrank.leaderboard.answers.arguments import check_whole, require_intervals
-from prefrank.leaderboard.answers.pair_plan import WORKING_SET, Plan
+from prefrank.leaderboard.answers.pair_plan import WORKING_SET, PairPlan
 from prefrank.leaderboard.posterior.posterior import Posterior
 from prefrank.leaderboard.posterior.standings import Standings
 
@@ -97,17 +97,17 @@ def choose_pairs(
     return table.with_columns(judge=dealer.names.gather(judge.astype(np.int64))) if dealer else table
 
 
-def _plan(standings: Standings | None, newcomer_variance: float, count: int, seed: int) -> Plan:
+def _plan(standings: Standings | None, newcomer_variance: float, count: int, seed: int) -> PairPlan:
     random, apart = np.random.default_rng(seed), count + np.arange(count)
     if standings is None or standings.covariance is None:
-        return Plan(
+        return PairPlan(
             None, np.zeros(count, np.bool_), np.zeros(count), np.full(count, newcomer_variance), apart, random
         )
     covariance, added = standings.covariance, (0, count - len(standings.scores))
     known = np.pad(standings.scored, added)
     variance = np.pad(covariance.about(standings.scored / standings.scored.sum()), added)
     joined = np.where(known, np.pad(covariance.group, added), apart)
-    return Plan(
+    return PairPlan(
         covariance,
         known,
         np.pad(standings.scores, added),
@@ -120,7 +120,7 @@ def _plan(standings: Standings | None, newcomer_variance: float, count: int, see
 class _Dealer:
     """Gives each pair to a judge who has not seen it: the least busy, then the least familiar."""
 
-    def __init__(self, names: pl.Series, plan: Plan) -> None:
+    def __init__(self, names: pl.Series, plan: PairPlan) -> None:
         self.names = names.unique(maintain_order=True)
         if self.names.is_empty() or self.names.has_nulls() or (self.names.cast(pl.String) == "").any():
             raise PrefrankError("A judge has no name. Give each one a name.")

@@ -16,7 +16,7 @@ _JOINS, _IS_SHARED_OUT = 4.0, 2.0
 
 
 @dataclass(eq=False)
-class Plan:
+class PairPlan:
     """Every item, new ones last, and what the pairs that are picked or pending have done to it.
 
     ``shrinkage`` is the share of each variance that is left. ``joined`` labels the groups that will have met.
@@ -89,7 +89,8 @@ class Plan:
             if bounds[a] < 0:
                 fresh, bounds[:] = allowed.copy(), np.inf
                 continue
-            gap_variance = np.maximum(variance[a] + variance - 2 * (mine := row_of(a)), 0)
+            mine = row_of(a)
+            gap_variance = np.maximum(variance[a] + variance - 2 * mine, 0)
             merit = weight[a] * gap_variance
             merit = merit / (1 + merit) + _JOINS * (joined != joined[a]) + _IS_SHARED_OUT * (free[a] & free)
             b = int(np.where(fresh[a], merit, -1).argmax())

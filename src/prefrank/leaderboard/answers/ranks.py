@@ -49,7 +49,8 @@ def _members(standings: Standings, group: Codes, more_than: int) -> Iterator[Off
     """Yield the items of each group of more than so many, best first."""
     order = standings.order[group[standings.order] >= 0]
     order = order[np.argsort(group[order], kind="stable")]
-    ends = np.cumsum(sizes := np.bincount(group[order]))
+    sizes = np.bincount(group[order])
+    ends = np.cumsum(sizes)
     for number in np.flatnonzero(sizes > more_than):
         yield order[ends[number] - sizes[number] : ends[number]]
 

@@ -18,7 +18,7 @@ from prefrank.leaderboard.answers.futures import drawn_errors
 from prefrank.leaderboard.answers.scales import whole_if_possible
 from prefrank.leaderboard.posterior.covariance import multiplier
 from prefrank.leaderboard.posterior.posterior import Posterior
-from prefrank.leaderboard.terms.rows import Rows
+from prefrank.leaderboard.terms.rows import TermRows
 from prefrank.numerics.components import components
 from prefrank.reading.cells.dates import day_of
 
@@ -191,7 +191,7 @@ def _points_to_come(
         *(x for x in (fixtures.category, fixtures.neutral, fixtures.time) if x is not None),
     ]
     fixtures = fixtures.in_order(np.lexsort((*keys, fixtures.b, fixtures.a)))
-    rows, (win, draw, loss) = Rows.of_games(fixtures), league.points
+    rows, (win, draw, loss) = TermRows.of_games(fixtures), league.points
     home, away = (np.arange(len(clubs))[:, None] == code[side] for side in (fixtures.a, fixtures.b))
     if_won, if_lost = (
         np.float32(win - draw) * x + np.float32(loss - draw) * y for x, y in ((home, away), (away, home))

@@ -5,7 +5,7 @@ import numpy as np
 from prefrank.core.arrays import Codes, Floats, Offsets
 from prefrank.evidence import Ids
 from prefrank.leaderboard.posterior.posterior import Posterior
-from prefrank.leaderboard.terms.rows import Rows
+from prefrank.leaderboard.terms.rows import TermRows
 from prefrank.numerics.groups import shares_within
 
 
@@ -21,5 +21,5 @@ def pooled_shares(
     terms = posterior.terms
     names = [name for attribute in terms.attributes for name in attribute.effect_names]
     columns = dict(zip(names, covariates.T, strict=True))
-    rows = Rows(len(covariates), terms.items, item, None, None, categories, category, columns)
+    rows = TermRows(len(covariates), terms.items, item, None, None, categories, category, columns)
     return shares_within(np.asarray(terms.coded(rows).matrix @ posterior.mean), starts)

@@ -27,7 +27,7 @@ from prefrank.leaderboard.engines.timed.tuning import (
 from prefrank.leaderboard.methods.timed import TimedMethod, UpdatableFilter
 from prefrank.leaderboard.posterior.posterior import Track
 from prefrank.leaderboard.terms.effects import effects_of
-from prefrank.leaderboard.terms.rows import ADVANTAGE, EXTRA_PLAYER, Rows
+from prefrank.leaderboard.terms.rows import ADVANTAGE, EXTRA_PLAYER, TermRows
 from prefrank.leaderboard.terms.terms import Terms
 
 _YEAR = 365.25
@@ -73,7 +73,7 @@ class Dynamic(TimedMethod):
     def learn(self, games: Comparisons) -> tuple["DynamicFilter", list[str]]:
         margins = _Margins(games) if self._uses_margins(games) else None
         names, warnings = effects_of(games, self.advantage)
-        scales = dict(zip(names, Terms.of(Rows.of_games(games), names).scales.tolist(), strict=True))
+        scales = dict(zip(names, Terms.of(TermRows.of_games(games), names).scales.tolist(), strict=True))
         effects = {name: _EFFECT_SCALES.get(name, scale) for name, scale in scales.items()}
         if ADVANTAGE in effects:
             # The kernel lets the first effect drift.
@@ -226,7 +226,7 @@ class DynamicFilter(UpdatableFilter, tag="dynamic/filter"):
         rows = schedule.rows
         return carried_errors(self.errors, rows, noise / rows.weight, self.state(), _dynamics(self.settings))
 
-    def gaps(self, rows: Rows) -> tuple[Floats, Floats]:
+    def gaps(self, rows: TermRows) -> tuple[Floats, Floats]:
         rows = rows if rows.time is not None else replace(rows, time=np.full(rows.count, self.last_time))
         (terms, state), found = self.widened(rows), np.empty((rows.count, 2))
         schedule = Schedule.of(terms, rows, np.zeros(rows.count), np.zeros(rows.count))

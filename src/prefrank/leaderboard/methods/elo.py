@@ -24,7 +24,7 @@ from prefrank.leaderboard.engines.timed.tuning import (
 from prefrank.leaderboard.methods.timed import TimedMethod, UpdatableFilter
 from prefrank.leaderboard.posterior.posterior import Track
 from prefrank.leaderboard.terms.effects import has_an_advantage
-from prefrank.leaderboard.terms.rows import ADVANTAGE, Rows
+from prefrank.leaderboard.terms.rows import ADVANTAGE, TermRows
 
 _LOG_ODDS_IN_A_POINT = math.log(10) / 400
 _SETTINGS = ("k", "advantage", "band", "sharpness")
@@ -82,7 +82,7 @@ class EloFilter(UpdatableFilter, tag="elo/filter"):
     ) -> tuple[Floats, int]:
         return _rate(schedule, state, self.settings, trail)
 
-    def gaps(self, rows: Rows) -> tuple[Floats, Floats]:
+    def gaps(self, rows: TermRows) -> tuple[Floats, Floats]:
         terms, state = self.widened(rows)
         members, ratings = terms.members(rows), state.columns[: len(terms.items), SLOW]
         first, second = ((side @ ratings) / side.sum(axis=1) for side in (members > 0, members < 0))

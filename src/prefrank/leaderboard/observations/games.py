@@ -25,7 +25,7 @@ from prefrank.leaderboard.observations.likelihood import (
 from prefrank.leaderboard.observations.outcomes import Derivatives, davidson, half_wins
 from prefrank.leaderboard.observations.propagation import Sites
 from prefrank.leaderboard.terms.design import Design, PairDesign
-from prefrank.leaderboard.terms.rows import TIE, Rows
+from prefrank.leaderboard.terms.rows import TIE, TermRows
 from prefrank.leaderboard.terms.terms import Terms
 from prefrank.numerics.threads import spans
 
@@ -71,7 +71,7 @@ class Games(Observations):
         if len(games.items) > 2 * _CACHED_ITEMS and games.users is None:
             # A pass then meets the second sides in tiles whose scores fit the processor's cache.
             games = games.in_order(np.argsort((games.b // _CACHED_ITEMS).astype(np.uint16), kind="stable"))
-        self.rows, self.counts, self._outcome = Rows.of_games(games), games.weight, games.outcome
+        self.rows, self.counts, self._outcome = TermRows.of_games(games), games.weight, games.outcome
         self.clusters = Clusters.of(games.weight, games.clusterings().values(), games.category)
         self.needs_sandwich = bool(self.clusters.clusterings)
 

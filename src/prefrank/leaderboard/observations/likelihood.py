@@ -17,7 +17,7 @@ from prefrank.leaderboard.observations.clusters import Clusters
 from prefrank.leaderboard.observations.graph import Graph
 from prefrank.leaderboard.observations.outcomes import attenuation
 from prefrank.leaderboard.terms.design import Design, Marginals
-from prefrank.leaderboard.terms.rows import Rows
+from prefrank.leaderboard.terms.rows import TermRows
 from prefrank.leaderboard.terms.terms import Terms
 
 _MAX_CHEAP_COST = 2_000_000
@@ -175,7 +175,7 @@ class Observations(ABC):
     """Evidence under one model of how results come about. ``graph`` is over those who get scores."""
 
     evidence: Evidence
-    rows: Rows
+    rows: TermRows
     graph: Graph
     clusters: Clusters
     effects: tuple[str, ...] = ()

@@ -52,7 +52,7 @@ class ListedPairs(ListObservations):
 
 
 @dataclass(frozen=True, eq=False)
-class _Block:
+class _PairBlock:
     """Sets of rows whose pairs all count, each with the ``weight`` of its set."""
 
     rows: slice
@@ -126,12 +126,12 @@ class ListedPairLikelihood(Likelihood):
     def met_sums(self, columns: Floats) -> Floats:
         """Multiply by the matrix of meetings, each item's with itself included, without forming it."""
 
-        def through(block: _Block) -> Floats:
+        def through(block: _PairBlock) -> Floats:
             return np.asarray(block.members.T @ (block.members @ columns * block.weight[:, None]))
 
         return sum(map_blocks(through, self.blocks), np.zeros_like(columns))
 
-    def _blocks(self, starts: Offsets, weight: Floats) -> list[_Block]:
+    def _blocks(self, starts: Offsets, weight: Floats) -> list[_PairBlock]:
         cuts = np.unique(np.searchsorted(starts, [*range(0, starts[-1], _BLOCK_ROWS), starts[-1]]))
         blocks = []
         for first, last in pairwise(cuts):
@@ -141,7 +141,7 @@ class ListedPairLikelihood(Likelihood):
                 self.side[rows],
                 (starts[first : last + 1] - rows.start).astype(np.int32),
             )
-            blocks.append(_Block(rows, csr_array(parts, (last - first, self.side_count)), weight[first:last]))
+            blocks.append(_PairBlock(rows, csr_array(parts, (last - first, self.side_count)), weight[first:last]))
         return blocks
 
 

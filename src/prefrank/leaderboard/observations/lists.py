@@ -15,7 +15,7 @@ from prefrank.leaderboard.observations.clusters import Clusters
 from prefrank.leaderboard.observations.fading import fading
 from prefrank.leaderboard.observations.graph import Graph
 from prefrank.leaderboard.observations.likelihood import Observations, Panel, Verdicts
-from prefrank.leaderboard.terms.rows import EXTRA_PLAYER, Rows
+from prefrank.leaderboard.terms.rows import EXTRA_PLAYER, TermRows
 from prefrank.numerics.groups import group_of_rows, group_starts, ring_pairs
 
 _MAX_JUDGED_PAIRS = 400_000
@@ -164,7 +164,7 @@ class ListObservations(Observations, ABC):
         category = (
             None if described is None or described.category is None else described.category[lists.source_list]
         )
-        self.rows = Rows(
+        self.rows = TermRows(
             len(lists.item),
             lists.items,
             lists.item if len(lists.items) else None,

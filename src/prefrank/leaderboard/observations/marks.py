@@ -181,11 +181,11 @@ def _within(group: Codes, values: Floats) -> tuple[Floats, Floats]:
 
 def _unevenness(orders: Ratings) -> float:
     """Return how much more the raters' variances vary than chance explains, relative to their mean."""
-    squares, freedom = _within(orders.user, orders.value / np.abs(orders.value).max())
+    squares, degrees = _within(orders.user, orders.value / np.abs(orders.value).max())
     if not squares.any():
         return 0.0
     # With one variance v for all, a sum of squares with f degrees of freedom has the mean square f(f + 2)v².
-    expected = (freedom @ (freedom + 2)) * (squares.sum() / freedom.sum()) ** 2
+    expected = (degrees @ (degrees + 2)) * (squares.sum() / degrees.sum()) ** 2
     return max(float(squares @ squares / expected) - 1, 0.0)
 
 
@@ -197,8 +197,8 @@ def _components(lists: Lists, marks: Floats) -> Components:
     sizes = [np.bincount(group).astype(np.float64) for group in (item, owner)]
     total = marks @ marks / (count - 1)
     in_lists, in_items = (
-        squares.sum() / freedom.sum() if freedom.any() else total
-        for squares, freedom in (_within(owner, marks), _within(item, marks))
+        squares.sum() / degrees.sum() if degrees.any() else total
+        for squares, degrees in (_within(owner, marks), _within(item, marks))
     )
     # Within lists there are the items and the noise; within items, the levels and the noise; in all, the
     # three.

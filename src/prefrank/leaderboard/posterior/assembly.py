@@ -14,7 +14,7 @@ from prefrank.leaderboard.observations.outcomes import Ties
 from prefrank.leaderboard.posterior.pair_totals import PairTotals
 from prefrank.leaderboard.posterior.posterior import PairOdds, Posterior
 from prefrank.leaderboard.posterior.record import Record
-from prefrank.leaderboard.terms.rows import EXTRA_PLAYER, Rows
+from prefrank.leaderboard.terms.rows import EXTRA_PLAYER, TermRows
 from prefrank.leaderboard.terms.terms import Terms
 
 
@@ -64,6 +64,6 @@ def _totals(evidence: Evidence, terms: Terms, mean: Floats, ties: Ties, odds: Pa
         games = evidence if kept.all() else evidence.subset(kept)
         if odds is not None:
             return between(games.a, games.b)
-        return ties.share(terms.design(Rows.of_games(games)).predictors(mean))
+        return ties.share(terms.design(TermRows.of_games(games)).predictors(mean))
 
     return PairTotals.of_games(evidence, strength, in_rows)

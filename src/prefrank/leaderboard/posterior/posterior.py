@@ -16,7 +16,7 @@ from prefrank.leaderboard.observations.outcomes import Ties
 from prefrank.leaderboard.posterior.covariance import Covariance
 from prefrank.leaderboard.posterior.record import Record
 from prefrank.leaderboard.posterior.standings import Standings
-from prefrank.leaderboard.terms.rows import Rows
+from prefrank.leaderboard.terms.rows import TermRows
 from prefrank.leaderboard.terms.terms import Terms
 
 
@@ -110,7 +110,7 @@ class Timeline(Stored, ABC):
         """Return every item's history, measured from the mean of the scores now."""
 
     @abstractmethod
-    def gaps(self, rows: Rows) -> tuple[Floats, Floats]:
+    def gaps(self, rows: TermRows) -> tuple[Floats, Floats]:
         """Return the mean and variance of the gap in games to come, allowing for the time until each."""
 
     @abstractmethod

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from prefrank.core.messages import PrefrankError, note, quoted
 from prefrank.core.spelling import set_to
 from prefrank.evidence import Comparisons
-from prefrank.leaderboard.terms.rows import ADVANTAGE, BUILT_IN_EFFECTS, EXTRA_PLAYER, TIE, Rows
+from prefrank.leaderboard.terms.rows import ADVANTAGE, BUILT_IN_EFFECTS, EXTRA_PLAYER, TIE, TermRows
 from prefrank.numerics.components import components
 
 Advantage = Literal["auto"] | bool
@@ -28,7 +28,7 @@ def effects_of(games: Comparisons, advantage: Advantage) -> tuple[tuple[str, ...
         raise PrefrankError(f"{quoted(name)} names a built-in effect. Rename that covariate's column.")
     if advantage is True and not games.sided:
         raise without_sides("a winner and a loser")
-    rows = Rows.of_games(games)
+    rows = TermRows.of_games(games)
     asked = (ADVANTAGE,) * (advantage is True) + games.covariate_names
     diverging = [effect for effect in asked if _predicts_every_result(games, rows, effect)]
     effects = (EXTRA_PLAYER,) * bool(games.roster is not None and rows.column(EXTRA_PLAYER).any())
@@ -68,7 +68,7 @@ def sides_tell_of_strength(games: Comparisons) -> str:
 
     An advantage would then soak up real differences, and the intervals would miss them.
     """
-    decided = games.weight * (games.outcome != 0.5) * Rows.of_games(games).has_first_side
+    decided = games.weight * (games.outcome != 0.5) * TermRows.of_games(games).has_first_side
     if abs(decided @ (games.outcome - 0.5)) > (_NEARLY_EVERY_GAME - 0.5) * decided.sum():
         return "one side wins nearly every game, as when the winner is typed first"
     if not says_who_is_at_home(games) and _follows_a_fixed_order(games):
@@ -83,7 +83,7 @@ def says_who_is_at_home(games: Comparisons) -> bool:
 
 def has_an_advantage(games: Comparisons) -> bool:
     """Say whether the first side gets an advantage by default, and note why if it does not."""
-    if not np.any(Rows.of_games(games).has_first_side) or (games.outcome == 0.5).all():
+    if not np.any(TermRows.of_games(games).has_first_side) or (games.outcome == 0.5).all():
         return False
     if reason := sides_tell_of_strength(games):
         note(
@@ -92,7 +92,7 @@ def has_an_advantage(games: Comparisons) -> bool:
     return not reason
 
 
-def _predicts_every_result(games: Comparisons, rows: Rows, effect: str) -> bool:
+def _predicts_every_result(games: Comparisons, rows: TermRows, effect: str) -> bool:
     column = rows.column(effect)
     agreement = (np.sign(column) * (games.outcome - 0.5))[column != 0]
     return bool(len(agreement) and (np.all(agreement == 0.5) or np.all(agreement == -0.5)))

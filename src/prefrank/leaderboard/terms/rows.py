@@ -18,7 +18,7 @@ BUILT_IN_EFFECTS = ADVANTAGE, EXTRA_PLAYER, TIE, DRAW
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class TermRows:
     """A row is a game of side ``a`` against side ``b`` or, without ``b``, one entry of a list or a set.
 
     A side is one of ``sides``, which is a team if there is a ``roster``. An option that has only attributes

@@ -15,7 +15,7 @@ from prefrank.core.stored import Stored, require, seal
 from prefrank.evidence import Ids
 from prefrank.evidence.choices import Attribute
 from prefrank.leaderboard.terms.design import Design, ItemDesign, PairDesign, SparseDesign
-from prefrank.leaderboard.terms.rows import BUILT_IN_EFFECTS, Rows
+from prefrank.leaderboard.terms.rows import BUILT_IN_EFFECTS, TermRows
 
 
 class Coded(NamedTuple):
@@ -49,7 +49,7 @@ class Terms(Stored, tag="terms"):
         require((self.scales > 0).all() and (np.diff(self.cells) > 0).all(), "the terms are out of order")
 
     @classmethod
-    def of(cls, rows: Rows, effects: tuple[str, ...] = (), attributes: tuple[Attribute, ...] = ()) -> Self:
+    def of(cls, rows: TermRows, effects: tuple[str, ...] = (), attributes: tuple[Attribute, ...] = ()) -> Self:
         """Return the terms of these rows, with an offset wherever a category has evidence."""
         scales = np.array([_root_mean_square(rows.column(effect)) for effect in effects])
         terms = cls(rows.players, effects, scales, rows.categories, attributes=attributes)
@@ -79,14 +79,14 @@ class Terms(Stored, tag="terms"):
         """The effects that are columns of the evidence."""
         return tuple(effect for effect in self.effects if effect not in BUILT_IN_EFFECTS)
 
-    def columns(self, rows: Rows) -> Floats:
+    def columns(self, rows: TermRows) -> Floats:
         """Return each effect's scaled column, as a row."""
         found = np.empty((len(self.effects), rows.count))
         for column, effect, scale in zip(found, self.effects, self.scales, strict=True):
             np.divide(rows.column(effect), scale, out=column)
         return found
 
-    def design(self, rows: Rows, slopes: Floats | None = None) -> Design:
+    def design(self, rows: TermRows, slopes: Floats | None = None) -> Design:
         """Return the design of the rows that the terms were made from. Plain pairs and entries are faster.
 
         ``slopes`` multiply each row's scores and offsets, as for a judge who follows them more or less.
@@ -103,7 +103,7 @@ class Terms(Stored, tag="terms"):
             )
         return SparseDesign(matrix)
 
-    def members(self, rows: Rows, known: Flags | None = None) -> csr_array:
+    def members(self, rows: TermRows, known: Flags | None = None) -> csr_array:
         """Return the matrix of rows by items, without the players who are new or not ``known``."""
         if rows.players is self.items and known is None:
             return rows.members()
@@ -114,7 +114,7 @@ class Terms(Stored, tag="terms"):
             @ csr_array((np.ones(len(found)), (found, code[found])), (len(code), len(self.items)))
         )
 
-    def coded(self, rows: Rows, known: Flags | None = None) -> Coded:
+    def coded(self, rows: TermRows, known: Flags | None = None) -> Coded:
         """Code any rows, whose players and categories may be new. Only the ``known`` items count as known."""
         members = self.members(rows, known)
         offsets, missing = csr_array((rows.count, len(self.cells))), np.zeros(rows.count)
@@ -128,7 +128,7 @@ class Terms(Stored, tag="terms"):
         matrix = hstack((members, offsets, csr_array(self.columns(rows).T)), format="csr")
         return Coded(matrix, np.diff(rows.members().indptr) - np.diff(members.indptr), missing)
 
-    def offsets_of(self, entries: csr_array, rows: Rows) -> Offsets:
+    def offsets_of(self, entries: csr_array, rows: TermRows) -> Offsets:
         """Return which offset each entry of a matrix has in its row's category, or -1 if it has none."""
         if not len(self.cells) or self.categories is None or rows.categories is None or rows.category is None:
             return np.full(entries.nnz, -1)
@@ -159,7 +159,7 @@ class Terms(Stored, tag="terms"):
         code = self.categories.find(part.categories.values)[category].astype(np.int64)
         return np.asarray(code * self.width + self.items.find(part.items.values)[item])
 
-    def _varying(self, members: csr_array, rows: Rows) -> csr_array:
+    def _varying(self, members: csr_array, rows: TermRows) -> csr_array:
         return (
             hstack((members, csr_array(self.columns(rows).T)), format="csr") if self.attributes else members
         )

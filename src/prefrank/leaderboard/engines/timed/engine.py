@@ -23,7 +23,7 @@ from prefrank.leaderboard.posterior.covariance import Covariance
 from prefrank.leaderboard.posterior.pair_totals import PairTotals
 from prefrank.leaderboard.posterior.posterior import CellEvidence, Posterior
 from prefrank.leaderboard.posterior.record import Record, games_of_both, latest_games
-from prefrank.leaderboard.terms.rows import Rows
+from prefrank.leaderboard.terms.rows import TermRows
 from prefrank.numerics.components import components
 
 _IDLE_SHARE, _IDLE_DAYS = 0.25, 365
@@ -38,7 +38,7 @@ def filtered(
 ) -> Posterior:
     """Pass games through a filter, which is blank unless it is that of the ``earlier`` posterior."""
     after, chances = before.after(games)
-    terms, rows = after.terms, Rows.of_games(games)
+    terms, rows = after.terms, TermRows.of_games(games)
     graph = _graph(after, evidence, games, earlier)
     mean, variance, shared = after.standing()
     mean, covariance, cells = centred(terms, mean, graph.group >= 0), None, None
@@ -108,7 +108,7 @@ def game_losses(outcome: Floats, chances: Floats) -> Floats:
 
 def _graph(after: Filter, evidence: Evidence, games: Comparisons, earlier: Posterior | None) -> Graph:
     """Find the groups, and mark who has been idle and who has only ever played with one team-mate."""
-    terms, count, rows = after.terms, len(after.terms.items), Rows.of_games(games)
+    terms, count, rows = after.terms, len(after.terms.items), TermRows.of_games(games)
     members, new = terms.members(rows), terms.items.find(rows.players.values)
     of_sides = games_played(games) if isinstance(evidence, Comparisons) else Lists.of(evidence).graph().games
     played, together = np.zeros(count), np.zeros(count, np.bool_)

@@ -15,7 +15,7 @@ from prefrank.leaderboard.engines.timed.schedule import Schedule
 from prefrank.leaderboard.engines.timed.state import LOG_BAND, MOMENTS, WIDTH, FilterState
 from prefrank.leaderboard.observations.outcomes import Ties
 from prefrank.leaderboard.posterior.posterior import Timeline
-from prefrank.leaderboard.terms.rows import Rows
+from prefrank.leaderboard.terms.rows import TermRows
 from prefrank.leaderboard.terms.terms import Terms, no_items
 
 
@@ -93,7 +93,7 @@ class Filter(Timeline):
         """Return a copy of the state that a kernel may write to."""
         return FilterState(len(self.terms.items), self.columns.copy(), self.offsets.copy(), self.pool.copy())
 
-    def widened(self, rows: Rows) -> tuple[Terms, FilterState]:
+    def widened(self, rows: TermRows) -> tuple[Terms, FilterState]:
         """Return the terms and the state with a blank for each new player and offset in these rows."""
         has_offsets = "offset_variance" in self.names
         terms = self.terms.joined(
@@ -111,7 +111,7 @@ class Filter(Timeline):
         """Return the filter with room for these games, and their schedule. None is earlier than its last."""
         assert games.time is not None
         time = games.time if self.last_time is None else np.maximum(games.time, self.last_time)
-        rows = replace(Rows.of_games(games), time=time)
+        rows = replace(TermRows.of_games(games), time=time)
         terms, state = self.widened(rows)
         players = terms.places_of(self.terms)[0]
         errors = np.zeros((len(terms.items), self.errors.shape[1]), np.float16)

@@ -12,7 +12,7 @@ from prefrank.core.spelling import columns
 from prefrank.evidence import Comparisons, Evidence, Rankings
 from prefrank.evidence.rows import run_starts
 from prefrank.leaderboard.observations.lists import Lists
-from prefrank.leaderboard.terms.rows import Rows
+from prefrank.leaderboard.terms.rows import TermRows
 from prefrank.leaderboard.terms.terms import Terms
 from prefrank.numerics.groups import ring_pairs
 
@@ -45,7 +45,7 @@ class Schedule:
     rows: Moments
 
     @classmethod
-    def of(cls, terms: Terms, rows: Rows, outcome: Floats, weight: Floats) -> Self:
+    def of(cls, terms: Terms, rows: TermRows, outcome: Floats, weight: Floats) -> Self:
         """Lay out dated games, all of whose players and offsets are among the terms."""
         assert rows.time is not None
         order, members = np.argsort(rows.time, kind="stable"), terms.members(rows)

@@ -16,9 +16,11 @@ from prefrank.numerics.threads import map_blocks
 
 MAX_STEPS = 25
 _MAX_BATCHES = 20_000
+"""Games are summed into this many batches, which estimate a Hessian of 16 settings well enough."""
 _NUDGE = 1e-5
 _LAST_GAIN = 0.05
 _LAST_SHARE = 1e-5
+"""A step that gains less than these, in nats and as a share of the loss, is far inside the settings' doubt."""
 _MAX_ROWS_AT_FIRST = 200_000
 _MAX_ROWS_PASSED = 120_000_000
 
@@ -96,7 +98,8 @@ def tuned(
             best = before = objective(point, here)
             found = point, here
             for length in (1, 0.4, 0.15, 0.04):
-                trial = batches(moved := point + length * step)
+                moved = point + length * step
+                trial = batches(moved)
                 if (value := objective(moved, trial)) < best:
                     best, found = value, (moved, trial)
                 elif best < before:

@@ -11,7 +11,7 @@ from prefrank.core.settings import documented, setting
 from prefrank.evidence import Comparisons, Evidence, Ids, Rankings
 from prefrank.leaderboard.methods.base import LeaderboardMethod
 from prefrank.leaderboard.methods.low_rank.cycles import FactorOdds, strongest_triples
-from prefrank.leaderboard.methods.low_rank.selection import RANKS, PooledGames, SkewSearch, Trial
+from prefrank.leaderboard.methods.low_rank.selection import RANKS, PooledGames, SkewSearch, RankTrial
 from prefrank.leaderboard.methods.point_estimates import as_games, at_a_point, link_warnings
 from prefrank.leaderboard.observations.graph import Graph
 from prefrank.leaderboard.posterior.posterior import Posterior
@@ -102,7 +102,7 @@ def _mean_gaps(parameters: Floats, group: Codes) -> Floats:
     return gaps
 
 
-def _verdict(trial: Trial, gains: bool, games: float, triples: Codes, items: Ids) -> str:
+def _verdict(trial: RankTrial, gains: bool, games: float, triples: Codes, items: Ids) -> str:
     measured = (
         f"{trial.gain:z,.1f} ± {trial.error:,.1f} nats of log-loss over {games:,.0f} held-out games "
         f"(rank {trial.rank}, penalty {trial.penalty:.3g})"

@@ -32,7 +32,7 @@ class PooledGames:
 
 
 @dataclass(frozen=True)
-class Trial:
+class RankTrial:
     """A setting, the nats of log-loss that it saves over x alone on all held-out games, and their error."""
 
     rank: int
@@ -65,7 +65,7 @@ class SkewSearch:
             self._problems.append(problem)
             self._plains.append(problem.fit(self.plain.parameters, 1.0, _SEARCH_TOLERANCE).parameters)
 
-    def best(self, rank: int | None, penalty: float | None, advance: Advance) -> Trial:
+    def best(self, rank: int | None, penalty: float | None, advance: Advance) -> RankTrial:
         """Double the rank for as long as that helps. A setting that is given is not searched."""
         most = max(1, (self._games.pairs.item_count - 1) // 2)
         ranks = sorted({min(option, most) for option in RANKS}) if rank is None else [rank]
@@ -81,7 +81,7 @@ class SkewSearch:
             best = trial
         return best
 
-    def refit(self, trial: Trial) -> SkewFit:
+    def refit(self, trial: RankTrial) -> SkewFit:
         """Fit all the games."""
         start, _ = self._start(self._whole, self.plain.parameters, trial.rank)
         fit = self._whole.fit(start, trial.penalty, _FINAL_TOLERANCE)
@@ -95,20 +95,20 @@ class SkewSearch:
         planes, highest_penalty = problem.steepest_planes(plain, rank, self._random)
         return np.hstack((plain, _START_SIZE * planes)), highest_penalty
 
-    def _best_of_rank(self, rank: int, penalty: float | None) -> Trial:
+    def _best_of_rank(self, rank: int, penalty: float | None) -> RankTrial:
         # Each fold starts from its own residuals: a start from all the games would leak the held-out ones.
         begun = [self._start(*fold, rank) for fold in zip(self._problems, self._plains, strict=True)]
         starts, highest = [start for start, _ in begun], [value for _, value in begun]
         even = [1.0] * FOLDS
         if penalty is not None:
-            return Trial(rank, *self._walk(starts, even, [penalty])[0])
+            return RankTrial(rank, *self._walk(starts, even, [penalty])[0])
         falling = _PENALTY_RATIO ** np.arange(_MAX_PENALTIES)
         found, fits = self._walk(starts, even, max(float(np.mean(highest)), 1e-3) * falling[1:])
-        first = Trial(rank, *found)
+        first = RankTrial(rank, *found)
         if first.gain <= 0:
             return first
         (second, gain, error), _ = self._walk(fits, [_focus(fit) for fit in fits], first.penalty * falling)
-        return Trial(rank, first.penalty, gain, error, second) if gain > first.gain + 1 else first
+        return RankTrial(rank, first.penalty, gain, error, second) if gain > first.gain + 1 else first
 
     def _walk(
         self, starts: Sequence[Floats], shares: Sequence[float | Floats], penalties: Iterable[float]
