@@ -10,8 +10,8 @@ from prefrank.core.messages import PrefrankError, counted, warn
 from prefrank.core.settings import Method
 from prefrank.core.spelling import option
 from prefrank.evaluation.game_holdout import (
-    MIN_CHANCE,
     METRICS,
+    MIN_CHANCE,
     as_the_method_takes,
     log_losses,
 )

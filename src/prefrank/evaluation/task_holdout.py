@@ -7,7 +7,7 @@ import numpy as np
 from prefrank.core.arrays import Floats
 from prefrank.core.settings import Method
 from prefrank.evaluation.counts import Counts
-from prefrank.evaluation.game_holdout import LEAST_CHANCE
+from prefrank.evaluation.game_holdout import MIN_CHANCE
 from prefrank.evaluation.holdout import Holdout, Measures
 from prefrank.evaluation.paired import Sample
 from prefrank.evidence import Choices
@@ -42,7 +42,7 @@ class TaskHoldout(Holdout):
             test.chosen > 0,
             chance == np.maximum.reduceat(chance, test.starts[:-1])[test.task],
         )
-        losses = -np.log(chance[is_pick].clip(LEAST_CHANCE))
+        losses = -np.log(chance[is_pick].clip(MIN_CHANCE))
         hits = is_favourite[is_pick] / np.bincount(test.task, is_favourite)
         values = {
             name: float(np.average(x, weights=test.weight))

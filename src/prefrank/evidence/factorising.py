@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 
 from prefrank.core.arrays import Codes
-from prefrank.numerics.lookups import looked_up
 
 SAMPLE_ROWS = 20_000
 _LEAST_SORTED_ROWS = 500_000
@@ -54,7 +53,7 @@ def _by_sorted_hashes(column: pl.Series) -> tuple[pl.Series, Codes]:
     is_first, code = np.append(True, packed[1:] != packed[:-1]), np.empty(len(column), dtype=np.int32)
     code[order] = np.cumsum(is_first, dtype=np.int32) - 1
     firsts, rest = order[is_first], hashes.astype(np.uint32)
-    clashes = np.flatnonzero(looked_up(rest[firsts], code) != rest)
+    clashes = np.flatnonzero(rest[firsts].take(code) != rest)
     _, more, which = np.unique(hashes[clashes], return_index=True, return_inverse=True)
     code[clashes] = len(firsts) + which
     return column.gather(np.append(firsts, clashes[more])), code

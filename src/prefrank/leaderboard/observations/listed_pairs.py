@@ -141,7 +141,9 @@ class ListedPairLikelihood(Likelihood):
                 self.side[rows],
                 (starts[first : last + 1] - rows.start).astype(np.int32),
             )
-            blocks.append(_PairBlock(rows, csr_array(parts, (last - first, self.side_count)), weight[first:last]))
+            blocks.append(
+                _PairBlock(rows, csr_array(parts, (last - first, self.side_count)), weight[first:last])
+            )
         return blocks
 
 

@@ -49,7 +49,9 @@ class Terms(Stored, tag="terms"):
         require((self.scales > 0).all() and (np.diff(self.cells) > 0).all(), "the terms are out of order")
 
     @classmethod
-    def of(cls, rows: TermRows, effects: tuple[str, ...] = (), attributes: tuple[Attribute, ...] = ()) -> Self:
+    def of(
+        cls, rows: TermRows, effects: tuple[str, ...] = (), attributes: tuple[Attribute, ...] = ()
+    ) -> Self:
         """Return the terms of these rows, with an offset wherever a category has evidence."""
         scales = np.array([_root_mean_square(rows.column(effect)) for effect in effects])
         terms = cls(rows.players, effects, scales, rows.categories, attributes=attributes)

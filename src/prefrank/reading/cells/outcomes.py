@@ -10,7 +10,6 @@ from prefrank.core.arrays import Codes, Flags, Floats
 from prefrank.core.messages import quoted, warn
 from prefrank.core.spelling import columns
 from prefrank.evidence import Ids
-from prefrank.numerics.lookups import looked_up
 from prefrank.reading.cells.labels import Labels
 from prefrank.reading.schema.results import meanings
 
@@ -44,7 +43,7 @@ def outcomes_of(
             f"The outcome 1 is read as a win for side a, {quoted(name_a)}. If it names the winner's column, "
             f"swap the sides with {columns(a='NAME', b='NAME')}."
         )
-    by_word = looked_up(found.share, code)
+    by_word = found.share.take(code)
     if (item < 0).all() or (told and not np.isnan(by_word).any()):
         return Outcomes(by_word, None, unplayed, scores)
 

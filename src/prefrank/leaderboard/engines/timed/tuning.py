@@ -20,7 +20,7 @@ _MAX_BATCHES = 20_000
 _NUDGE = 1e-5
 _LAST_GAIN = 0.05
 _LAST_SHARE = 1e-5
-"""A step that gains less than these, in nats and as a share of the loss, is far inside the settings' doubt."""
+"""A gain below these, in nats and as a share of the loss, is far inside the settings' doubt."""
 _MAX_ROWS_AT_FIRST = 200_000
 _MAX_ROWS_PASSED = 120_000_000
 

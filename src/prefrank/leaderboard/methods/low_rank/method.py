@@ -11,7 +11,7 @@ from prefrank.core.settings import documented, setting
 from prefrank.evidence import Comparisons, Evidence, Ids, Rankings
 from prefrank.leaderboard.methods.base import LeaderboardMethod
 from prefrank.leaderboard.methods.low_rank.cycles import FactorOdds, strongest_triples
-from prefrank.leaderboard.methods.low_rank.selection import RANKS, PooledGames, SkewSearch, RankTrial
+from prefrank.leaderboard.methods.low_rank.selection import RANKS, PooledGames, RankTrial, SkewSearch
 from prefrank.leaderboard.methods.point_estimates import as_games, at_a_point, link_warnings
 from prefrank.leaderboard.observations.graph import Graph
 from prefrank.leaderboard.posterior.posterior import Posterior
