@@ -223,6 +223,24 @@ def test_one_persons_answers_need_no_user():
     assert of_products().for_new_users(own).utilities()["user"].to_list() == ["new"] * 2
 
 
+def test_a_line_ups_items_are_found_by_their_names():
+    table = pl.DataFrame({"product": ["x", "y"], "topic": ["i1", "i2"]})
+    expected = of_items().predict({"item": ["i1", "i2"]})["share"]
+    assert of_items().predict(table)["share"].equals(expected)
+    twice = table.with_columns(other=pl.lit("i3"))
+    assert of_items().predict(twice, columns={"item": "topic"})["share"].equals(expected)
+    with pytest.raises(pr.PrefrankError, match="one column of the model's items"):
+        of_items().predict(twice)
+    with pytest.raises(pr.PrefrankError, match='no item "i9"'):
+        of_items().predict({"topic": ["i1", "i9"]})
+
+
+def test_a_users_questions_are_pairs_that_tell_something():
+    questions = of_items().next_questions("r07", 3)
+    assert questions.columns == ["a", "b", "gain"]
+    assert (questions["gain"] > 0.01).all()
+
+
 def test_a_list_is_a_pick_of_each_item_over_those_below():
     lists = pr.read({"list": [1] * 4, "item": list("abcd"), "place": [1, 2, 2, 3]})
     tasks = as_choices(lists).table().sort("chosen", "item", descending=[True, False])
@@ -261,6 +279,7 @@ def test_an_attribute_that_never_varies_within_a_task_is_named():
         (lambda: of_products().predict(PRODUCTS.with_columns(user=777)), 'no user "?777'),
         (lambda: of_products().predict(PRODUCTS.with_columns(size=pl.lit("huge"))), 'no size "huge"'),
         (lambda: of_products().recommend(candidates=PRODUCTS.with_columns(product=1)), "share the name"),
+        (lambda: of_products().predict(PRODUCTS.with_columns(user=pl.int_range(3))), "only one option"),
         (lambda: of_products().updated(read(ANSWERS)), "described as when fitted"),
         (lambda: pr.MixedLogit().fit(replace(read(ANSWERS), users=None, user=None)), "who made them"),
         (lambda: pr.MixedLogit().fit(simulate_best_worst(users=3, items=201).choices), "limit is 200"),

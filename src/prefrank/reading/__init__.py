@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
-from prefrank.core.messages import counted, note
 from prefrank.core.methods import Family
 from prefrank.evidence import Evidence, Ids
 from prefrank.evidence.choices import NONE, Attribute
@@ -80,12 +79,9 @@ def read_options(
     source: Any, attributes: tuple[Attribute, ...], items: Ids | None, reader: Reader
 ) -> OptionTable:
     """Read a table of options with no pick, under the attributes and any items of a model of choices."""
-    form = Form("options", ("item",) * (items is not None), ("task", "user"))
     request = reader.request()
+    form = Form("options", (), ("task", "user", *["item"] * (items is not None and "item" in request.given)))
     given = {role: names for role, names in request.given.items() if role in form.roles}
     names = [attribute.name for attribute in attributes if attribute != NONE]
     request = replace(request, given=given, forms=[form], covariates=names, keeps_every_column=True)
-    rows = reader.rows(source, request)
-    options = options_from(rows, attributes, items)
-    note(f"Read {counted(len(options.own), 'option')} from {rows.name} ({rows.roles.describe()}).")
-    return options
+    return options_from(reader.rows(source, request), attributes, items)

@@ -106,7 +106,12 @@ class Reader:
             rows = _rows(parts, source)
             if rows.roles.form.kind != "comparisons":
                 raise PrefrankError(
-                    f"{rows.name} holds {rows.roles.form.kind}. Give games between two sides."
+                    f"{rows.name} holds {rows.roles.form.kind}. Give games between two sides"
+                    + (
+                        ", or give predict a file of options too."
+                        if rows.roles.form.kind == "choices"
+                        else "."
+                    )
                 )
             games = GameRows(rows)
             waiting = games.without_result() | rows.too_late()

@@ -227,6 +227,11 @@ def _remark_on_users(model: PersonalModel, users: Codes, request: ListRequest) -
             "No user gave two different ratings, so there is no order to learn, and these lists say nothing "
             f"of what users like. To rank by what they pick up, use {option('goal', 'next')}{other}."
         )
+    if model.option_attributes and getattr(history.evidence, "item", None) is not None:
+        note(
+            "The items are ranked as if their attributes were equal. To rank products, give "
+            f"{option('candidates')}."
+        )
     no_rows = ~history.has_rows[users]
     if features is not None:
         no_rows &= ~features.given[users]

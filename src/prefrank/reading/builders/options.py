@@ -6,13 +6,15 @@ import numpy as np
 import polars as pl
 
 from prefrank.core.arrays import Codes, Floats, Offsets
-from prefrank.core.messages import PrefrankError, quoted, some_of, warn
+from prefrank.core.messages import PrefrankError, counted, note, quoted, some_of, warn
+from prefrank.core.spelling import columns
 from prefrank.evidence import Ids
 from prefrank.evidence.choices import NONE, Attribute, are_blank
 from prefrank.numerics.groups import group_starts
 from prefrank.reading.builders.choices import attribute_of
 from prefrank.reading.builders.groups import combined, kept_ids, owners
 from prefrank.reading.cells.rows import Rows
+from prefrank.reading.schema.vocabulary import columns_for
 
 
 class OptionTable(NamedTuple):
@@ -29,6 +31,11 @@ class OptionTable(NamedTuple):
         key = np.zeros(len(self.own), dtype=np.int32) if self.task is None else self.task
         if self.task is None and self.user is not None:
             key = Ids.encode(self.user)[1][0]
+        if (np.bincount(key) == 1).any():
+            raise PrefrankError(
+                "A line-up has only one option, whose share can only be 1. Give each task, or each user, "
+                "two or more."
+            )
         return np.argsort(key, kind="stable"), group_starts(key, 0)
 
     def with_shares(self, order: Offsets, shares: Floats) -> pl.DataFrame:
@@ -59,15 +66,21 @@ def options_from(rows: Rows, attributes: tuple[Attribute, ...], items: Ids | Non
                 f"{rows.where(int(column.index_of(unknown[0]) or 0))}: the model knows no {attribute.name} "
                 f"{quoted(unknown[0])}. It knows {some_of(attribute.levels, len(attribute.levels), 20)}."
             )
-    item = None
+    own, item, said = rows.own_columns(), None, [rows.roles.describe()]
     if items is not None:
-        named, code = owners(rows, "item")
-        item = np.append(items.find(named.values), -1).astype(np.int32)[code]
-        rows.flag(item < 0, lambda row: f"the model knows no item {named.name_some(code[[row]])}")
+        named = (
+            _named_items(rows)
+            if rows.has("item")
+            else _column_of(items, own.drop(rows.covariates, strict=False), rows.name)
+        )
+        item = items.find(named)
+        rows.flag(item < 0, lambda row: f"the model knows no item {quoted(named[row] or '')}")
+        said += [f"item={named.name}"] * (not rows.has("item"))
     users = rows.optional_ids("user")
     tasks = combined([*filter(None, [users]), owners(rows, "task")]) if rows.has("task") else None
-    own, keep = rows.own_columns(), rows.standing()
+    keep = rows.standing()
     rows.settle()
+    note(f"Read {counted(int(keep.sum()), 'option')} from {rows.name} ({', '.join(filter(None, said))}).")
     matrix = np.hstack([np.empty((len(keep), 0)), *map(Attribute.columns, attributes, cells)])
     return OptionTable(
         own.filter(keep),
@@ -76,3 +89,21 @@ def options_from(rows: Rows, attributes: tuple[Attribute, ...], items: Ids | Non
         None if tasks is None else kept_ids(rows, tasks)[1],
         None if users is None else users[0].take(users[1][keep]),
     )
+
+
+def _named_items(rows: Rows) -> pl.Series:
+    labels = rows.labels("item")
+    return labels.values.gather(labels.code)
+
+
+def _column_of(items: Ids, own: pl.DataFrame, where: str) -> pl.Series:
+    """Return the column that names the most known items. Of equals, the one that is headed as an item."""
+    known = {name: int((items.find(own[name]) >= 0).sum()) for name in own.columns}
+    best = [name for name, count in known.items() if count == max(known.values()) > 0]
+    best = [best[at] for at in columns_for("item", best)] or best
+    if len(best) != 1:
+        raise PrefrankError(
+            f"{where} must have one column of the model's items, such as {items.name_some(np.arange(1))}. "
+            f"Name it with {columns(item='NAME')}."
+        )
+    return own[best[0]]

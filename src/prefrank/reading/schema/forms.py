@@ -148,7 +148,7 @@ class Roles:
         """List the roles with their columns."""
         named = [f"{role}={self.table.shown(at)}" for role, found in self.columns.items() for at in found]
         said = self.table.description or ", ".join(named) + ("" if self.table.has_header else "; no header")
-        return said + "".join(f", covariate={name}" for name in self.covariates)
+        return ", ".join(filter(None, [said, *(f"covariate={name}" for name in self.covariates)]))
 
 
 def given_roles(columns: Columns | None) -> Given:

@@ -101,11 +101,20 @@ def over_products(model: Model, source: Any, reader: Reader) -> tuple[Model, IdT
 
 
 def _product_names(options: OptionTable, attributes: tuple[Attribute, ...]) -> pl.Series:
-    taken = {attribute.name for attribute in attributes}
-    headers = {name.strip().lower(): name for name in options.own.columns if name not in taken}
-    for word in _NAME_HEADERS:
-        if word in headers and not options.own[headers[word]].has_nulls():
-            return options.own[headers[word]]
+    """Take a column that is headed as a name, or else the first text that differs in each row."""
+    free = [
+        x for x in options.own.drop([each.name for each in attributes], strict=False) if not x.has_nulls()
+    ]
+    headed = [x for word in _NAME_HEADERS for x in free if x.name.strip().lower() == word]
+    distinct = [x for x in free if options.user is None and x.dtype == pl.String and x.is_unique().all()]
+    # One item may stand in several products, at different prices.
+    headed = [
+        x
+        for x in headed
+        if x.name.strip().lower() != "item" or options.user is not None or x.is_unique().all()
+    ]
+    if headed or distinct:
+        return (headed or distinct)[0]
     note(f'{option("candidates")} has no column "product" with a name in each row, so rows are numbered.')
     return pl.int_range(1, len(options.own) + 1, eager=True)
 

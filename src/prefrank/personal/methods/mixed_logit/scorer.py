@@ -111,7 +111,8 @@ class MixedLogitScorer(Scorer, tag="mixed-logit/scorer"):
 
     def uncertainty(self, user: int, history: History) -> Uncertainty:
         precision = np.linalg.inv(self.roots[user] @ self.roots[user].T)
-        return Uncertainty(self._items, precision, 0.0, self._items @ self.means[user])
+        # The logit's own noise is added by the caller, which only needs this one to be above 0.
+        return Uncertainty(self._items, precision, 1e-6, self._items @ self.means[user])
 
     def weights(self, users: Codes) -> tuple[Floats, Floats]:
         """Return these users' weights, and errors that allow for the error of the population's mean."""
