@@ -54,6 +54,17 @@ def test_numbered_attributes_are_offered_and_read(file, text):
     ]
 
 
+def test_a_pick_beyond_the_options_is_none_and_has_a_constant(file):
+    path = file("choice,pf1,pf2,cl1,cl2/1,5,9,0,1/2,6,8,1,1/3,7,7,0,1")
+    found = options(path, "none", "pf", covariates=["pf"])
+    assert (found[-3:], len(found)) == ([(1, 0, 0), (1, 0, 0), (1, 0, 1)], 9)
+
+
+@pytest.mark.may_warn("bad row")
+def test_rows_that_name_no_task_can_be_skipped(file):
+    assert len(pr.read(file("task,item,chosen/1,x,1/1,y,0/,x,1"), skip_bad_rows=True)) == 1
+
+
 def test_options_that_are_named_in_the_headers_are_the_items(file):
     path = file("mode,price.bus,price.car,price.air/bus,1,2,3/car,1,2,3/air,1,2,4")
     assert options(path, "item", "price", covariates=["price"])[:3] == [

@@ -146,8 +146,11 @@ def test_nonsense_headers_shuffled_columns_and_junk(shape, seed, tmp_path):
     right = wins(pr.read(clean))
     junk = [pl.Series(JUNK[at](rng, len(clean))) for at in rng.choice(len(JUNK), 3, replace=False)]
     cells = clean.get_columns() + junk
-    names = ["z" + "".join(rng.choice(list(string.ascii_lowercase), 6)) + "q" for _ in cells]
-    shuffled = {name: cells[at] for name, at in zip(names, rng.permutation(len(cells)), strict=True)}
+    nonsense = ["z" + "".join(rng.choice(list(string.ascii_lowercase), 6)) + "q" for _ in cells]
+    # With an odd seed, about half of the headers stay as they were.
+    kept = [name if seed % 2 and rng.random() < 0.5 else None for name in clean.columns] + [None] * len(junk)
+    names = [name or other for name, other in zip(kept, nonsense, strict=True)]
+    shuffled = {names[at]: cells[at] for at in rng.permutation(len(cells))}
     pl.DataFrame(shuffled).write_csv(path := tmp_path / "in.csv")
     try:
         readings, said = [pr.read(path)], ""

@@ -33,6 +33,8 @@ def choices_from(rows: Rows) -> Choices:
     described = describing_ids(rows)
     # Surveys often number each respondent's tasks from 1.
     _, task = combined([*filter(None, [described.get("user")]), owners(rows, "task")])
+    # The rows that name no task, which are faulty, make one together.
+    task = task + 1
     items = owners(rows, "item") if rows.has("item") else None
     labels = rows.labels("chosen")
     words, told = (plain(cell) for cell in labels.values.cast(pl.String).fill_null("")), rows.request.outcomes

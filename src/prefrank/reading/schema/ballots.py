@@ -111,7 +111,10 @@ def _choice_columns(sample: Sample) -> list[int]:
     is_game = len(columns) == 2 and columns_for("outcome", sample.names)
     repeats = any(len(set(row) - {""}) < sum(map(bool, row)) for row in sample.rows(*columns))
     is_tally = all(sample[at].numbers for at in columns) and (repeats or columns_for("item", sample.names))
-    return [] if is_game or is_tally else columns
+    has_more = any(
+        sample.are_rivals(columns[0], at) for at in sample.others(*columns) if not sample[at].numbers
+    )
+    return [] if is_game or is_tally or has_more else columns
 
 
 def _by_column(cells: list[pl.Series]) -> Entries:

@@ -46,7 +46,7 @@ def _half(pattern: str, nth: int, cells: pl.Series) -> pl.Series:
 
 def with_covariates(roles: Roles, sample: Sample, request: Request) -> Roles:
     """Find each covariate's column. In games it may also be two, such as age_a and age_b, or two texts."""
-    table, found = roles.table, dict[str, int]()
+    table, found = roles.table, dict(roles.covariates)
     for name in request.covariates:
         at = column_named(name, table)
         if at is None and roles.form.kind == "comparisons" and (two := _of_both_sides(name, roles, sample)):

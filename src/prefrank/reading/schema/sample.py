@@ -151,6 +151,16 @@ class Sample(Sequence[Column]):
             return False
         return 50 * sum(x == y and x in mine for x, y in self.rows(first, second)) <= self.length
 
+    def has_more_names(self, columns: Sequence[int], beside: Sequence[int] = ()) -> bool:
+        """Whether yet another column holds the names that these do, and so may belong with them."""
+        pool = {cell for at in columns for cell in self[at].values}
+        return any(
+            not self[at].numbers
+            and len(self[at].values) > 1
+            and 4 * len(self[at].values & pool) >= 3 * len(self[at].values)
+            for at in self.others(*columns, *beside)
+        )
+
     def overlap(self, columns: Sequence[int]) -> bool:
         """Whether some columns of numbers could be on one scale."""
         ranges = [(min(x), max(x)) for at in columns if (x := self[at].numbers)]

@@ -12,8 +12,9 @@ from prefrank.core.messages import PrefrankError
 from prefrank.reading.formats.table import Block, Table, as_text, blocks_of
 from prefrank.reading.schema.forms import Claims, Roles, forms_with
 from prefrank.reading.schema.sample import Sample
-from prefrank.reading.schema.vocabulary import columns_for
+from prefrank.reading.schema.vocabulary import columns_for, is_id, squashed
 
+_OWN_ROLES = ("user", "item", "list", "rating", "place", "task", "chosen")
 Entries = tuple[Offsets, dict[str, pl.Series]]
 """The row that each entry comes from, and the entries' own columns, by role or by attribute."""
 
@@ -35,9 +36,8 @@ def unfolded(
     if numbered:
         own[numbered] = pl.Series(whole.places[row]).cast(pl.String if table.is_text else pl.Int64)
     order = np.argsort(row, kind="stable")
-    columns = [cells.gather(row[order]) for cells in whole.columns[len(sources) :]] + [
-        x.gather(order) for x in own.values()
-    ]
+    columns = [cells.gather(row[order]) for cells in whole.columns[len(sources) :]]
+    columns += [cells.gather(order) for cells in own.values()]
     names = [table.shown(at) for at in beside] + list(own)
     claims = {role: [beside.index(at) for at in found] for role, found in carried.items()}
     claims |= {role: [len(beside) + nth] for nth, role in enumerate(own) if role in _OWN_ROLES}
@@ -53,9 +53,6 @@ def unfolded(
     return Roles(forms[0], replace(long, description=description, left_behind=unused), claims, shape=shape)
 
 
-_OWN_ROLES = ("user", "item", "list", "rating", "place", "task", "chosen")
-
-
 def filled_rows(cells: pl.Series, blanks: Sequence[str] = ("",)) -> Offsets:
     """Return the rows whose cell is none of these words."""
     if cells.dtype.is_numeric():
@@ -68,7 +65,7 @@ def filled_rows(cells: pl.Series, blanks: Sequence[str] = ("",)) -> Offsets:
 def stacked(columns: Sequence[pl.Series], rows: Sequence[Offsets]) -> pl.Series:
     """Return these rows of each column, one column after another, in a type that suits them all."""
     parts = [cells.gather(own) for cells, own in zip(columns, rows, strict=True)]
-    kinds = {part.dtype for part in parts if len(part)}
+    kinds = {part.dtype for part in parts if part.null_count() < len(part)}
     if all(kind.is_numeric() for kind in kinds):
         kind = pl.Int64 if all(kind.is_integer() for kind in kinds) else pl.Float64
         return pl.concat([part.cast(kind) for part in parts])
@@ -78,3 +75,18 @@ def stacked(columns: Sequence[pl.Series], rows: Sequence[Offsets]) -> pl.Series:
 def count_column(sample: Sample, fixed: Claims) -> list[int]:
     """Return the column that says how many people gave each row."""
     return fixed.get("weight", [at for at in columns_for("weight", sample.names) if sample[at].numbers][:1])
+
+
+def of_a_task(sample: Sample, fixed: Claims, sources: list[int]) -> Claims:
+    """Return the columns that describe a whole task, such as its respondent."""
+    free = sample.others(*sources)
+    users = [at for at in free if sample[at].suggests("user") or squashed(sample.names[at]) == "responseid"]
+    users += [at for at in free if is_id(sample.names[at]) and sample[at].repeats and sample[at].is_in_runs]
+    users.sort(key=lambda at: not columns_for("user", [sample.names[at]]))
+    given = {role: found for role, found in fixed.items() if role not in ("best", "worst", "item")}
+    return {"user": users[:1], "weight": count_column(sample, fixed)} | given
+
+
+def comparable(cells: pl.Series) -> pl.Series:
+    """Return cells as text without padding, in which 3.0 is 3."""
+    return as_text(cells).str.strip_chars().str.strip_suffix(".0")

@@ -8,7 +8,7 @@ from itertools import chain, combinations, permutations
 import numpy as np
 
 from prefrank.core.arrays import Floats
-from prefrank.reading.schema.candidates.points import CLEAR_LEAD, Candidate, measures_in, signal, values_of
+from prefrank.reading.schema.candidates.points import Candidate, measures_in, signal, values_of
 from prefrank.reading.schema.claims import claims_of
 from prefrank.reading.schema.forms import FIXTURES, Claims, Request
 from prefrank.reading.schema.results import TIES, shares_in
@@ -113,12 +113,11 @@ class _Sides:
                 more = self._signal(own) + 0.3 * agrees - 0.05 * rank - 2 * (len(told) > 3)
                 yield Candidate(points + more, roles, outcomes=told)
             return
-        points += (
-            self._signal(share) + (sample.share_naming(at, self.a + self.b) > 0.5) + (not column.numbers)
-        )
+        by_name = sample.share_naming(at, self.a + self.b) > 0.5
+        points += self._signal(share) + by_name + (not column.numbers)
         if column.numbers:
             points -= (len(column.values) > 9) + (abs(np.mean(column.numbers) - 0.5) > 0.35)
-        is_directed = bool(columns_for("outcome", [column.name])) and not column.numbers
+        is_directed = by_name and bool(columns_for("outcome", [column.name])) and not column.numbers
         yield Candidate(points, roles, is_directed=is_directed)
         if self.are_named and column.numbers and len(column.values) < 4:
             words = {word: share[column.cells.index(word)] for word in sorted(column.values)}
@@ -127,9 +126,7 @@ class _Sides:
         elif not self.are_named:
             turned = shares_in(sample, self.b[0], self.a[0], at, self.request.outcomes)[0]
             if not np.allclose(turned, 1 - share, equal_nan=True):
-                yield Candidate(
-                    points - 1.01 * CLEAR_LEAD * is_directed, self._with(turned=True, outcome=[at])
-                )
+                yield Candidate(points - 0.01, self._with(turned=True, outcome=[at]))
 
     def _by_scores(self) -> Iterator[Candidate]:
         sample = self.sample
