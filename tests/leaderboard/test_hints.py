@@ -89,3 +89,14 @@ def test_a_judge_can_be_the_proxy_and_whom_it_flatters_is_named():
 def test_hints_that_cannot_be_used_are_refused(method, hints, message):
     with pytest.raises(pr.PrefrankError, match=message):
         method.fit(VOTES, **hints)
+
+
+@pytest.mark.parametrize("columns", [["mmlu"], ["score"], ["mmlu", "errors", "arc"]])
+def test_a_table_of_benchmark_marks_is_a_proxy_whichever_way_its_columns_run(columns):
+    noisy = TRUTH + 0.2 * np.random.default_rng(1).standard_normal((3, 40))
+    marks = {"mmlu": 60 + 10 * noisy[0], "score": noisy[0], "errors": 9 - noisy[1], "arc": noisy[2] / 9}
+    table = pl.DataFrame({"model": VOTES.items.values} | {name: marks[name] for name in columns})
+    assert (
+        squared_error(pr.BradleyTerry().fit(VOTES, proxy=table))
+        < squared_error(pr.BradleyTerry().fit(VOTES)) / 2
+    )

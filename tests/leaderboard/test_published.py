@@ -94,3 +94,64 @@ def test_preflib(data):
             board = method.fit(pr.read(path))
             assert np.isfinite(board.table()["se"].to_numpy()).all()
             assert not any("converge" in text for text in board.warnings)
+
+
+CARS = [
+    "price",
+    "hev",
+    "phev10",
+    "phev20",
+    "phev40",
+    "bev75",
+    "bev100",
+    "bev150",
+    "american",
+    "japanese",
+    "chinese",
+]
+CARS += ["skorean", "phevFastcharge", "bevFastcharge", "opCost", "accelTime"]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "log_likelihood", "estimates"),
+    [
+        (
+            "yogurt.csv",
+            {"covariates": ["price", "feat", "brand"]},
+            -2656.888,
+            {"price": -0.36656, "feat": 0.49144, "brand=hiland": -3.71548, "brand=yoplait": 0.73452},
+        ),
+        (
+            "cars.csv.gz",
+            {"covariates": CARS, "columns": {"weight": None}},
+            -4616.952,
+            {"price": -0.073878, "hev": 0.807 * 0.073878, "bev75": -16.046 * 0.073878},
+        ),
+        (
+            "electricity.csv",
+            {"covariates": ["pf", "cl", "loc", "wk", "tod", "seas"]},
+            -4958.649,
+            {"pf": -0.62523, "cl": -0.10830, "loc": 1.44224, "seas": -5.84003},
+        ),
+        (
+            "best-worst-issues.csv",
+            {},
+            -10284.828,
+            {"healthcare": 1.0632, "economy": 0.9045, "biasmedia": -1.2334},
+        ),
+    ],
+)
+def test_choices(data, name, options, log_likelihood, estimates):
+    """The first two are from R's logitr, and the others from a separate fit of the same likelihood."""
+    board = pr.PlackettLuce(prior="none", intervals="model").fit(pr.read(data / "surveys" / name, **options))
+    found = dict(
+        board.effects().select("name", "estimate").rows() + board.table().select("item", "score").rows()
+    )
+    assert board.log_likelihood == pytest.approx(log_likelihood, abs=1e-3)
+    assert {term: found[term] for term in estimates} == pytest.approx(estimates, abs=1e-3)
+
+
+def test_a_prior_on_the_brands_leaves_the_effect_of_price_and_its_worth_alone(data):
+    choices = pr.read(data / "surveys/yogurt.csv", covariates=["price", "feat"])
+    price, feature = pr.PlackettLuce().fit(choices).effects(price="price").iter_rows(named=True)
+    assert (price["estimate"], feature["wtp"]) == pytest.approx((-0.36656, 0.49144 / 0.36656), rel=0.02)

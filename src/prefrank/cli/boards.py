@@ -100,15 +100,15 @@ def board_of(evidence: Any, reading: Reading, fitting: Fitting, informing: Infor
     from prefrank.cli.models import configured, features_in, model_in, named_method
     from prefrank.cli.options import Describing
     from prefrank.core.methods import default_method
+    from prefrank.leaderboard.methods.proxy_boards import proxy_standings
     from prefrank.model_files import is_model
 
     method = named_method("leaderboard", fitting) or configured(
         default_method("leaderboard", evidence), fitting
     )
     roster = getattr(evidence, "roster", None)
-    hints = features_in(
-        Describing(informing.item_features), reading, roster.players if roster else evidence.items, None
-    )
+    items = roster.players if roster else evidence.items
+    hints = features_in(Describing(informing.item_features), reading, items, None)
     if informing.proxy is not None and is_model(informing.proxy):
         hints["proxy"] = model_in(informing.proxy, "leaderboard", Reading(), Fitting())
     elif informing.proxy is not None:
@@ -120,7 +120,7 @@ def board_of(evidence: Any, reading: Reading, fitting: Fitting, informing: Infor
             skip_bad_rows=reading.skip_bad_rows,
         )
         reader = replace(reader_for(own, "leaderboard"), found_columns=set())
-        hints["proxy"] = reader.evidence(informing.proxy, of_one_person=True)
+        hints["proxy"] = proxy_standings(informing.proxy, items, reader)
     board: Leaderboard = method.fit(
         evidence, threads=fitting.threads, proxy_judge=informing.proxy_judge or None, **hints
     )

@@ -42,7 +42,7 @@ class LeaderboardMethod(Method, ABC):
             evidence: What ``read`` returned, or anything that it reads without options: a path, a data frame,
                 records, or a list of ``(winner, loser)`` pairs.
             item_features: A file or data frame with a row for each item. Its features set the prior's mean.
-            proxy: Cheap evidence on the same items, such as a machine's votes, or a leaderboard of it.
+            proxy: Cheap evidence on the same items, such as a machine's votes or benchmark marks; or a board.
             proxy_judge: The judges in ``evidence`` whose votes are such a proxy for those of the others. By
                 default, they are the machines of a study in which people have voted too.
             threads: How many threads to use; every core by default. It changes only the speed.
@@ -52,7 +52,7 @@ class LeaderboardMethod(Method, ABC):
         """
         evidence = as_evidence(evidence, self.family)
         hints = Hints(
-            item_features, proxy.posterior if isinstance(proxy, Leaderboard) else proxy, proxy_judge
+            item_features, proxy.posterior.standings if isinstance(proxy, Leaderboard) else proxy, proxy_judge
         )
         origin, whole = origin_of(evidence), evidence
         takes_a_proxy = "features" in self.honours and getattr(self, "prior", None) != "none"

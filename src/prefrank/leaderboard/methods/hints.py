@@ -2,22 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from prefrank.core.messages import PrefrankError, counted, note, silenced, some_of, warn
-from prefrank.core.methods import default_method, method_class
 from prefrank.core.spelling import columns, option
 from prefrank.evidence import Choices, Comparisons, Events, Evidence, Ids, Rankings, Ratings
 from prefrank.evidence.origin import machines_of
 from prefrank.leaderboard.answers.arguments import require_intervals
+from prefrank.leaderboard.methods.proxy_boards import proxy_standings
 from prefrank.leaderboard.posterior.covariance import multiplier
 from prefrank.leaderboard.posterior.posterior import Posterior, Proxy
+from prefrank.leaderboard.posterior.standings import Standings
 from prefrank.leaderboard.terms.features import feature_regressors
 from prefrank.leaderboard.terms.priors import Regressors
-from prefrank.reading import as_evidence
+from prefrank.reading import Reader
 from prefrank.reading.builders.features import as_features
 
 PROXY = "proxy"
@@ -73,14 +74,12 @@ def informed(
     if not len(voted):
         raise PrefrankError("Features and proxies describe items, and these options have only attributes.")
     features = None if hints.features is None else as_features(hints.features, "item", voted)
-    proxy = None if source is None else _board_of(source)
+    proxy = None if source is None else proxy_standings(source, voted, Reader(family="leaderboard"))
     items = voted
     if features is not None:
         items = items.union(_overlapping(voted, features.ids, "features"))
     if proxy is not None:
-        items = items.union(
-            _overlapping(voted, Ids(proxy.items.values.filter(proxy.standings.scored)), PROXY)
-        )
+        items = items.union(_overlapping(voted, Ids(proxy.items.values.filter(proxy.scored)), PROXY))
     evidence = _over(evidence, items)
     regressors = None if features is None else feature_regressors(features, items)
     posterior = fitted(evidence, regressors if proxy is None else _with_proxy(regressors, proxy, items))
@@ -110,16 +109,6 @@ def _split_by_judge(evidence: Evidence, names: str | Sequence[str]) -> tuple[Evi
             f"Nobody but the proxy has judged. Leave out {option('proxy_judge')} to see its own board."
         )
     return evidence.subset(~is_proxy), evidence.subset(is_proxy)
-
-
-def _board_of(source: Any) -> Posterior:
-    """Fit a proxy's own board, with its own first-side advantage."""
-    if isinstance(source, Posterior):
-        return source
-    evidence = as_evidence(source, "leaderboard", of_one_person=True)
-    with silenced():
-        board = cast(Any, method_class(default_method("leaderboard", evidence))()).fit(evidence)
-    return cast(Posterior, board.posterior)
 
 
 def _overlapping(voted: Ids, others: Ids, name: str) -> Ids:
@@ -152,13 +141,13 @@ def _over(evidence: Evidence, items: Ids) -> Evidence:
     return replace(evidence, orders=evidence.orders.over_items(items))
 
 
-def _with_proxy(features: Regressors | None, proxy: Posterior, items: Ids) -> Regressors:
+def _with_proxy(features: Regressors | None, proxy: Standings, items: Ids) -> Regressors:
     """Add the proxy's scores as a last column. An item that it does not know may be anywhere."""
-    standings, code = proxy.standings, proxy.items.find(items.values)
-    known = np.append(standings.scored, False)[code]
-    spread = max(float(standings.scores[code[known]].std()), 1e-6)
-    errors = np.zeros(len(proxy.items)) if standings.covariance is None else standings.covariance.within_group
-    column = np.where(known, standings.scores[code] - standings.scores[code[known]].mean(), 0) / spread
+    code = proxy.items.find(items.values)
+    known = np.append(proxy.scored, False)[code]
+    spread = max(float(proxy.scores[code[known]].std()), 1e-6)
+    errors = np.zeros(len(proxy.items)) if proxy.covariance is None else proxy.covariance.within_group
+    column = np.where(known, proxy.scores[code] - proxy.scores[code[known]].mean(), 0) / spread
     variance = np.where(known, np.minimum(errors[code] / spread**2, 1), 1.0)
     features = features or Regressors((), np.empty((len(items), 0)), np.empty(0))
     return Regressors(

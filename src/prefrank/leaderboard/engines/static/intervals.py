@@ -130,7 +130,9 @@ def dispersion_of(optimum: Optimum, clusters: Clusters, fitted: float) -> float:
     hessian = optimum.hessian
     modelled = hessian.expansion.dispersion(fitted)
     # What the prompts of one category have in common belongs in its offsets, and is not noise to them.
-    is_shared = clusters.clusterings and not hessian.prior.offsets
+    # Loyalty to a brand says nothing of the noise in a price, and a prior tempered by it would bias that
+    # effect.
+    is_shared = clusters.clusterings and not hessian.prior.offsets and not hessian.model.terms.attributes
     if clusters.count in (None, 1) or (modelled is not None and not is_shared):
         return modelled or 1.0
     nobody = np.zeros(hessian.prior.first_effect, dtype=np.bool_)
