@@ -6,7 +6,7 @@ Usage: python examples/generate.py [FOLDER]
 import csv
 import sys
 from datetime import date, timedelta
-from itertools import islice, combinations, permutations, product
+from itertools import combinations, islice, permutations, product
 from pathlib import Path
 
 import numpy as np

@@ -235,6 +235,19 @@ def test_a_line_ups_items_are_found_by_their_names():
         of_items().predict({"topic": ["i1", "i9"]})
 
 
+def test_a_column_that_may_number_the_line_ups_is_named():
+    with pytest.warns(pr.PrefrankWarning, match='"obsID", which is not used'):
+        of_items().predict({"obsID": [1, 1, 2, 2], "item": ["i1", "i2", "i3", "i4"]})
+
+
+def test_a_report_ranks_products_and_claims_to_hide_nothing():
+    page = pr.report.recommendations_page(
+        of_products(), [0], candidates=PRODUCTS.with_columns(product="bike " + pl.col("product"))
+    )
+    assert "bike x" in page
+    assert "leaves out" not in page
+
+
 def test_a_users_questions_are_pairs_that_tell_something():
     questions = of_items().next_questions("r07", 3)
     assert questions.columns == ["a", "b", "gain"]

@@ -82,10 +82,8 @@ class Ranker(PersonalModel, tag="ranker"):
         Returns:
             The columns ``user, rank, item, score``.
         """
-        model = self
-        if self.option_attributes and answers.is_table(candidates):
-            with computing(threads):
-                model, candidates = answers.over_products(self, candidates, Reader())
+        with computing(threads):
+            model, candidates = answers.for_candidates(self, candidates)
         request = ListRequest(
             top=top,
             candidates=candidates,

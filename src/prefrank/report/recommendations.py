@@ -9,11 +9,12 @@ import polars as pl
 
 from prefrank.core.arrays import Codes
 from prefrank.core.messages import recorded_warnings
-from prefrank.evidence import Events
+from prefrank.evidence import Choices, Events
 from prefrank.evidence.origin import origin_of
 from prefrank.numerics.threads import computing, map_blocks
 from prefrank.personal.lists.job import RankingJob
 from prefrank.personal.lists.request import ListRequest, Top, ranking_job
+from prefrank.personal.methods.mixed_logit.answers import for_candidates
 from prefrank.personal.ranker import Ranker
 from prefrank.report.favourites import Favourites
 from prefrank.report.names import Names
@@ -48,6 +49,7 @@ def recommendations_page(
     """
     with computing():
         with recorded_warnings() as warnings:
+            ranker, options["candidates"] = for_candidates(ranker, options.get("candidates"))
             job = ranking_job(ranker, users, ListRequest(top=top, **options))
         return page_of_job(ranker, job, title, labels, warnings)
 
@@ -55,7 +57,10 @@ def recommendations_page(
 def page_of_job(ranker: Ranker, job: RankingJob, title: str, labels: Any, warnings: Iterable[str]) -> str:
     """Do the same for a request that has been checked, and has given these warnings."""
     history, name = job.history, Names(labels)
-    sizes = np.append(np.diff(history.own.starts), 0)[job.users.clip(max=len(history.users))]
+    is_survey = isinstance(history.evidence, Choices)
+    sizes = np.append(np.diff(history.met.indptr if is_survey else history.own.starts), 0)[
+        job.users.clip(max=len(history.users))
+    ]
     chosen = _spread(sizes)
     shown = replace(
         job, users=job.users[chosen], top=min(job.top, MAX_LIST_LENGTH), why=ranker.method.explains
@@ -95,7 +100,7 @@ def page_of_job(ranker: Ranker, job: RankingJob, title: str, labels: Any, warnin
         asked=len(job.users),
         item_count=len(history.items),
         cut_at=MAX_LIST_LENGTH if job.top > MAX_LIST_LENGTH else None,
-        include_rated=not job.hides_own_items,
+        include_rated=is_survey or not job.hides_own_items,
     )
 
 

@@ -14,7 +14,7 @@ from prefrank.numerics.groups import group_starts
 from prefrank.reading.builders.choices import attribute_of
 from prefrank.reading.builders.groups import combined, kept_ids, owners
 from prefrank.reading.cells.rows import Rows
-from prefrank.reading.schema.vocabulary import columns_for
+from prefrank.reading.schema.vocabulary import columns_for, is_id
 
 
 class OptionTable(NamedTuple):
@@ -66,7 +66,7 @@ def options_from(rows: Rows, attributes: tuple[Attribute, ...], items: Ids | Non
                 f"{rows.where(int(column.index_of(unknown[0]) or 0))}: the model knows no {attribute.name} "
                 f"{quoted(unknown[0])}. It knows {some_of(attribute.levels, len(attribute.levels), 20)}."
             )
-    own, item, said = rows.own_columns(), None, [rows.roles.describe()]
+    own, item, found_item = rows.own_columns(), None, []
     if items is not None:
         named = (
             _named_items(rows)
@@ -75,11 +75,21 @@ def options_from(rows: Rows, attributes: tuple[Attribute, ...], items: Ids | Non
         )
         item = items.find(named)
         rows.flag(item < 0, lambda row: f"the model knows no item {quoted(named[row] or '')}")
-        said += [f"item={named.name}"] * (not rows.has("item"))
+        found_item = [] if rows.has("item") else [named.name]
     users = rows.optional_ids("user")
+    taken = {rows.roles.table.shown(at) for found in rows.roles.columns.values() for at in found} | set(
+        found_item
+    )
+    keys = [x.name for x in own if is_id(x.name) and x.name not in taken and x.is_duplicated().all()]
+    if keys and not (rows.has("task") and users):
+        warn(
+            f"{rows.name} has {some_of(keys, len(keys))}, which is not used. For several line-ups, or for a "
+            f"user's own shares, pass {columns(task='NAME')} or {columns(user='NAME')}."
+        )
     tasks = combined([*filter(None, [users]), owners(rows, "task")]) if rows.has("task") else None
     keep = rows.standing()
     rows.settle()
+    said = [rows.roles.describe(), *(f"item={name}" for name in found_item)]
     note(f"Read {counted(int(keep.sum()), 'option')} from {rows.name} ({', '.join(filter(None, said))}).")
     matrix = np.hstack([np.empty((len(keep), 0)), *map(Attribute.columns, attributes, cells)])
     return OptionTable(

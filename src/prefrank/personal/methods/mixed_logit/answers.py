@@ -68,11 +68,17 @@ def chances_of_picks(model: PersonalModel, tasks: Choices) -> Floats:
     return scorer.shares(design, tasks.starts, tasks.user)
 
 
-def is_table(candidates: Any) -> bool:
-    """Tell a table, or the path of one, from a collection of ids."""
+def for_candidates(model: Model, candidates: Any) -> tuple[Model, Any]:
+    """Take a table or a path for products, if options have attributes. Leave other candidates as they are."""
     if isinstance(candidates, list | tuple):
-        return bool(candidates) and isinstance(candidates[0], dict)
-    return isinstance(candidates, str | os.PathLike | dict) or hasattr(candidates, "columns")
+        is_table = bool(candidates) and isinstance(candidates[0], dict)
+    else:
+        is_table = isinstance(candidates, str | os.PathLike | dict) or hasattr(candidates, "columns")
+    return (
+        over_products(model, candidates, Reader())
+        if is_table and model.option_attributes
+        else (model, candidates)
+    )
 
 
 def over_products(model: Model, source: Any, reader: Reader) -> tuple[Model, IdTable]:
