@@ -145,7 +145,9 @@ def test_a_bad_row_is_named_by_its_line_or_skipped(tmp_path):
 
 def titled(films):
     words = {"comedy": "Funny 笑", "horror": "Night of 鬼", "western": "Dusty 马"}
-    return films.select("item", title=pl.format("The {} no. {}", pl.col("genre").replace(words), "item"))
+    return films.select(
+        "item", title=pl.format("The {} no. {} ({})", pl.col("genre").replace(words), "item", "year")
+    )
 
 
 def embedded(films):

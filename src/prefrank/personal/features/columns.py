@@ -53,8 +53,15 @@ class TextColumn(Stored, tag="features/column"):
         require(self.width > (self.kind in ("number", "year")), "a feature has no values")
 
     @classmethod
-    def learnt(cls, cells: pl.Series) -> "TextColumn | None":
-        """Decide what a column holds. Return None if no two rows could be compared by it."""
+    def learnt(cls, cells: pl.Series) -> list["TextColumn"]:
+        """Return the ways in which a column's rows can be compared. A title may have a year and words."""
+        found = [cls._learnt(cells)]
+        if found[0] is not None and found[0].kind == "year":
+            found.append(cls._learnt(_as_text(cells).str.replace(_YEAR_OF_A_TITLE, "").str.strip_chars()))
+        return [column for at, column in enumerate(found) if column and (at == 0 or column.kind == "words")]
+
+    @classmethod
+    def _learnt(cls, cells: pl.Series) -> "TextColumn | None":
         is_list, cells = cells.dtype == pl.List, _as_text(cells)
         present = cells.drop_nulls()
         kinds: list[Kind] = ["number"]
@@ -62,7 +69,8 @@ class TextColumn(Stored, tag="features/column"):
             kinds.append("year")
         for kind in kinds:
             numbers = _numbers(present, kind)
-            if len(numbers := numbers[~np.isnan(numbers)]) > _SHARE_OF_NUMBERS * len(present):
+            numbers = numbers[~np.isnan(numbers)]
+            if len(numbers) > _SHARE_OF_NUMBERS * len(present):
                 knots = np.unique(numbers)
                 if len(knots) > _KNOTS:
                     knots = np.unique(np.quantile(numbers, np.linspace(0, 1, _KNOTS), method="nearest"))

@@ -1,5 +1,6 @@
 """A whole table of features as numbers: sparse for telling alike from unlike, and dense for regressions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -51,14 +52,14 @@ class Encoding(Stored, tag="features/encoding"):
     def learnt(cls, features: Features, fitted: Flags, noun: str) -> Self:
         """Learn from the flagged rows, and say how each column is read."""
         cells = features.cells.filter(fitted)
-        learnt = [_learnt_column(own, features.source) for own in cells]
-        found = {at: column for at, column in enumerate(learnt) if column is not None}
+        found = [(at, x) for at, own in enumerate(cells) for x in _learnt_columns(own, features.source)]
         if not found:
             raise PrefrankError(
                 f"{features.source} has no feature by which two {noun}s could be compared. Give a column of "
                 "numbers or vectors, or of categories, tags or words that several of them share."
             )
-        columns, unused = tuple(found.values()), [n for at, n in enumerate(cells.columns) if at not in found]
+        positions, columns = zip(*found, strict=True)
+        unused = [name for at, name in enumerate(cells.columns) if at not in positions]
         shown = [column.describe() for column in columns[:6]] + [f"{len(columns) - 6:,} more"] * (
             len(columns) > 6
         )
@@ -75,7 +76,7 @@ class Encoding(Stored, tag="features/encoding"):
         )
         projection = mixing @ _principal_axes(sparse @ mixing)
         centre = (sparse @ projection).mean(axis=0)
-        return cls(columns, tuple(found), cells.width, features.has_header, rarity, projection, centre)
+        return cls(columns, positions, cells.width, features.has_header, rarity, projection, centre)
 
     def reads(self, features: Features) -> bool:
         """Say whether a table has any of the columns that were learnt."""
@@ -107,8 +108,11 @@ class Encoding(Stored, tag="features/encoding"):
         return csr_array(hstack(blocks, format="csr"))
 
 
-def _learnt_column(cells: pl.Series, source: str) -> TextColumn | VectorColumn | None:
-    return VectorColumn.learnt(cells, source) if VectorColumn.suits(cells) else TextColumn.learnt(cells)
+def _learnt_columns(cells: pl.Series, source: str) -> Sequence[TextColumn | VectorColumn]:
+    if not VectorColumn.suits(cells):
+        return TextColumn.learnt(cells)
+    column = VectorColumn.learnt(cells, source)
+    return [] if column is None else [column]
 
 
 def _principal_axes(rows: csr_array) -> Floats:
