@@ -30,7 +30,8 @@ class Evaluation:
     """Methods by metrics, as ``evaluate`` returns them.
 
     ``protocol`` says how the figures were made, ``metrics`` what each column means, and ``warnings`` what a
-    reader should keep in mind. ``verdict`` says whether the best method's lead is real.
+    reader should keep in mind. ``verdict`` says whether the best method's lead is real. The other
+    attributes are not public.
     """
 
     protocol: str
@@ -39,8 +40,8 @@ class Evaluation:
     verdict: str
     _table: pl.DataFrame
     _leads: pl.DataFrame
-    _forecasts: pl.DataFrame | None = None
-    _reading_warnings: tuple[str, ...] = ()
+    forecast_rows: pl.DataFrame | None = None
+    reading_warnings: tuple[str, ...] = ()
 
     def table(self) -> pl.DataFrame:
         """Return a row for each method, the best by the first metric first.
@@ -64,10 +65,10 @@ class Evaluation:
         ``outcome`` is side a's share of the game, and the chances are side a's. A game that was played
         several times at one moment has a row for each.
         """
-        if self._forecasts is None:
+        if self.forecast_rows is None:
             raise PrefrankError(f"Only a back-test keeps its forecasts. Use {option('split', 'rolling')}.")
-        weight = self._forecasts["weight"].to_numpy()
-        rows = self._forecasts.drop("weight")
+        weight = self.forecast_rows["weight"].to_numpy()
+        rows = self.forecast_rows.drop("weight")
         if (weight % 1).any() or weight.sum() > max(len(rows), _MAX_REPEATED_ROWS):
             return rows
         return rows[np.repeat(np.arange(len(rows)), weight.astype(np.int64))]

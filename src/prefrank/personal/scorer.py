@@ -10,9 +10,9 @@ from scipy.special import expit
 
 from prefrank.core.arrays import Codes, Flags, Floats, Singles
 from prefrank.core.stored import Stored
+from prefrank.personal.contenders import Rules, Scores
 from prefrank.personal.features.encoding import Encoded
 from prefrank.personal.history import Catalogue, History
-from prefrank.personal.lists.top import Rules, Scores
 from prefrank.personal.merging import ByUser, Update
 from prefrank.personal.preference import Answer
 from prefrank.personal.questions import Uncertainty

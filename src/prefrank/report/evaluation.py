@@ -32,7 +32,7 @@ def evaluation_page(evaluation: Evaluation, *, title: str = "Evaluation") -> str
     return render(
         "evaluation.html",
         title=title,
-        warnings=[*evaluation._reading_warnings, *evaluation.warnings],
+        warnings=[*evaluation.reading_warnings, *evaluation.warnings],
         protocol=evaluation.protocol,
         metrics=evaluation.metrics,
         metric=metric,
@@ -47,7 +47,7 @@ def evaluation_page(evaluation: Evaluation, *, title: str = "Evaluation") -> str
             for cells, span in zip(summary.to_dicts(), spans.rows(), strict=True)
         ],
         span=axis,
-        calibration={} if evaluation._forecasts is None else _calibration(evaluation._forecasts),
+        calibration={} if evaluation.forecast_rows is None else _calibration(evaluation.forecast_rows),
     )
 
 

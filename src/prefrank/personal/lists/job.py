@@ -13,9 +13,10 @@ from prefrank.core.arrays import Codes
 from prefrank.core.messages import counted, note, progress, some_of, warn
 from prefrank.core.spelling import option
 from prefrank.numerics.threads import map_blocks, spans
+from prefrank.personal.contenders import Rules, Scores
 from prefrank.personal.history import Catalogue, History
 from prefrank.personal.lists.reasons import as_lists, reasons
-from prefrank.personal.lists.top import Rules, Scores, TopLists, top_lists
+from prefrank.personal.lists.top import TopLists, top_lists
 from prefrank.personal.merging import joined
 from prefrank.personal.scorer import Goal, Query, Scorer
 

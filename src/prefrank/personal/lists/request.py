@@ -14,11 +14,11 @@ from prefrank.core.methods import method_option
 from prefrank.core.spelling import option, spelled
 from prefrank.evidence import Events, Ids
 from prefrank.evidence.ids import as_column
+from prefrank.personal.contenders import Rules
 from prefrank.personal.event_types import roles_of_rows
 from prefrank.personal.history import Catalogue, History, ItemSets
 from prefrank.personal.lists.job import RankingJob
 from prefrank.personal.lists.rules import Filter, IdTable, MaxPer, caps_of, passing
-from prefrank.personal.lists.top import Rules
 from prefrank.personal.model import PersonalModel
 from prefrank.personal.scorer import Goal
 

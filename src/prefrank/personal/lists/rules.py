@@ -15,8 +15,8 @@ from prefrank.core.arrays import Flags
 from prefrank.core.messages import PrefrankError, note, quoted, some_of
 from prefrank.core.spelling import option, spelled
 from prefrank.evidence.ids import as_column
+from prefrank.personal.contenders import Caps
 from prefrank.personal.features.attributes import Attributes, Tagging
-from prefrank.personal.lists.top import Caps
 from prefrank.reading.builders.side_files import candidate_roles
 from prefrank.reading.formats.frames import with_index
 

@@ -8,8 +8,9 @@ import polars as pl
 from prefrank.core.arrays import Codes
 from prefrank.core.messages import PrefrankError, note, some_of, warn
 from prefrank.numerics.threads import map_blocks, spans
+from prefrank.personal.contenders import Scores
 from prefrank.personal.lists.request import CodedRules, ListRequest, as_ids, coded_rules
-from prefrank.personal.lists.top import Scores, TopLists, top_lists
+from prefrank.personal.lists.top import TopLists, top_lists
 from prefrank.personal.model import PersonalModel
 
 _ITEMS_IN_A_BLOCK = 16

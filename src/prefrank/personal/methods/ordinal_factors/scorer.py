@@ -15,9 +15,9 @@ from prefrank.core.stored import require, seal, seal_starts
 from prefrank.evidence import Choices, Comparisons, Events
 from prefrank.numerics.groups import rows_of_groups
 from prefrank.numerics.products_kernels import inner_products
+from prefrank.personal.contenders import Scores
 from prefrank.personal.features.encoding import Encoded
 from prefrank.personal.history import History
-from prefrank.personal.lists.top import Scores
 from prefrank.personal.merging import ByUser, Update, spliced_groups
 from prefrank.personal.methods.ordinal_factors import constants
 from prefrank.personal.methods.ordinal_factors.cells import Cells, cells_of, cells_of_views, pattern_matrix

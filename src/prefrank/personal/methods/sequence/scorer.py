@@ -12,9 +12,9 @@ from prefrank.core.stored import require, seal
 from prefrank.evidence import Events, Ratings
 from prefrank.numerics.groups import group_starts
 from prefrank.numerics.threads import spans
+from prefrank.personal.contenders import Scores
 from prefrank.personal.features.encoding import Encoded
 from prefrank.personal.history import History
-from prefrank.personal.lists.top import Scores
 from prefrank.personal.merging import ByUser, Update
 from prefrank.personal.methods.sequence import constants
 from prefrank.personal.methods.sequence.batch import ROWS

@@ -4,7 +4,7 @@ import numpy as np
 
 from prefrank.core.arrays import Flags, Floats, Offsets
 from prefrank.numerics.groups import group_of_rows, rows_of_groups
-from prefrank.personal.lists.top import Scores
+from prefrank.personal.contenders import Scores
 from prefrank.personal.methods.sequence import constants
 from prefrank.personal.methods.sequence.histories import Histories, cell_keys, cells_of, keys_of, positions_in
 from prefrank.personal.methods.sequence.signal_kernels import Cells
