@@ -82,23 +82,21 @@ class GameRows:
         return Comparisons.from_codes(sided=self.sided, covariates=effects, **tables, **games)
 
     def _put_in_words(self, games: Games, tables: dict[str, Any]) -> None:
-        share = games["outcome"][:1000] if "outcome" in games else np.ones(1)
-        row = int((share != 0.5).argmax())
-        a, b = (tables["items"].name_some(games[side][[row]]) for side in "ab")
-        if "wins_a" in games:
-            words = f"{a} beat {b} {games['wins_a'][row]:g} times, and lost {games['wins_b'][row]:g}"
-        else:
-            won = share[row] >= 0.5
-            words = f"{a if won else b} {'tied with' if share[row] == 0.5 else 'beat'} {b if won else a}"
-            scores = [games[f"score_{side}"][row] for side in ("ab" if won else "ba") if "score_a" in games]
-            words += " by {:g} to {:g}".format(*scores) if sum(scores) > 1 else ""
-            if tables["at_home"] and not ("neutral" in games and games["neutral"][row]):
-                words += ", at home" if won != ("away" in games and games["away"][row]) else ", away"
-            words += (
-                f", {games['weight'][row]:g} times" if "weight" in games and games["weight"][row] != 1 else ""
-            )
-            words += ", and the pair was also judged the other way round" * ("second outcome" in games)
-        words += f", says {tables['users'].name_some(games['user'][[row]])}" if "user" in games else ""
+        lead = games["wins_a"] - games["wins_b"] if "wins_a" in games else games["outcome"] - 0.5
+        row = int((lead[:1000] != 0).argmax())
+        game, won = {name: column[row] for name, column in games.items()}, lead[row] >= 0
+        sides = "ab" if won else "ba"
+        winner, loser = (tables["items"].name_some(games[side][[row]]) for side in sides)
+        words = f"{winner} {'beat' if lead[row] else 'tied with'} {loser}"
+        unit = "wins" if "wins_a" in game else "score"
+        amounts = [game.get(f"{unit}_{side}", 0) for side in sides]
+        if sum(amounts) > 1:
+            words += f" by {amounts[0]:g}{' wins' * (unit == 'wins')} to {amounts[1]:g}"
+        if tables["at_home"] and not game.get("neutral"):
+            words += ", at home" if won != game.get("away", False) else ", away"
+        words += f", {game['weight']:g} times" if game.get("weight", 1) != 1 else ""
+        words += ", and the pair was also judged the other way round" * ("second outcome" in game)
+        words += f", says {tables['users'].name_some(games['user'][[row]])}" if "user" in game else ""
         self.rows.put_in_words(words, row)
 
     def fixtures(self) -> tuple[Comparisons, pl.DataFrame]:

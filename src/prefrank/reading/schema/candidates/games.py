@@ -50,6 +50,7 @@ def game_readings(
         points = are_named - bool(sample[a[0]].numbers) - (not are_named and len(pool) > len(a + b))
         for each in _Sides(sample, a, b, request, are_named).readings():
             users = [at for at in labels if lacks_a_user and at not in chain(*each.roles.values())]
+            users = [at for at in users if min(sample[at].numbers, default=0) >= 0]
             for user in [{"user": [at]} for at in users[:2]] or [{}]:
                 yield replace(each, points=each.points + points, roles=each.roles | user)
 
