@@ -23,7 +23,9 @@ def test_bad_rows_are_reported_together(cases):
 def test_skipped_rows_are_counted_and_a_named_winner_stands(cases):
     with pytest.warns(pr.PrefrankWarning, match="Skipped 4 bad rows"):
         games = pr.read(cases / "bad-rows.csv", skip_bad_rows=True)
-    assert pr.BradleyTerry().fit(games).table()["score"][0] == pytest.approx(0.693147, abs=1e-5)
+    assert pr.BradleyTerry(prior="none", advantage=False).fit(games).table()["score"][0] == pytest.approx(
+        0.693147, abs=1e-5
+    )
 
 
 def test_a_header_alone_is_no_evidence(cases):
