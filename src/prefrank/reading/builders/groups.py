@@ -45,9 +45,10 @@ def combined(keys: Sequence[Coded]) -> Coded:
     return ids, code[group]
 
 
-def describing_ids(rows: Rows) -> dict[str, Coded]:
+def describing_ids(rows: Rows, users: Coded | None = None) -> dict[str, Coded]:
     """Return the optional columns of ids that a game, a list or a task can have."""
-    found = {role: rows.optional_ids(role) for role in ("user", "category", "prompt", "cluster")}
+    found = {"user": users or rows.optional_ids("user")}
+    found |= {role: rows.optional_ids(role) for role in ("category", "prompt", "cluster")}
     found["second_cluster"] = rows.optional_ids("cluster", 1)
     return {role: coded for role, coded in found.items() if coded is not None}
 

@@ -30,7 +30,7 @@ def ratings_from(rows: Rows) -> Ratings | Rankings:
     """Build ratings, in which a blank means "not rated". Marks for several questions make a list for each."""
     users, items = owners(rows, "user"), owners(rows, "item")
     value = _marks(rows)
-    described = describing_ids(rows)
+    described = describing_ids(rows, users if rows.has("user") else None)
     keys = {role: coded for role, coded in described.items() if role != "user"}
     if rows.has("list"):
         is_optional = rows.width("list") == 1 and "list" not in rows.roles.form.needed

@@ -8,6 +8,7 @@ from functools import cached_property, reduce
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from prefrank.core.arrays import Offsets
 from prefrank.reading.formats.table import Table, as_text, blocks_of
@@ -38,6 +39,11 @@ class Column:
     def suggests(self, *roles: str) -> bool:
         """Whether its header has a word of one of these roles."""
         return any(suggests(role, self.name) for role in roles)
+
+    @cached_property
+    def text(self) -> NDArray[np.object_]:
+        """Its cells, for comparing whole columns."""
+        return np.array(self.cells, dtype=np.object_)
 
     @cached_property
     def code(self) -> Offsets:
@@ -149,7 +155,8 @@ class Sample(Sequence[Column]):
         mine, theirs = self[first].values, self[second].values
         if not 0 < min(len(mine), len(theirs)) <= 4 * len(mine & theirs):
             return False
-        return 50 * sum(x == y and x in mine for x, y in self.rows(first, second)) <= self.length
+        same = self[first].text[self[first].text == self[second].text]
+        return 50 * sum(cell in mine for cell in same) <= self.length
 
     def has_more_names(self, columns: Sequence[int], beside: Sequence[int] = ()) -> bool:
         """Whether yet another column holds the names that these do, and so may belong with them."""
@@ -168,8 +175,9 @@ class Sample(Sequence[Column]):
 
     def share_naming(self, at: int, among: Sequence[int]) -> float:
         """Return the share of a column's filled cells that repeat a cell of these columns in their row."""
-        rows = self.rows(at, *among)
-        return sum(row[0] in row[1:] for row in rows if row[0]) / max(sum(bool(row[0]) for row in rows), 1)
+        own = self[at].text
+        repeats = np.logical_or.reduce([own == self[other].text for other in among], initial=False)
+        return float((repeats & (own != "")).sum() / max((own != "").sum(), 1))
 
     def is_bookkeeping(self, at: int) -> bool:
         """Whether a column only identifies or describes its row. pandas leaves its index without a header."""
