@@ -4,6 +4,7 @@ The cluster runs on this machine, on the loopback interface. Linux only. The cha
 only the scheduler grows with the sweeps: it keeps each draw of the items.
 
 Usage: python benchmarks/cluster_fit.py [--ratings N] [--sweeps N]
+       python benchmarks/cluster_fit.py --events N
 """
 
 import argparse
@@ -16,6 +17,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from time import sleep
 
+from events import simulated_events
 from harness import hardware, print_table
 from hundred_million import run_prefrank, simulated_pieces
 
@@ -36,9 +38,9 @@ def peak_bytes(process):
     return 1024 * int(Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0])
 
 
-def write_folder(folder, ratings):
+def write_folder(folder, pieces):
     folder.mkdir()
-    for number, piece in enumerate(simulated_pieces(ratings)):
+    for number, piece in enumerate(pieces):
         piece.write_parquet(folder / f"{number:04}.parquet")
     return folder
 
@@ -64,20 +66,26 @@ def on_cluster(fit, scratch):
         return wall, {"client": peak} | {name: peak_bytes(process) for name, process in others.items()}
 
 
-def main(ratings, sweeps):
+def main(ratings, sweeps, events):
+    if events:
+        size, options = f"{events:,} events", ()
+        small, large = simulated_events(1000, 1000, 20), simulated_events(events // 100, events // 250, 100)
+    else:
+        size, options = f"{ratings:,} ratings", ("--set", f"sweeps={sweeps}")
+        small, large = simulated_pieces(20_000), simulated_pieces(ratings)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         output = "-o", scratch / "model.prefrank"
         # Compiling takes memory too, so a small fit does it first.
-        run_prefrank("fit", write_folder(scratch / "small", 20_000), *output)
-        fit = "fit", write_folder(scratch / "ratings", ratings), "--set", f"sweeps={sweeps}", *output
+        run_prefrank("fit", write_folder(scratch / "small", small), *output)
+        fit = "fit", write_folder(scratch / "large", large), *options, *output
         local_wall, _, local = run_prefrank(*fit)
         wall, peaks = on_cluster(fit, scratch)
     rows = [
         [key, f"{peak / 1e6:,.0f}", f"{peak / local:.2f}"]
         for key, peak in ({"local fit": local} | peaks).items()
     ]
-    print_table(f"Fitting {ratings:,} ratings ({hardware()})", ["process", "peak MB", "share of local"], rows)
+    print_table(f"Fitting {size} ({hardware()})", ["process", "peak MB", "share of local"], rows)
     print(f"\nThe local fit took {local_wall:.0f} s, and the fit on {WORKERS} workers {wall:.0f} s.")
 
 
@@ -85,4 +93,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ratings", type=int, default=40_000_000)
     parser.add_argument("--sweeps", type=int, default=10)
+    parser.add_argument("--events", type=int)
     main(**vars(parser.parse_args()))

@@ -91,6 +91,20 @@ def implicit_als(path, lists):
     np.save(lists, items)
 
 
+def implicit_als_on_events(path):
+    """Every setting is at its default. The imports are timed, as those of our command are."""
+    with timed():
+        import pandas as pd
+        from implicit.als import AlternatingLeastSquares
+        from scipy.sparse import csr_matrix
+
+        frame = pd.read_csv(path)
+        met = csr_matrix((np.ones(len(frame), "float32"), (frame["user"], frame["item"])))
+        model = AlternatingLeastSquares()
+        model.fit(met, show_progress=False)
+        model.recommend(np.arange(met.shape[0]), met, N=TOP)
+
+
 def ease(path, lists):
     """Steck's closed form (2019) on the liked films, with the ridge 500."""
     with timed():

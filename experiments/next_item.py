@@ -1,7 +1,7 @@
 """What comes next for a user: choosing the constants on validation data, and measuring on test data.
 
 Usage: python -m experiments.next_item test [TASK...]
-       python -m experiments.next_item baselines [TASK...]
+       python -m experiments.next_item baselines [ease] [TASK...]
        python -m experiments.next_item tune [CONSTANT=VALUE[&CONSTANT=VALUE...]]... [TASK...]
        python -m experiments.next_item ablate [TASK...]
        python -m experiments.next_item shortlist [TASK...]
@@ -56,7 +56,9 @@ OPPOSITES = (
 
 
 def chosen(words, validating):
-    for name in [word for word in words if word in TASKS] or TASKS:
+    for name in [word for word in words if word in TASKS] or [
+        n for n in TASKS if validating or "earlier" not in n
+    ]:
         yield name, TASKS[name](validating)
 
 
@@ -74,14 +76,18 @@ def test(words):
 
 
 def baselines(words):
+    """With the word "ease", add that method, with the penalty that is best on validation data."""
+
     def row(name, task):
         liked = {"liked": 4.0} if isinstance(task.train, pr.Ratings) else {}
-        methods = pr.Popular(**liked), pr.EASE(**liked), pr.Frequent()
+        methods = [pr.Popular(**liked), pr.Frequent()]
+        if "ease" in words:
+            trial, tried = TASKS[name](True), [pr.EASE(penalty=x, **liked) for x in pr.EASE.grid["penalty"]]
+            methods.append(max(tried, key=lambda method: trial.judged(method.fit(trial.train))[0]))
         return [name, *(shown(task.judged(method.fit(task.train))) for method in methods)]
 
-    print_table(
-        "Test NDCG@10", ["", "popular", "ease", "frequent"], (row(*pair) for pair in chosen(words, False))
-    )
+    rows = (row(name, task) for name, task in chosen(words, False) if task.features is None)
+    print_table("Test NDCG@10", ["", "popular", "frequent", *["ease"] * ("ease" in words)], rows)
 
 
 def tune(words):

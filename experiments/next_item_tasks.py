@@ -106,8 +106,9 @@ def groceries(validating):
     return Task(pr.read(earlier), "two months / next basket / new items", answers)
 
 
-def brands(validating):
+def brands(validating, days_earlier=0):
     dates = [datetime(2013, 6, 16)] * validating + [datetime(2013, 7, 16)]
+    dates = [date - timedelta(days_earlier * validating) for date in dates]
     earlier, later = cut_at(log("brands/events.csv.gz"), *dates)
 
     def answers(ranker):
@@ -199,6 +200,8 @@ TASKS = {
     "ml-1m-random": partial(held_out, "ml-1m/ratings.dat", "random"),
     "groceries": groceries,
     "brands": brands,
+    # The log is small, so a second validation cut steadies the tuning. Its test form is the same.
+    "brands-earlier": partial(brands, days_earlier=20),
     "retail": retail,
     "retail-carts": retail_carts,
     "retail-titles": retail_titles,

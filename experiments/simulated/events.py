@@ -22,13 +22,20 @@ class SimulatedLog(NamedTuple):
 
 
 def simulate_events(
-    users: int, items: int, length: int, *, sequels: float = 0.5, repeats: float = 0.0, seed: int = 0
+    users: int,
+    items: int,
+    length: int,
+    *,
+    sequels: float = 0.5,
+    repeats: float = 0.0,
+    seed: int = 0,
+    items_seed: int | None = None,
 ) -> SimulatedLog:
     """Give each user about ``length`` events, on days of a real clock.
 
     A step takes the sequel of the last item with the chance ``sequels``, and an earlier item again with the
     chance ``repeats``. Otherwise it takes an item of the user's genre, by long-tailed popularity. The ids
-    of the items are shuffled, so they say nothing of any of this.
+    of the items are shuffled, so they say nothing of any of this. One ``items_seed`` gives one shuffle.
     """
     rng = np.random.default_rng(seed)
     in_genre = items // GENRES
@@ -49,7 +56,7 @@ def simulate_events(
         firsts = np.unique(user * items + taken[turn, user], return_index=True)[1]
         turn, user = turn[firsts], user[firsts]
     day = _FIRST_DAY + np.sort(rng.random(taken.shape), axis=0) * _DAYS
-    code = rng.permutation(items)
+    code = (rng if items_seed is None else np.random.default_rng(items_seed)).permutation(items)
     ids = Ids.numbered(users, "u"), Ids.numbered(items, "i")
     events = Events.from_codes(*ids, user, code[taken[turn, user]], day[turn, user])
     place = np.argsort(code)

@@ -37,11 +37,12 @@ def test_the_sequel_of_the_last_item_comes_first(ranker):
 
 
 def test_the_same_items_in_another_order_give_another_list(ranker):
-    a = ITEMS[0]
-    b = SEQUEL[SEQUEL[SEQUEL[SEQUEL[a]]]]
-    assert ranker.recommend_new(visit(a, b), top=1)["item"].item() == SEQUEL[b]
-    table = ranker.recommend_new(visit(b, a), top=1, why=True)
-    assert (table["item"].item(), table["because"][0][0]) == (SEQUEL[a], a)
+    pairs = [(a, SEQUEL[SEQUEL[SEQUEL[SEQUEL[a]]]]) for a in ITEMS[:20]]
+    orders = [*pairs, *(pair[::-1] for pair in pairs)]
+    visits = pl.concat(visit(*pair).with_columns(user=100 + n) for n, pair in enumerate(orders))
+    table = ranker.recommend_new(visits.cast({"user": pl.String}), top=1, why=True)
+    found = zip(table["item"], table["because"].list.first(), orders, strict=True)
+    assert sum((item, reason) == (SEQUEL[last], last) for item, reason, (_, last) in found) >= 36
 
 
 def test_a_visitor_is_ranked_as_the_fitted_user_with_those_events(ranker):

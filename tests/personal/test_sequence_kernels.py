@@ -10,13 +10,13 @@ from scipy.special import logsumexp
 from prefrank.personal.blocks import OneBlock
 from prefrank.personal.methods.sequence import constants
 from prefrank.personal.methods.sequence.batch import INTEREST, Batch
+from prefrank.personal.methods.sequence.event_log import EventLog, power_law
 from prefrank.personal.methods.sequence.histories import Histories
 from prefrank.personal.methods.sequence.learning import Shortlists, posterior_mode
 from prefrank.personal.methods.sequence.links import Links
-from prefrank.personal.methods.sequence.signal_kernels import Cells
+from prefrank.personal.methods.sequence.signal_kernels import UserItems
 from prefrank.personal.methods.sequence.signals import Signals
 from prefrank.personal.methods.sequence.tables import Tables, link_curves
-from prefrank.personal.methods.sequence.timeline import Timeline, power_law
 
 USERS, ITEMS = 12, 9
 
@@ -33,7 +33,7 @@ def random_log(seed, with_ties):
         np.ones(size, np.int8),
         np.ones(size, bool),
     )
-    return Timeline(ITEMS, starts, item, *columns, None)
+    return EventLog(ITEMS, starts, item, *columns, None)
 
 
 def whole(log):
@@ -45,7 +45,7 @@ def signals_of(log):
     no_features = np.empty((USERS, 0))
     signals = Signals(Tables.started(log, no_features, ("event",), (), 0).added(whole(log), 0), None)
     histories = Histories(log, np.zeros(USERS), no_features, np.zeros(USERS, bool))
-    cells = Cells(np.arange(USERS + 1) * ITEMS, np.tile(np.arange(ITEMS, dtype=np.int32), USERS))
+    cells = UserItems(np.arange(USERS + 1) * ITEMS, np.tile(np.arange(ITEMS, dtype=np.int32), USERS))
     values = signals.of(histories, cells)[1].T.reshape(-1, USERS, ITEMS)
     return signals, histories, {signal.name: own for signal, own in zip(signals.all, values, strict=True)}
 

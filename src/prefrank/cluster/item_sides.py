@@ -7,7 +7,7 @@ import numpy as np
 from prefrank.cluster.blocks import WorkerBlocks
 from prefrank.cluster.splitting import Held, Split
 from prefrank.cluster.tasks import Tasks
-from prefrank.cluster.users import ClusterUsers, Part, Parts
+from prefrank.cluster.users import ClusterUsers, Parts, RatedPart
 from prefrank.evidence import Events, Ratings
 from prefrank.numerics.threads import computing
 from prefrank.personal.event_types import PLAIN_TYPE, checked_target
@@ -94,7 +94,7 @@ def fit_events(tasks: Tasks, split: Split, method: Sequence, target: str | None)
     )
 
 
-def _ratings(part: Part) -> Ratings:
+def _ratings(part: RatedPart) -> Ratings:
     return part.ratings
 
 

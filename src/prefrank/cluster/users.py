@@ -27,7 +27,7 @@ _Draw = tuple[Floats, DrawMoments]
 
 
 @dataclass(frozen=True)
-class Part:
+class RatedPart:
     """Some users' ratings, and their cells."""
 
     ratings: Ratings
@@ -46,7 +46,7 @@ class _Block:
 
 
 class Parts:
-    """A ``Part`` on the workers for each part of a split. ``sizes`` has each user's number of cells."""
+    """A ``RatedPart`` on the workers for each part of a split. ``sizes`` has each user's number of cells."""
 
     def __init__(self, tasks: Tasks, split: Split) -> None:
         self.tasks, self.futures = tasks, tasks.each(_with_cells, split.parts)
@@ -96,22 +96,22 @@ class ClusterUsers:
         return list(map(int, rng.integers(2**63, size=len(self._blocks))))
 
 
-def _with_cells(held: Held) -> Part:
+def _with_cells(held: Held) -> RatedPart:
     with computing(1):
         assert isinstance(held.rows, Ratings)
-        return Part(held.rows, cells_of(held.rows))
+        return RatedPart(held.rows, cells_of(held.rows))
 
 
-def _sizes(part: Part) -> Offsets:
+def _sizes(part: RatedPart) -> Offsets:
     return np.diff(part.cells.starts)
 
 
-def _of_met(part: Part, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+def _of_met(part: RatedPart, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     with computing(1):
         return function(part.cells.met, *arguments)
 
 
-def _block(part: Part, pattern: Pattern) -> _Block:
+def _block(part: RatedPart, pattern: Pattern) -> _Block:
     with computing(1):
         return _Block(LocalUsers(part.cells, pattern.user_features(part.cells.met)))
 

@@ -12,7 +12,7 @@ from prefrank.numerics.groups import group_starts
 from prefrank.numerics.kernel import read_only
 from prefrank.personal.methods.sequence import constants
 from prefrank.personal.methods.sequence.counting_kernels import count_pairs, gram_image
-from prefrank.personal.methods.sequence.timeline import AGAINST, Timeline, on_grid
+from prefrank.personal.methods.sequence.event_log import AGAINST, EventLog, on_grid
 
 ROWS, INTEREST, TARGETS, REPEATS, LATELY = range(5)
 """The columns of an item's totals. From ``LATELY`` on, there is its interest as each half-life decays it."""
@@ -22,7 +22,7 @@ ROWS, INTEREST, TARGETS, REPEATS, LATELY = range(5)
 class Batch:
     """Whole histories, in which the rows that are not ``is_new`` have been counted already."""
 
-    log: Timeline
+    log: EventLog
     is_new: Flags
 
     def __sizeof__(self) -> int:
@@ -68,7 +68,7 @@ class Batch:
         return np.concatenate((np.zeros(1, np.int32), np.cumsum(self.is_new, dtype=np.int32)))
 
 
-def first_meetings(log: Timeline) -> Flags:
+def first_meetings(log: EventLog) -> Flags:
     """Flag each user's first row of each item, among those that are not against it."""
     is_for = log.kind != AGAINST
     return np.asarray(is_for & ~log.is_repeat(is_for))

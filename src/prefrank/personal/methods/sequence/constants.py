@@ -37,7 +37,7 @@ CONTEXT_DECAY = 0.9
 MATCH_POWER = 3
 OCCURRENCES = 2000
 
-DIRECTIONS = 96
+DIRECTIONS = 128
 POWER_STEPS = 4
 DIRECTION_DAMPING = 40.0
 WHITENING = 0.5
@@ -46,8 +46,10 @@ WHITENING = 0.5
 CLOCK_SHARES = 0.01, 0.05, 0.25
 HALF_LIVES_IN_ROWS = 2.0, 10.0, 50.0
 PEER_RIDGE = 30.0
-# A new item takes the mean score of so many items with similar features, less a penalty.
-SIMILAR_ITEMS = 25
+# A new item takes the mean score of so many items with similar features. Those that are the user's own
+# count for more, and there is a penalty, since less is known of it.
+SIMILAR_ITEMS = 50
+WEIGHT_OF_OWN_SIMILAR = 3.0
 NEW_ITEM_PENALTY = 0.5
 
 # The links propose a shortlist of this size, and the factors another from among the most popular items.
@@ -60,13 +62,16 @@ SAMPLED_ROWS = 3_000_000
 QUERIES = 5000
 HELD_SHARE = 0.2
 HORIZON = 5
-LATE_SHARES = 0.05, 0.25
+LATE_SHARES = 0.15, 0.25
 LATE_TARGETS = 3000
 LATE_POWER = 0.5
 MAX_QUERY_WEIGHT = 10.0
 MAX_CART = 8
 PRIOR_PRECISION = 8.0
-TREND_PRECISION = 8.0
+TREND_PRIOR = 0.0, 0.3, 0.3
+TREND_PRECISION = 30.0
+# On most logs, lists of items that are new to a user gain from more trend than the held-out rows ask for.
+TREND_BONUS = 0.0, 0.3, 0.3
 
 # With ratings, the odds of choosing an item are multiplied by σ((value − threshold) / spread) to a power.
 # A user's threshold lies above a share of the distinct ratings that they gave.

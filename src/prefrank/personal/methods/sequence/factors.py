@@ -14,8 +14,8 @@ from prefrank.personal.blocks import UserBlocks
 from prefrank.personal.low_rank_ease import ease_outputs
 from prefrank.personal.methods.sequence import constants
 from prefrank.personal.methods.sequence.batch import Batch, first_meetings
+from prefrank.personal.methods.sequence.event_log import EventLog
 from prefrank.personal.methods.sequence.links import Links
-from prefrank.personal.methods.sequence.timeline import Timeline
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Factors(Stored, tag="sequence/factors"):
         require(len(self.values) > 0 and (self.values >= 0).all(), "the factors have no values")
 
     @classmethod
-    def guessed(cls, sample: Timeline, seed: int) -> Self:
+    def guessed(cls, sample: EventLog, seed: int) -> Self:
         """Find the directions in a sample of the users. They have no values until rows are ``added``."""
         keep, shape = first_meetings(sample), (sample.user_count, sample.item_count)
         starts = group_starts(sample.user[keep], shape[0])

@@ -11,7 +11,7 @@ from prefrank.personal.blocks import UserBlocks
 from prefrank.personal.features.encoding import Encoded
 from prefrank.personal.methods.sequence import constants
 from prefrank.personal.methods.sequence.holding import Cohort
-from prefrank.personal.methods.sequence.interest import timeline_of
+from prefrank.personal.methods.sequence.interest import log_of
 from prefrank.personal.methods.sequence.learning import learnt_weights
 from prefrank.personal.methods.sequence.passages import Passages
 from prefrank.personal.methods.sequence.signals import Signals
@@ -42,21 +42,23 @@ def fit_blocks(
         )
         share = _sampled_share(cohorts, period.rows)
         sample = Cohort.joined(cohorts.each(Cohort.sample, share))
-        plan, now = sample.plan(period.has_clock, share), latest_time(sample.log.time)
+        rule, now = sample.rule(period.has_clock, share), latest_time(sample.log.time)
         half_lives = _half_lives(sample.log.time, now) if period.has_clock else ()
-        tables = Tables.started(sample.earlier(plan).log, sample.features, types, half_lives, seed)
-        tables = tables.added(cohorts.mapped(Cohort.earlier, plan), min(plan.cut, now))
+        tables = Tables.started(sample.earlier(rule).log, sample.features, types, half_lives, seed)
+        tables = tables.added(cohorts.mapped(Cohort.earlier, rule), min(rule.cut, now))
         advance(1)
         prior = Utility.prior(Signals(tables, item_features))
-        weights = of_carts = learnt_weights(prior, sample.next_queries(plan), prior.weights[0])
+        weights = of_carts = learnt_weights(prior, sample.next_queries(rule), prior.weights[0])
         if sample.log.basket is not None:
-            of_carts = learnt_weights(prior, sample.cart_queries(plan), prior.weights[1])
+            of_carts = learnt_weights(prior, sample.cart_queries(rule), prior.weights[1])
+        weights = np.array([weights, of_carts])
+        weights[0, 0, ["trend" in name for name in prior.names]] += constants.TREND_BONUS[: len(half_lives)]
         advance(1)
         del prior
         tables = replace(
             tables, passages=Passages.of(sample.log), peers=peers_of(sample.log, sample.features)
         )
-        return tables.added(cohorts.mapped(Cohort.later, plan), now), np.array([weights, of_carts])
+        return tables.added(cohorts.mapped(Cohort.later, rule), now), weights
 
 
 def latest_time(time: Floats) -> float:
@@ -73,7 +75,7 @@ def _cohort(
 ) -> Cohort:
     keys = evidence.users.keys ^ np.random.SeedSequence(seed).generate_state(1, np.uint64)
     rows = np.empty((len(keys), 0)) if features is None else features.dense
-    return Cohort(timeline_of(evidence, types, counts_middling), keys, rows)
+    return Cohort(log_of(evidence, types, counts_middling), keys, rows)
 
 
 def _sampled_share(cohorts: UserBlocks, rows: int) -> float:

@@ -9,8 +9,8 @@ import numpy as np
 from prefrank.core.arrays import Codes, Flags, Floats, Offsets, Singles
 from prefrank.numerics.groups import group_of_rows, group_starts
 from prefrank.personal.methods.sequence import constants
-from prefrank.personal.methods.sequence.signal_kernels import Cells
-from prefrank.personal.methods.sequence.timeline import AGAINST, Timeline, geometric, power_law
+from prefrank.personal.methods.sequence.event_log import AGAINST, EventLog, geometric, power_law
+from prefrank.personal.methods.sequence.signal_kernels import UserItems
 
 
 class OwnItems(NamedTuple):
@@ -26,7 +26,7 @@ class OwnItems(NamedTuple):
 class Histories:
     """Each user also has the time of the request, a row of features, and perhaps a basket that is open."""
 
-    log: Timeline
+    log: EventLog
     now: Floats
     features: Floats
     has_cart: Flags
@@ -70,8 +70,8 @@ class Histories:
         shortest, middle, longest = half_lives or constants.HALF_LIVES_IN_ROWS
         is_for, (latest, recent, _) = log.kind != AGAINST, self.lag_weights
 
-        def total(amount: Floats | Singles | Flags) -> Floats:
-            return np.bincount(pair, amount, len(key)).astype(np.float64)
+        def total(values: Floats | Singles | Flags) -> Floats:
+            return np.bincount(pair, values, len(key)).astype(np.float64)
 
         def youngest(ages: Floats, among: Flags) -> Floats:
             least = np.full(len(key), np.inf)
@@ -83,9 +83,11 @@ class Histories:
         gaps_waited = np.where(gap > 0, since / np.where(gap > 0, gap, 1), 0)
         user, lately = key >> 32, np.exp2(-age / longest)
         distinct, targets = np.bincount(user, is_taken)[user], np.bincount(user, count)[user]
+        amount = log.interest ** (1 / constants.COUNT_POWER)
         terms = {
             "own item": (total(is_for) > 0).astype(np.float64),
-            "own amount": np.log1p(total(log.interest**4 * lately)),
+            "own amount": np.log1p(total(amount)),
+            "own amount, in the last weeks": np.log1p(total(amount * np.exp2(-age / middle))),
             "own, in the last days": np.sqrt(total(is_for * np.exp2(-age / shortest))),
             "own, in the last weeks": np.sqrt(total(is_for * np.exp2(-age / middle))),
             "own, among the latest": np.sqrt(total(latest)),
@@ -109,14 +111,14 @@ def cell_keys(user: Codes | Offsets, item: Codes) -> Offsets:
     return np.asarray(user.astype(np.int64) << 32 | item)
 
 
-def keys_of(cells: Cells) -> Offsets:
+def keys_of(cells: UserItems) -> Offsets:
     """Return the key of each cell."""
     return cell_keys(group_of_rows(cells.starts), cells.item)
 
 
-def cells_of(keys: Offsets, user_count: int) -> Cells:
+def cells_of(keys: Offsets, user_count: int) -> UserItems:
     """Return the cells of keys that are in order of user."""
-    return Cells(group_starts(keys >> 32, user_count), (keys & (2**32 - 1)).astype(np.int32))
+    return UserItems(group_starts(keys >> 32, user_count), (keys & (2**32 - 1)).astype(np.int32))
 
 
 def positions_in(keys: Offsets, wanted: Offsets) -> Offsets:

@@ -12,8 +12,8 @@ from prefrank.core.arrays import Codes, Flags, Floats, Offsets, Words
 from prefrank.numerics.groups import group_starts, rows_of_groups
 from prefrank.personal.methods.sequence import constants
 from prefrank.personal.methods.sequence.batch import Batch
+from prefrank.personal.methods.sequence.event_log import EventLog, mean_over_lags, power_law
 from prefrank.personal.methods.sequence.histories import Histories, cell_keys
-from prefrank.personal.methods.sequence.timeline import Timeline, mean_over_lags, power_law
 
 # The usual lag at which a later row stops counting. It only has to exceed what a user takes in a few weeks.
 _LATE_HORIZON = 200
@@ -28,7 +28,7 @@ class Queries(NamedTuple):
     is_current: Flags
 
 
-class Plan(NamedTuple):
+class HoldoutRule(NamedTuple):
     """Every row after the ``cut`` is held out, and so are the last rows of other users with a low draw."""
 
     cut: float
@@ -39,7 +39,7 @@ class Plan(NamedTuple):
 class Cohort:
     """Some users' rows, a random key for each user that follows from their id, and their features."""
 
-    log: Timeline
+    log: EventLog
     keys: Words
     features: Floats
 
@@ -47,7 +47,7 @@ class Cohort:
     def joined(cls, parts: Sequence[Self]) -> Self:
         """Put several cohorts end to end."""
         keys, features = np.concatenate([p.keys for p in parts]), np.concatenate([p.features for p in parts])
-        return cls(Timeline.joined([part.log for part in parts]), keys, features)
+        return cls(EventLog.joined([part.log for part in parts]), keys, features)
 
     def __sizeof__(self) -> int:
         return sys.getsizeof(self.log)
@@ -62,39 +62,39 @@ class Cohort:
         users = np.flatnonzero(self.draw < share)
         return Cohort(self.log.of_users(users), self.keys[users], self.features[users])
 
-    def plan(self, has_clock: bool, share: float) -> Plan:
+    def rule(self, has_clock: bool, share: float) -> HoldoutRule:
         """Decide what to hold out, given that these users are the ``sample`` of a share."""
         log, cut = self.log, np.inf
         if has_clock and log.is_target.any():
             late = np.clip(constants.LATE_TARGETS / log.is_target.sum(), *constants.LATE_SHARES)
             cut = float(np.quantile(log.time[log.is_target], 1 - late, method="higher"))
         draws = np.sort(self.draw[self._may_lose_last_rows(cut)])
-        return Plan(cut, float(draws[constants.QUERIES]) if len(draws) > constants.QUERIES else share)
+        return HoldoutRule(cut, float(draws[constants.QUERIES]) if len(draws) > constants.QUERIES else share)
 
-    def held(self, plan: Plan) -> Flags:
+    def held(self, rule: HoldoutRule) -> Flags:
         """Flag the rows that are held out."""
-        users = np.flatnonzero(self._may_lose_last_rows(plan.cut) & (self.draw < plan.max_draw))
-        held = self.log.time > plan.cut
+        users = np.flatnonzero(self._may_lose_last_rows(rule.cut) & (self.draw < rule.max_draw))
+        held = self.log.time > rule.cut
         held[rows_of_groups(self.log.starts, users)[1]] = _last_rows(
             self.log.of_users(users), self.keys[users]
         )
         return held
 
-    def earlier(self, plan: Plan) -> Batch:
+    def earlier(self, rule: HoldoutRule) -> Batch:
         """Return the rows that are not held out."""
-        log = self.log.subset(~self.held(plan))
+        log = self.log.subset(~self.held(rule))
         return Batch(log, np.ones(len(log), dtype=np.bool_))
 
-    def later(self, plan: Plan) -> Batch:
+    def later(self, rule: HoldoutRule) -> Batch:
         """Return the rows that are held out, within their users' histories."""
-        held = self.held(plan)
+        held = self.held(rule)
         users = np.unique(self.log.user[held])
         return Batch(self.log.of_users(users), held[rows_of_groups(self.log.starts, users)[1]])
 
-    def next_queries(self, plan: Plan) -> Queries:
+    def next_queries(self, rule: HoldoutRule) -> Queries:
         """Ask what users take on coming back after the cut, and what the others take straight away."""
-        log, held = self.log, self.held(plan)
-        rest, is_late = log.subset(~held), np.bincount(log.user, log.time > plan.cut, log.user_count) > 0
+        log, held = self.log, self.held(rule)
+        rest, is_late = log.subset(~held), np.bincount(log.user, log.time > rule.cut, log.user_count) > 0
         end = (log.starts[:-1] + np.diff(rest.starts))[log.user]
         nearest = np.maximum(log.moments[0] - end, 0)
         lags = nearest, np.maximum(log.moments[1] - end, nearest + 1)
@@ -109,14 +109,14 @@ class Cohort:
         scale = np.where(is_late, total.clip(1, constants.MAX_QUERY_WEIGHT), 1)[users] / total[users]
         # A request comes at some time between two events, so an earlier one is put halfway.
         last = log.starts[users] + np.diff(rest.starts)[users] - 1
-        now = np.where(is_late[users], plan.cut, (log.time[last] + log.time[last + 1]) / 2)
+        now = np.where(is_late[users], rule.cut, (log.time[last] + log.time[last + 1]) / 2)
         histories = Histories(rest.of_users(users), now, self.features[users], np.zeros(len(users), np.bool_))
         query, rows = rows_of_groups(log.starts, users)
         return _queries(histories, query, log.item[rows], weight[rows] * scale[query], is_late[users])
 
-    def cart_queries(self, plan: Plan) -> Queries:
+    def cart_queries(self, rule: HoldoutRule) -> Queries:
         """Ask for the rest of held-out baskets from their first few rows, half of them with a history."""
-        log, held = self.log, self.held(plan)
+        log, held = self.log, self.held(rule)
         baskets, origin = log.subset(held).by_basket()
         origin, sizes = np.flatnonzero(held)[origin], np.diff(baskets.starts)
         first = origin[baskets.starts[:-1]]
@@ -136,14 +136,14 @@ class Cohort:
         histories = Histories(carts, now, self.features[user], np.ones(len(chosen), dtype=np.bool_))
         weight = (log.is_target[rows] & ~in_cart).astype(np.float64)
         weight /= np.sqrt(np.bincount(query, weight).clip(1))[query]
-        return _queries(histories, query, log.item[rows], weight, now > plan.cut)
+        return _queries(histories, query, log.item[rows], weight, now > rule.cut)
 
     def _may_lose_last_rows(self, cut: float) -> Flags:
         starts = self.log.starts
         return np.asarray((np.diff(starts) > 1) & (np.append(self.log.time, 0)[starts[1:] - 1] <= cut))
 
 
-def _last_rows(log: Timeline, keys: Words) -> Flags:
+def _last_rows(log: EventLog, keys: Words) -> Flags:
     """Flag the rows from a user's last few targets on: whole moments or, of a single moment, any rows."""
     first, end, (opens, closes) = log.starts[log.user], log.starts[log.user + 1], log.moments
     targets_before = np.append(0, np.cumsum(log.is_target))

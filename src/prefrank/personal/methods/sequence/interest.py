@@ -1,4 +1,4 @@
-"""From evidence to a timeline: how much each row draws its user to items like it."""
+"""From evidence to an event log: how much each row draws its user to items like it."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from prefrank.core.arrays import Floats, Offsets
 from prefrank.evidence import Events, Ratings
 from prefrank.personal.event_types import roles_of_rows, roles_of_types, type_names
 from prefrank.personal.methods.sequence import constants
-from prefrank.personal.methods.sequence.timeline import AGAINST, Timeline
+from prefrank.personal.methods.sequence.event_log import AGAINST, EventLog
 from prefrank.personal.popularity import ratings_below_and_equal
 
 
@@ -17,9 +17,9 @@ def types_of_interest(names: tuple[str, ...]) -> tuple[str, ...]:
     )
 
 
-def timeline_of(
+def log_of(
     evidence: Events | Ratings, types: tuple[str, ...], counts_middling: bool, place: Floats | None = None
-) -> Timeline:
+) -> EventLog:
     """Put the evidence in order of time. ``types`` are the model's types of interest.
 
     ``place`` has a standing for each user, which is used if all their ratings are equal. Where it is NaN or
@@ -30,11 +30,11 @@ def timeline_of(
     interest, size = _interest_of_ratings(evidence, counts_middling, place).astype(np.float32), len(evidence)
     time = np.zeros(size) if evidence.time is None else evidence.time
     columns = evidence.item, time, interest, np.ones(size, np.int8), np.ones(size, np.bool_), None
-    log = Timeline(len(evidence.items), evidence.starts, *columns)
+    log = EventLog(len(evidence.items), evidence.starts, *columns)
     return log if evidence.time is None else log.taken(np.lexsort((time, evidence.user)), log.starts)
 
 
-def _of_events(events: Events, types: tuple[str, ...]) -> Timeline:
+def _of_events(events: Events, types: tuple[str, ...]) -> EventLog:
     kinds = np.array([types.index(n) + 1 if n in types else AGAINST for n in type_names(events)], np.int8)
     kind = np.repeat(kinds, len(events)) if events.type is None else kinds[events.type]
     logs = np.log(events.weight)
@@ -47,7 +47,7 @@ def _of_events(events: Events, types: tuple[str, ...]) -> Timeline:
         # A basket is still one moment. Whether the order of their ids says anything is learnt.
         time = np.zeros(len(events)) if events.basket is None else events.basket.astype(np.float64)
     is_target = roles_of_rows(events).is_target
-    return Timeline(
+    return EventLog(
         len(events.items), events.starts, events.item, time, interest, kind, is_target, events.basket
     )
 

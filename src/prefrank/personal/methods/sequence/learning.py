@@ -76,8 +76,8 @@ def posterior_mode(lists: Shortlists, centre: Floats, precision: Floats) -> Floa
     """
     query, count = lists.query, np.bincount(lists.query, lists.chosen)
     sides = [np.flatnonzero(~lists.is_taken), np.flatnonzero(lists.is_taken)]
-    used = [np.flatnonzero(lists.terms[rows].any(axis=0)) for rows in sides]
-    designs = [lists.terms[rows][:, columns] for rows, columns in zip(sides, used, strict=True)]
+    used = [np.flatnonzero((lists.terms != 0)[rows].any(axis=0)) for rows in sides]
+    designs = [lists.terms.take(rows, 0).take(columns, 1) for rows, columns in zip(sides, used, strict=True)]
     places = used[0], len(precision) + used[1]
     prior = np.kron([[2, -1], [-1, 1]], np.diag(precision))
 

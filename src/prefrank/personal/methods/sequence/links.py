@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, diags_array
 
 from prefrank.core.arrays import Codes, Floats, Offsets, Singles
 from prefrank.core.stored import Stored, require, seal, seal_starts
-from prefrank.numerics.groups import group_of_rows, group_starts
+from prefrank.numerics.groups import group_of_rows
 from prefrank.numerics.threads import map_blocks
 from prefrank.personal.blocks import UserBlocks
 from prefrank.personal.methods.sequence import constants
@@ -94,8 +94,8 @@ def _pruned(earlier: csr_array, discount: Singles, pairs: csr_array) -> tuple[Of
         pairs = pairs + earlier
     counts, starts = pairs.data.astype(np.float32), pairs.indptr.astype(np.int64)
     keep = np.flatnonzero(among_strongest(starts, counts * discount[pairs.indices], constants.LINKS))
-    source, item = np.searchsorted(starts, keep, side="right") - 1, pairs.indices[keep].astype(np.int32)
-    order = np.argsort(source << 32 | item)
+    kept = csr_array((counts[keep], pairs.indices[keep], np.searchsorted(keep, starts)), shape=pairs.shape)
+    kept.sort_indices()
     # Half precision is plenty, and halves the saved model.
-    root = np.minimum(np.sqrt(counts[keep][order]), _LARGEST_HALF).astype(np.float16).astype(np.float32)
-    return np.diff(group_starts(source, len(starts) - 1)), item[order], root
+    root = np.minimum(np.sqrt(kept.data), _LARGEST_HALF).astype(np.float16).astype(np.float32)
+    return np.diff(kept.indptr).astype(np.int64), kept.indices.astype(np.int32), root

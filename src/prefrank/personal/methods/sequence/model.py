@@ -17,11 +17,11 @@ from prefrank.personal.event_types import PLAIN_TYPE, type_names
 from prefrank.personal.features.encoding import Encoded
 from prefrank.personal.merging import ByUser, Update, users_of
 from prefrank.personal.methods.sequence.batch import Batch
+from prefrank.personal.methods.sequence.event_log import EventLog
 from prefrank.personal.methods.sequence.fitting import fit_blocks, latest_time
-from prefrank.personal.methods.sequence.interest import timeline_of, types_of_interest
+from prefrank.personal.methods.sequence.interest import log_of, types_of_interest
 from prefrank.personal.methods.sequence.signals import Signals
 from prefrank.personal.methods.sequence.tables import Tables
-from prefrank.personal.methods.sequence.timeline import Timeline
 from prefrank.personal.methods.sequence.utility import Utility, term_names
 
 _FITTING = threading.Lock()
@@ -125,10 +125,10 @@ class ChoiceModel(Stored, tag="sequence/model"):
             return self.fitted.utility
         return Utility(Signals(self.tables, self.item_features), self.weights)
 
-    def timeline(self, evidence: ByUser, place: Floats | None = None) -> Timeline:
+    def log(self, evidence: ByUser, place: Floats | None = None) -> EventLog:
         """Put some users' rows in order of time, as this model reads them."""
         assert isinstance(evidence, Events | Ratings)
-        return timeline_of(evidence, self.utility.signals.tables.types, self.counts_middling, place)
+        return log_of(evidence, self.utility.signals.tables.types, self.counts_middling, place)
 
     def updated(self, update: Update) -> Self:
         """Return the model with the new rows counted too. The weights stay as they are."""
@@ -162,10 +162,8 @@ class ChoiceModel(Stored, tag="sequence/model"):
 
     def _with_new_rows(self, before: ByUser, after: ByUser) -> Self:
         assert self.tables is not None
-        log = self.timeline(after)
-        is_old = (
-            _identities(log, after).is_in(_identities(self.timeline(before), before).implode()).to_numpy()
-        )
+        log = self.log(after)
+        is_old = _identities(log, after).is_in(_identities(self.log(before), before).implode()).to_numpy()
         if is_old.all():
             return self
         return replace(
@@ -173,7 +171,7 @@ class ChoiceModel(Stored, tag="sequence/model"):
         )
 
 
-def _identities(log: Timeline, evidence: ByUser) -> pl.Series:
+def _identities(log: EventLog, evidence: ByUser) -> pl.Series:
     """Return a hash of what tells each row from all others."""
     user = users_of(evidence).keys[log.user]
     return pl.DataFrame({"user": user, "item": log.item, "time": log.time, "kind": log.kind}).hash_rows()

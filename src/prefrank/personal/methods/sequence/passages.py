@@ -10,19 +10,19 @@ from prefrank.core.arrays import Codes, Flags, Offsets, Singles
 from prefrank.core.stored import Stored, require, seal, seal_starts
 from prefrank.numerics.groups import group_of_rows
 from prefrank.personal.methods.sequence import constants
-from prefrank.personal.methods.sequence.signal_kernels import PassageIndex, sealed
-from prefrank.personal.methods.sequence.timeline import (
-    Timeline,
+from prefrank.personal.methods.sequence.event_log import (
+    EventLog,
     geometric,
     moments_from,
     power_law,
     rows_by_code,
 )
+from prefrank.personal.methods.sequence.signal_kernels import PassageIndex, sealed
 
 
 @dataclass(frozen=True, eq=False)
 class Passages(Stored, tag="sequence/passages"):
-    """The columns of a timeline that a continuation reads."""
+    """The columns of an event log that a continuation reads."""
 
     item_count: int
     starts: Offsets
@@ -41,7 +41,7 @@ class Passages(Stored, tag="sequence/passages"):
         )
 
     @classmethod
-    def of(cls, log: Timeline) -> Self:
+    def of(cls, log: EventLog) -> Self:
         """Keep the users who have more than one moment."""
         log = log.of_users(np.unique(log.user[log.lags[0] > 0]))
         return cls(log.item_count, log.starts, log.item, log.interest, log.moments[0] == np.arange(len(log)))

@@ -18,11 +18,11 @@ from prefrank.personal.history import History
 from prefrank.personal.merging import ByUser, Update
 from prefrank.personal.methods.sequence import constants
 from prefrank.personal.methods.sequence.batch import ROWS
+from prefrank.personal.methods.sequence.event_log import EventLog
 from prefrank.personal.methods.sequence.histories import Histories
 from prefrank.personal.methods.sequence.model import ChoiceModel, FitInputs, PendingFit
 from prefrank.personal.methods.sequence.shortlist import shortlist_size, shortlisted
-from prefrank.personal.methods.sequence.signal_kernels import Cells
-from prefrank.personal.methods.sequence.timeline import Timeline
+from prefrank.personal.methods.sequence.signal_kernels import UserItems
 from prefrank.personal.preference import Answer
 from prefrank.personal.questions import Uncertainty
 from prefrank.personal.scorer import Goal, Query, Scorer
@@ -98,7 +98,7 @@ class ChoiceScorer(Scorer, tag="sequence/scorer"):
             len(wanted), 1 + _CELLS_AT_ONCE * len(wanted) // (1 + int(np.count_nonzero(wanted)))
         ):
             (user, item), histories = np.nonzero(wanted[block]), self._histories(query.users[block])
-            cells = Cells(group_starts(user, len(histories)), item.astype(np.int32))
+            cells = UserItems(group_starts(user, len(histories)), item.astype(np.int32))
             scores[block][user, item] = utility.of(histories, query.catalogue.popularity, cells)[1]
         return scores
 
@@ -153,8 +153,8 @@ class ChoiceScorer(Scorer, tag="sequence/scorer"):
         """Share what each signal adds to an item's utility among the rows that make up that signal."""
         utility, rows = self.model.utility, self._histories(np.array([user], np.int32))
         signals, own = utility.signals, rows.log.item
-        values = signals.of(rows, Cells(np.array([0, len(items)]), signals.stand_in[items]))[1]
-        linear, root = utility.signal_weights(rows.has_cart[0]).T
+        values = signals.of(rows, UserItems(np.array([0, len(items)]), signals.stand_in[items]))[1]
+        linear, root = utility.signal_weights[int(rows.has_cart[0])].T
         parts = signals.by_row(rows, signals.stand_in[items])
         shares = (linear * values + root * np.sqrt(values)) / np.maximum(parts.sum(axis=0), 1e-30)
         # What is offered again is first of all its own reason.
@@ -206,7 +206,7 @@ class ChoiceScorer(Scorer, tag="sequence/scorer"):
         return flat & (below + above > 0), below, above
 
     def _histories(self, users: Codes) -> Histories:
-        tables, log = self.model.utility.signals.tables, self._timeline.of_users(users)
+        tables, log = self.model.utility.signals.tables, self._log.of_users(users)
         now = np.full(len(users), tables.now)
         np.maximum.at(now, log.user, log.time)
         features = (
@@ -217,9 +217,9 @@ class ChoiceScorer(Scorer, tag="sequence/scorer"):
         return Histories(log, now, features, self.has_cart[users])
 
     @cached_property
-    def _timeline(self) -> Timeline:
+    def _log(self) -> EventLog:
         flat, below, above = self._places_of_equal_ratings()
-        return self.model.timeline(self.asking, below / np.where(flat, below + above, np.nan))
+        return self.model.log(self.asking, below / np.where(flat, below + above, np.nan))
 
     @cached_property
     def _thresholds(self) -> Floats:

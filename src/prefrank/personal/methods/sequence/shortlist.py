@@ -6,9 +6,9 @@ from prefrank.core.arrays import Flags, Floats, Offsets
 from prefrank.numerics.groups import group_of_rows, rows_of_groups
 from prefrank.personal.contenders import Scores
 from prefrank.personal.methods.sequence import constants
+from prefrank.personal.methods.sequence.event_log import rows_by_code
 from prefrank.personal.methods.sequence.histories import Histories, cell_keys, cells_of, keys_of, positions_in
-from prefrank.personal.methods.sequence.signal_kernels import Cells
-from prefrank.personal.methods.sequence.timeline import rows_by_code
+from prefrank.personal.methods.sequence.signal_kernels import UserItems
 from prefrank.personal.methods.sequence.utility import Utility
 from prefrank.personal.scorer import Query
 
@@ -64,7 +64,7 @@ def _popular_cells(histories: Histories, popularity: Floats, allowed: Flags, siz
     return np.asarray(users[:, None] << 32 | np.argsort(-popularity * allowed, kind="stable")[:size]).ravel()
 
 
-def _new_items_like(utility: Utility, cells: Cells, size: int) -> Offsets:
+def _new_items_like(utility: Utility, cells: UserItems, size: int) -> Offsets:
     """Return up to ``size`` new items for each user, whose nearest item with events is among the cells."""
     new = np.flatnonzero(utility.signals.is_new)
     starts, order = rows_by_code(utility.signals.stand_in[new], len(utility.signals.tables))
@@ -74,7 +74,7 @@ def _new_items_like(utility: Utility, cells: Cells, size: int) -> Offsets:
     return cell_keys(user, new[order[at]].astype(np.int32))[is_early]
 
 
-def _as_rows(cells: Cells, values: Floats) -> Scores:
+def _as_rows(cells: UserItems, values: Floats) -> Scores:
     sizes = np.diff(cells.starts)
     is_filled = np.arange(max(sizes.max(), 1)) < sizes[:, None]
     value, item = np.zeros(is_filled.shape), np.zeros(is_filled.shape, dtype=np.int32)

@@ -14,6 +14,8 @@ Arrays = TypeVar("Arrays", bound=tuple[Any, ...])
 
 # What follows a passage is not read if it matches this much less well than the mean. It saves half the work.
 _NEGLIGIBLE_MATCH = 0.3
+# An item's state is 0, or one of these: a signal has reached it, or it is banned or in the head.
+_TOUCHED, _PLACED = 1, 2
 
 
 class Sparse(NamedTuple):
@@ -24,7 +26,7 @@ class Sparse(NamedTuple):
     value: Singles
 
 
-class Cells(NamedTuple):
+class UserItems(NamedTuple):
     """User u has the items ``item[starts[u]:starts[u + 1]]``."""
 
     starts: Offsets
@@ -67,26 +69,31 @@ class Sources(NamedTuple):
     repeats: bool
 
 
-class LowRank(NamedTuple):
-    """Signal k is the root of a product of a user's and an item's columns ``edges[k]:edges[k + 1]``."""
+class FactorRows(NamedTuple):
+    """Signal k is the root of a product of a user's and an item's columns ``edges[k]:edges[k + 1]``.
+
+    ``of_head[u, k]`` has those products for the head of a search.
+    """
 
     users: Singles
     items: Singles
     edges: Offsets
+    of_head: Singles
 
 
 class Search(NamedTuple):
-    """How to propose ``size`` items by the sparse signals, and as many from the ``head`` of an ``order``.
+    """How to propose ``size`` items by the sparse signals, and as many from the ``head`` by all of them.
 
-    A user's rough utility is a row of ``base``, plus each signal and its root by a block of ``weights``.
+    A user's rough utility is a row of ``base``, plus each signal and its root by a block of ``weights``. A
+    shortlist that would be too short is filled from the ``order``.
     """
 
     size: int
-    head: int
+    head: Codes
     order: Codes
     place: Codes
     allowed: Flags
-    banned: Cells
+    banned: UserItems
     base: Singles
     weights: Singles
     mode: Offsets
@@ -102,8 +109,8 @@ def signals_of_cells(
     sources: Sources,
     links: tuple[Sparse, ...],
     passages: PassageIndex,
-    low_rank: LowRank,
-    asked: Cells,
+    low_rank: FactorRows,
+    asked: UserItems,
     search: Search,
 ) -> tuple[Offsets, Codes, Singles]:
     """Return each user's cells, those asked for and then those proposed, and a row of signals for each."""
@@ -207,7 +214,7 @@ def _add_continuation(
                 sums[target, 0] += weight * passages.interest[np.uint32(other)]
                 touched[np.uint32(size)] = target
                 size += state[target] == 0
-                state[target] = 1
+                state[target] = _TOUCHED
     for row in range(first_row, end_row):
         wanted[sources.item[row]] = 0
         # The best match is the user's own history, which would crowd out all the others.
@@ -245,13 +252,13 @@ def _add_links(
                 sums[target, signal] = max(before, amount * amount) if takes_strongest else before + amount
                 touched[np.uint32(size)] = target
                 size += state[target] == 0
-                state[target] = 1
+                state[target] = _TOUCHED
     return size
 
 
 @summing_kernel
-def _low_rank_signals(low_rank: LowRank, user: int, pool: Codes) -> Singles:
-    users, items, edges = low_rank
+def _low_rank_signals(low_rank: FactorRows, user: int, pool: Codes) -> Singles:
+    users, items, edges, _ = low_rank
     products = np.empty((len(edges) - 1, len(pool)), np.float32)
     for at in range(len(pool)):
         for signal in range(len(edges) - 1):
@@ -272,47 +279,50 @@ def _add_terms(signals: Singles, weights: Singles, utility: Singles) -> None:
 
 @kernel
 def _propose(
-    search: Search, user: int, sums: Singles, touched: Codes, state: Any, low_rank: LowRank, out: Codes
+    search: Search, user: int, sums: Singles, touched: Codes, state: Any, low_rank: FactorRows, out: Codes
 ) -> int:
     """Write the best of the head by all the signals, and the best of the rest by the sparse ones."""
     base, weights, allowed = search.base[search.mode[user]], search.weights[search.mode[user]], search.allowed
     banned = search.banned.item[search.banned.starts[user] : search.banned.starts[user + 1]]
-    head, rest = np.empty(search.head, np.int32), np.empty(len(touched), np.int32)
-    head_size = rest_size = count = 0
+    head, rest = search.head, np.empty(len(touched) + search.size, np.int32)
+    is_open, size, count = np.empty((1, len(head)), np.bool_), 0, 0
     for item in banned:
-        state[item] = 2
-    for item in search.order:
-        if head_size == len(head):
-            break
-        if allowed[item] and state[item] != 2:
-            head[head_size], state[item] = item, 2
-            head_size += 1
+        state[item] = _PLACED
+    for at, item in enumerate(head):
+        is_open[0, at], state[item] = state[item] != _PLACED, _PLACED
     for item in touched:
-        rest[rest_size] = item
-        rest_size += allowed[item] & (state[item] != 2)
-    for pool, is_head in ((head[:head_size], True), (rest[:rest_size], False)):
-        utility, sparse = np.empty(len(pool), np.float32), np.empty((sums.shape[1], len(pool)), np.float32)
+        rest[size] = item
+        size += allowed[item] & (state[item] != _PLACED)
+    lacking = search.size - size - np.count_nonzero(is_open)
+    for item in search.order:
+        if lacking <= 0:
+            break
+        if allowed[item] and not state[item]:
+            rest[size], size, lacking = item, size + 1, lacking - 1
+    for pool, is_head in ((head.copy(), True), (rest[:size], False)):
+        utility, products = np.empty((1, len(pool)), np.float32), low_rank.of_head[user]
+        signals = np.empty((sums.shape[1] + is_head * len(products), len(pool)), np.float32)
         for at in range(len(pool)):
-            utility[at] = base[np.uint32(pool[at])]
+            utility[0, at] = base[np.uint32(pool[at])]
             for signal in range(sums.shape[1]):
-                sparse[signal, at] = sums[np.uint32(pool[at]), signal]
-        _add_terms(sparse, weights, utility)
-        if is_head:
-            _add_terms(_low_rank_signals(low_rank, user, pool), weights[len(sparse) :], utility)
-        row = utility.reshape(1, -1)
-        every = np.ones(row.shape, np.bool_)
-        for item in best_of_each_row(row, every, pool.reshape(1, -1), search.place, search.size)[1]:  # type: ignore[arg-type]
+                signals[signal, at] = sums[np.uint32(pool[at]), signal]
+        for signal in range(sums.shape[1], len(signals)):
+            for at in range(len(pool)):
+                signals[signal, at] = math.sqrt(max(products[signal - sums.shape[1], at], np.float32(0)))
+        _add_terms(signals, weights, utility[0])
+        wanted = is_open if is_head else np.ones(utility.shape, np.bool_)
+        for item in best_of_each_row(utility, wanted, pool.reshape(1, -1), search.place, search.size)[1]:  # type: ignore[arg-type]
             out[count] = item
             count += 1
     for item in banned:
         state[item] = 0
-    for item in head[:head_size]:
+    for item in head:
         state[item] = 0
     return count
 
 
 @kernel
-def mean_cosines(histories: Sparse, unit: Sparse, width: int, cells: Cells) -> Singles:
+def mean_cosines(histories: Sparse, unit: Sparse, width: int, cells: UserItems) -> Singles:
     """Return the weighted sum of the cosines between each cell's item and the items of its user's history."""
     profile, cosines = np.zeros(width, np.float32), np.zeros(len(cells.item), np.float32)
     for user in range(len(cells.starts) - 1):

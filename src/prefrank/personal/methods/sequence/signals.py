@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,23 +10,24 @@ from scipy.sparse import csr_array
 
 from prefrank.core.arrays import Codes, Flags, Floats, Offsets, Singles
 from prefrank.numerics.kernel import read_only
+from prefrank.numerics.products_kernels import inner_products, item_columns
 from prefrank.personal.features.encoding import Encoded
 from prefrank.personal.methods.sequence import constants
 from prefrank.personal.methods.sequence.batch import INTEREST, REPEATS, ROWS
+from prefrank.personal.methods.sequence.event_log import AGAINST, geometric, mean_over_lags
 from prefrank.personal.methods.sequence.histories import Histories
 from prefrank.personal.methods.sequence.new_items import borrowed_shares
 from prefrank.personal.methods.sequence.signal_kernels import (
-    Cells,
-    LowRank,
+    FactorRows,
     Search,
     Sources,
     Sparse,
+    UserItems,
     mean_cosines,
     sealed,
     signals_of_cells,
 )
 from prefrank.personal.methods.sequence.tables import Tables, link_curves
-from prefrank.personal.methods.sequence.timeline import AGAINST, geometric, mean_over_lags
 
 _SUCCESSORS, _NEIGHBOURS, _BASKETS = range(3)
 
@@ -93,14 +95,16 @@ class Signals:
         rows[self.is_new] = self.borrowed[self.is_new] @ rows
         return rows
 
-    def of(self, histories: Histories, asked: Cells, search: Search | None = None) -> tuple[Cells, Singles]:
+    def of(
+        self, histories: Histories, asked: UserItems, search: Search | None = None
+    ) -> tuple[UserItems, Singles]:
         """Return the cells that were asked for and any that a search proposes, and their signals."""
         return self._of_groups(histories, histories.log.starts, histories.features, asked, search)
 
     def by_row(self, history: Histories, items: Codes) -> Singles:
         """Return what each row of one history adds to each signal of some items, before its power."""
         starts = np.arange(len(history.log) + 1)
-        asked = Cells(starts * len(items), np.tile(items, len(history.log)))
+        asked = UserItems(starts * len(items), np.tile(items, len(history.log)))
         values = self._of_groups(history, starts, None, asked, None)[1]
         powers = np.array([signal.power for signal in self.all], dtype=np.float32)
         return np.asarray(values ** (1 / powers), np.float32).reshape(
@@ -112,9 +116,9 @@ class Signals:
         histories: Histories,
         starts: Offsets,
         features: Floats | None,
-        asked: Cells,
+        asked: UserItems,
         search: Search | None,
-    ) -> tuple[Cells, Singles]:
+    ) -> tuple[UserItems, Singles]:
         log, (latest, recent, overall), count = histories.log, histories.lag_weights, len(starts) - 1
 
         def mean_factors(weight: Floats) -> Singles:
@@ -124,23 +128,22 @@ class Signals:
             rows.eliminate_zeros()
             return np.asarray(rows @ self.input_factors)
 
-        size, width = self.input_factors.shape[1], self.output_factors.shape[1]
-        peers = np.zeros((count, width - 2 * size), dtype=np.float32)
+        peers = np.zeros((count, self._edges[3] - self._edges[2]), dtype=np.float32)
         if features is not None:
             peers[:, :1], peers[:, 1:] = 1, features
-        users, edges = (
-            np.hstack((mean_factors(latest), mean_factors(overall), peers)),
-            [0, size, 2 * size, width],
-        )
+        users, head = [mean_factors(latest), mean_factors(overall), peers], (search or _NO_SEARCH).head
+        of_head = np.zeros((count, len(users), len(head)), dtype=np.float32)
+        for signal, columns in enumerate(self._columns_of(head) if len(head) else ()):
+            of_head[:, signal] = inner_products(users[signal], columns, len(head), np.float32)
         *found, values = signals_of_cells(
             self._sources(histories, starts),
             self._links,
             self.tables.passages.index,
-            sealed(LowRank(users, self.output_factors, np.array(edges))),
+            sealed(FactorRows(np.hstack(users), self.output_factors, self._edges, of_head)),
             sealed(asked),
             sealed(search or _NO_SEARCH),
         )
-        cells, cosines = Cells(*found), np.zeros(len(values), dtype=np.float32)  # type: ignore[arg-type]
+        cells, cosines = UserItems(*found), np.zeros(len(values), dtype=np.float32)  # type: ignore[arg-type]
         if self.features is not None:
             rows = sealed(Sparse(starts, log.item, recent.astype(np.float32)))
             cosines = mean_cosines(rows, self._unit, self.features.unit.shape[1], cells).clip(0)
@@ -170,6 +173,24 @@ class Signals:
         takes_strongest = np.array([signal.power == 2 for signal in self._sparse])
         columns = starts, item, np.array(weights, dtype=np.float32), context.astype(np.float32)
         return sealed(Sources(*columns, table, takes_strongest, tables.even_share, self.has_repeats))
+
+    def _columns_of(self, head: Codes) -> list[Singles]:
+        """Lay out the factors of some items. Most requests have the last one's head, so that is kept."""
+        last = self._last_head[0]
+        if not np.array_equal(last[0], head):
+            rows = self.output_factors[head]
+            last = head, [item_columns(rows[:, a:b]) for a, b in pairwise(self._edges) if a < b]
+            self._last_head[0] = last
+        return last[1]
+
+    @cached_property
+    def _last_head(self) -> list[tuple[Codes, list[Singles]]]:
+        return [(_NO_CODES, [])]
+
+    @cached_property
+    def _edges(self) -> Offsets:
+        size = self.input_factors.shape[1]
+        return np.array([0, size, 2 * size, self.output_factors.shape[1]])
 
     @cached_property
     def has_repeats(self) -> bool:
@@ -202,11 +223,11 @@ class Signals:
 _NO_CODES = read_only(np.empty(0, dtype=np.int32))
 _NO_SEARCH = Search(
     size=0,
-    head=0,
+    head=_NO_CODES,
     order=_NO_CODES,
     place=_NO_CODES,
     allowed=np.empty(0, dtype=np.bool_),
-    banned=sealed(Cells(np.empty(0, dtype=np.int64), _NO_CODES)),
+    banned=sealed(UserItems(np.empty(0, dtype=np.int64), _NO_CODES)),
     base=np.empty((0, 0), dtype=np.float32),
     weights=np.empty((0, 0, 0), dtype=np.float32),
     mode=np.empty(0, dtype=np.int64),

@@ -11,10 +11,10 @@ from prefrank.core.stored import Stored, require, seal
 from prefrank.personal.blocks import UserBlocks
 from prefrank.personal.methods.sequence import constants
 from prefrank.personal.methods.sequence.batch import INTEREST, LATELY, ROWS, Batch
+from prefrank.personal.methods.sequence.event_log import EventLog, power_law
 from prefrank.personal.methods.sequence.factors import Factors
 from prefrank.personal.methods.sequence.links import Links
 from prefrank.personal.methods.sequence.passages import Passages
-from prefrank.personal.methods.sequence.timeline import Timeline, power_law
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ class Tables(Stored, tag="sequence/tables"):
     @classmethod
     def started(
         cls,
-        sample: Timeline,
+        sample: EventLog,
         features: Floats,
         types: tuple[str, ...],
         half_lives: tuple[float, ...],
@@ -108,7 +108,7 @@ def link_curves() -> tuple[Floats, Floats]:
     )
 
 
-def peers_of(log: Timeline, features: Floats) -> Singles:
+def peers_of(log: EventLog, features: Floats) -> Singles:
     """Regress each item's share of a user's interest on the user's features."""
     size = np.bincount(log.user, log.interest, len(features))
     weight = np.sqrt(size) / max(np.sqrt(size).mean(), 1e-9)

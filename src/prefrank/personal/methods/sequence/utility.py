@@ -10,16 +10,15 @@ from prefrank.core.arrays import Codes, Flags, Floats, Offsets, Singles
 from prefrank.numerics.groups import group_of_rows, rows_of_groups
 from prefrank.personal.methods.sequence import constants
 from prefrank.personal.methods.sequence.batch import INTEREST, LATELY, REPEATS, ROWS, TARGETS
+from prefrank.personal.methods.sequence.event_log import AGAINST, EventLog
 from prefrank.personal.methods.sequence.histories import Histories, cell_keys, cells_of, keys_of, positions_in
-from prefrank.personal.methods.sequence.signal_kernels import Cells, Search, sealed
+from prefrank.personal.methods.sequence.signal_kernels import Search, UserItems, sealed
 from prefrank.personal.methods.sequence.signals import Signals
-from prefrank.personal.methods.sequence.timeline import Timeline
 
-# What a log that is too small to learn from gets. They are rounded from those learnt on validation data.
+# What a log that is too small to learn from gets. These are round numbers, of the size that real logs learn.
 _PRIOR = {
     "popularity": 0.1,
     "popularity of the target": 0.1,
-    "trend": 0.3,
     "root of continuation": 0.5,
     "root of successors of the latest": 0.6,
     "root of successors of the recent": 0.3,
@@ -40,7 +39,7 @@ _LAST = 30.0
 _MIN_PEER_LIFT = 0.05
 
 
-class Terms(NamedTuple):
+class TermValues(NamedTuple):
     """``values`` has a row for each term and a column for each cell. ``own`` is its own item, or −1."""
 
     values: Singles
@@ -60,7 +59,10 @@ class Utility:
     @classmethod
     def prior(cls, signals: Signals) -> "Utility":
         """Return the utility before anything is learnt."""
-        weights = [_PRIOR.get(name.rstrip(" 0123456789"), 0.0) for name in term_names(signals)]
+        prior = _PRIOR | {f"trend {number + 1}": x for number, x in enumerate(constants.TREND_PRIOR)}
+        weights = [
+            prior.get(name, prior.get(name.rstrip(" 0123456789"), 0.0)) for name in term_names(signals)
+        ]
         return cls(signals, np.tile(weights, (2, 2, 1)))
 
     @cached_property
@@ -83,22 +85,22 @@ class Utility:
         terms = np.column_stack((np.log1p(rows), np.log1p(targets), again, trends))
         return self.signals.with_new_items(terms.astype(np.float32))
 
-    def signal_weights(self, has_cart: bool) -> Floats:
-        """Return a row for each signal: its weight, and that of its root."""
+    @cached_property
+    def signal_weights(self) -> Singles:
+        """Without a cart and with one, a row for each signal: its weight, and that of its root."""
         first, count = self.item_terms.shape[1], len(self.signals.all)
-        return self.weights[int(has_cart), 0, first : first + 2 * count].reshape(2, count).T
+        weights = self.weights[:, 0, first : first + 2 * count].reshape(2, 2, count)
+        return np.ascontiguousarray(weights.transpose(0, 2, 1), dtype=np.float32)
 
     def search(self, histories: Histories, allowed: Flags, banned: Offsets, size: int) -> Search:
         """Say how to propose a shortlist of the allowed items, without the cells that have these keys."""
-        weights = np.array([self.signal_weights(False), self.signal_weights(True)], dtype=np.float32)
-        head, cells = (
-            max(constants.POPULAR_ITEMS, 4 * size),
-            sealed(cells_of(np.sort(banned), len(histories))),
-        )
+        order, cells = self._order[0], sealed(cells_of(np.sort(banned), len(histories)))
+        count = max(constants.POPULAR_ITEMS, 4 * size)
+        head = order[:count] if allowed[order[:count]].all() else order[allowed[order]][:count]
         mode = histories.has_cart.astype(np.int64)
-        return Search(size, head, *self._order, allowed, cells, self._base, weights, mode)
+        return Search(size, head, *self._order, allowed, cells, self._base, self.signal_weights, mode)
 
-    def terms(self, histories: Histories, cells: Cells, signals: Singles) -> Terms:
+    def terms(self, histories: Histories, cells: UserItems, signals: Singles) -> TermValues:
         """Return the terms of some cells. Those of an own item are left out if no cell has one."""
         values = [*self.item_terms[cells.item].T, *signals.T, *np.sqrt(signals.T)]
         own = positions_in(histories.own.key, keys_of(cells))
@@ -106,11 +108,11 @@ class Utility:
             tables = self.signals.tables
             terms = histories.own_terms(len(tables.types), tables.half_lives).values()
             values += [np.append(term, 0)[own] for term in terms]
-        return Terms(np.array(values, dtype=np.float32), own)
+        return TermValues(np.array(values, dtype=np.float32), own)
 
     def of(
-        self, histories: Histories, popularity: Floats, asked: Cells, search: Search | None = None
-    ) -> tuple[Cells, Floats]:
+        self, histories: Histories, popularity: Floats, asked: UserItems, search: Search | None = None
+    ) -> tuple[UserItems, Floats]:
         """Return the cells that were asked for and any that a search proposes, and their utilities.
 
         A history that shows less interest than one event does is filled up with the crowd's ``popularity``.
@@ -119,7 +121,9 @@ class Utility:
         terms, user = self.terms(histories, cells, signals), group_of_rows(cells.starts)
         utility = self._summed(histories, user, cells.item, terms, popularity)
         if (new := np.flatnonzero(self.signals.is_new[cells.item])).size:
-            utility[new] = self._borrowed(histories, user[new], cells.item[new], signals[new, -1], popularity)
+            linear, root = self.signal_weights[histories.has_cart[user[new]].astype(int), -1].T
+            utility[new] = linear * signals[new, -1] + root * np.sqrt(signals[new, -1])
+            utility[new] += self._borrowed(histories, user[new], cells.item[new], popularity)
         utility[self._is_unknown[cells.item] & (terms.own < 0)] = self.floor
         # What is in the cart has been chosen already.
         return cells, utility - _LAST * np.append(histories.own.is_in_cart, False)[terms.own]
@@ -130,7 +134,7 @@ class Utility:
         return -_LAST
 
     def _summed(
-        self, histories: Histories, user: Codes, item: Codes, terms: Terms, popularity: Floats
+        self, histories: Histories, user: Codes, item: Codes, terms: TermValues, popularity: Floats
     ) -> Floats:
         log, is_taken = histories.log, np.append(histories.own.is_taken, False)[terms.own]
         block, weights = 2 * histories.has_cart[user] + is_taken, self.weights.reshape(4, -1).T
@@ -147,22 +151,22 @@ class Utility:
             utility = np.where(trust < 1, trust * utility + (1 - trust) * usual, utility)
         return np.asarray(utility)
 
-    def _borrowed(
-        self, histories: Histories, user: Codes, item: Codes, features: Singles, popularity: Floats
-    ) -> Floats:
-        """Average the utilities that the items which stand in would have, had the user never met them."""
-        shares = self.signals.borrowed
+    def _borrowed(self, histories: Histories, user: Codes, item: Codes, popularity: Floats) -> Floats:
+        """Average the utilities of the items that stand in, apart from what their own features add."""
+        shares, log, own = self.signals.borrowed, histories.log, histories.own
         cell, at = rows_of_groups(shares.indptr.astype(np.int64), item)
         keys, position = np.unique(cell_keys(user[cell], shares.indices[at]), return_inverse=True)
         cells, signals = self.signals.of(histories, cells_of(keys, len(histories)))
-        other, signals = cells.item[position], signals[position]
-        signals[:, -1] = features[cell]
-        values = np.vstack((self.item_terms[other].T, signals.T, np.sqrt(signals.T)))
-        utility = self._summed(
-            histories, user[cell], other, Terms(values, np.full(len(cell), -1)), popularity
+        signals[:, -1] = 0
+        values = np.vstack((self.item_terms[cells.item].T, signals.T, np.sqrt(signals.T)))
+        terms = TermValues(values, np.full(len(keys), -1))
+        utility = self._summed(histories, group_of_rows(cells.starts), cells.item, terms, popularity)
+        liking = np.log1p(np.bincount(own.of_row, log.interest)) - (
+            np.bincount(own.of_row, log.kind == AGAINST) > 0
         )
+        utility += constants.WEIGHT_OF_OWN_SIMILAR * np.append(liking, 0)[positions_in(own.key, keys)]
         return np.asarray(
-            np.bincount(cell, utility * shares.data[at], len(item)) - constants.NEW_ITEM_PENALTY
+            np.bincount(cell, utility[position] * shares.data[at], len(item)) - constants.NEW_ITEM_PENALTY
         )
 
     @cached_property
@@ -187,7 +191,7 @@ def term_names(signals: Signals) -> list[str]:
     """Return the name of each term. A number at its end is that of a half-life or of a type."""
     tables, none = signals.tables, np.empty(0)
     rows = none.astype(np.int32), none, none.astype(np.float32), none.astype(np.int8), none > 0, None
-    nobody = Histories(Timeline(0, np.zeros(1, np.int64), *rows), none, none[:, None], none > 0)
+    nobody = Histories(EventLog(0, np.zeros(1, np.int64), *rows), none, none[:, None], none > 0)
     return [
         *("popularity", "popularity of the target", "item's repeats"),
         *(f"trend {number + 1}" for number in range(len(tables.half_lives))),

@@ -21,7 +21,7 @@ _GRID = 2.0**20
 
 
 @dataclass(frozen=True, eq=False)
-class Timeline:
+class EventLog:
     """User ``u``'s rows are ``starts[u]:starts[u + 1]``, oldest first.
 
     The rows that a user has at one time are a moment, and have no order among themselves. ``interest`` is
@@ -39,7 +39,7 @@ class Timeline:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        """Put the users of several timelines end to end."""
+        """Put the users of several logs end to end."""
         sizes = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
         columns: dict[str, Any] = {
             name: np.concatenate([p._columns[name] for p in parts]) for name in parts[0]._columns
