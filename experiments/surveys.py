@@ -71,7 +71,7 @@ def surveys():
 
 def split(frame, attributes, is_held):
     """Return the tasks to fit and the held-out ones. The flag travels as a category, since reading sorts."""
-    roles = {role: role for role in ("user", "task", "chosen", "item") if role in frame.columns}
+    roles = {role: role if role in frame.columns else None for role in ("user", "task", "chosen", "item")}
     frame = frame.with_columns(part=pl.when(is_held).then(pl.lit("test")).otherwise(pl.lit("fit")))
     read = pr.read(frame, columns=roles, covariates=attributes, by="part")
     choices = replace(read, categories=None, category=None)

@@ -254,6 +254,11 @@ def test_a_users_questions_are_pairs_that_tell_something():
     assert (questions["gain"] > 0.01).all()
 
 
+def test_a_segment_is_no_item_in_a_file_sorted_by_option():
+    frame = conjoint(1000).with_columns(group=pl.format("group {}", pl.col("user") % 2))
+    assert read(frame.sort(pl.int_range(pl.len()) % 3, "task")).item is None
+
+
 def test_a_list_is_a_pick_of_each_item_over_those_below():
     lists = pr.read({"list": [1] * 4, "item": list("abcd"), "place": [1, 2, 2, 3]})
     tasks = as_choices(lists).table().sort("chosen", "item", descending=[True, False])

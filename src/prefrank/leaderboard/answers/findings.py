@@ -69,7 +69,7 @@ def reliability(posterior: Posterior, view: View | None = None) -> float | None:
         posterior.standings, group=np.where(among, posterior.record.group, -1).astype(np.int32)
     )
     covariance, centred, count = standings.covariance, standings.centred, int(standings.scored.sum())
-    if covariance is None or not count:
+    if covariance is None or count < 2:
         return None
     spread, error = centred @ centred / count, covariance.within_group[standings.scored].mean()
     if posterior.prior_is_learnt:

@@ -120,6 +120,9 @@ def item_of_tasks(sample: Sample, found: Claims, attributes: list[int]) -> list[
     named = [at for at in columns_for("item", sample.names) if at in varying]
     named = [at for at in named if not (attributes and numbers_the_options(sample, found, at))]
     worded = [at for at in naming if not sample[at].numbers and not numbers_the_options(sample, found, at)]
+    # In a file that is sorted by option, the first rows show no whole task, and so nothing seems to repeat.
+    if attributes and sample.distinct(*found["task"], *found.get("user", [])) == sample.length:
+        worded = []
     return (named or worded or (naming if len(varying) == 1 and not attributes else []))[:1]
 
 
