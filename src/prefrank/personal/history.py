@@ -35,6 +35,11 @@ class ItemSets(NamedTuple):
 
     def pairs(self, owners: Codes) -> tuple[Offsets, Codes]:
         """Return the items of some sets, each beside its set's position among them."""
+        if len(owners) == 1:
+            # A server asks for one list at a time, and the general way takes a tenth of its answer.
+            bounds = self.starts[owners[0] : owners[0] + 2]
+            item = self.item[bounds[0] : bounds[-1]] if len(bounds) else self.item[:0]
+            return np.zeros(len(item), dtype=np.int64), item
         known = np.flatnonzero(owners < len(self.starts) - 1)
         position, rows = rows_of_groups(self.starts, owners[known])
         return known[position], self.item[rows]
