@@ -21,7 +21,7 @@ from prefrank.core.messages import silenced
 from prefrank.evaluation.counts import Counts
 from prefrank.evaluation.task_holdout import TaskHoldout
 from prefrank.personal.methods.mixed_logit import fit, method
-from prefrank.personal.methods.mixed_logit.answers import chances_of_picks
+from prefrank.personal.utilities import chances_of_picks
 
 SUPPLIER = ["pf", "cl", "loc", "wk", "tod", "seas"]
 APPLICANT = ["Gender", "Education", "LanguageSkills", "CountryOfOrigin", "Job", "JobExperience", "JobPlans"]

@@ -14,7 +14,7 @@ from prefrank.evidence import Choices
 from prefrank.leaderboard.answers.shares import pooled_shares
 from prefrank.leaderboard.methods.base import LeaderboardMethod
 from prefrank.personal.methods.base import PersonalMethod
-from prefrank.personal.methods.mixed_logit.answers import chances_of_picks
+from prefrank.personal.utilities import chances_of_picks
 
 
 class TaskHoldout(Holdout):

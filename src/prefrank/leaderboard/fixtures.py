@@ -73,6 +73,8 @@ def simulated(
 ) -> pl.DataFrame:
     """Play a league's fixtures or, if ``draws`` says how a draw is settled, a bracket."""
     check_whole(runs, option("runs"))
+    if not len(posterior.items):
+        raise PrefrankError("This model has only attributes, and no sides that could play. Fit games.")
     if runs > MAX_RUNS:
         raise PrefrankError(f"{option('runs')} is limited to {MAX_RUNS:,}, which gives every chance to 0.3%.")
     if draws is not None and replace(league, places=False) != League():

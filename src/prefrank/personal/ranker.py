@@ -16,10 +16,10 @@ from prefrank.personal.lists.job import RankingJob
 from prefrank.personal.lists.request import ListRequest, Top, Unknown, as_ids, find_users, ranking_job
 from prefrank.personal.lists.rules import Filter, MaxPer
 from prefrank.personal.lists.similar import similar_table
-from prefrank.personal.methods.mixed_logit import answers
 from prefrank.personal.model import PersonalModel
 from prefrank.personal.preference import Preference
 from prefrank.personal.scorer import Goal
+from prefrank.personal.utilities import for_candidates, shares_of, utilities_of
 from prefrank.reading import Reader
 from prefrank.reading.schema.forms import Columns
 
@@ -83,7 +83,7 @@ class Ranker(PersonalModel, tag="ranker"):
             The columns ``user, rank, item, score``.
         """
         with computing(threads):
-            model, candidates = answers.for_candidates(self, candidates)
+            model, candidates = for_candidates(self, candidates)
         request = ListRequest(
             top=top,
             candidates=candidates,
@@ -182,7 +182,7 @@ class Ranker(PersonalModel, tag="ranker"):
             of an attribute is measured against the first.
         """
         with computing():
-            return answers.utilities_of(self, users)
+            return utilities_of(self, users)
 
     def predict(
         self, options: Any, *, columns: Columns | None = None, threads: int | None = None
@@ -200,7 +200,7 @@ class Ranker(PersonalModel, tag="ranker"):
             the mean of that over the respondents.
         """
         with computing(threads):
-            return answers.shares_of(self, options, Reader(columns))
+            return shares_of(self, options, Reader(columns))
 
     def similar(
         self,

@@ -14,8 +14,8 @@ from prefrank.evidence.origin import origin_of
 from prefrank.numerics.threads import computing, map_blocks
 from prefrank.personal.lists.job import RankingJob
 from prefrank.personal.lists.request import ListRequest, Top, ranking_job
-from prefrank.personal.methods.mixed_logit.answers import for_candidates
 from prefrank.personal.ranker import Ranker
+from prefrank.personal.utilities import for_candidates
 from prefrank.report.favourites import Favourites
 from prefrank.report.names import Names
 from prefrank.report.render import render

@@ -64,7 +64,7 @@ def recommend(
     from prefrank.numerics.threads import computing
     from prefrank.personal.lists.job import labelled
     from prefrank.personal.lists.request import ListRequest, ranking_job
-    from prefrank.personal.methods.mixed_logit.answers import over_products
+    from prefrank.personal.utilities import over_products
 
     count = parse_top(top)
     if scheduler is None:

@@ -84,7 +84,7 @@ def predicted(model: Any, source: str, reader: "Reader", threads: int | None) ->
         from prefrank.leaderboard.fixtures import predictions
 
         return predictions(model.posterior, source, reader)
-    from prefrank.personal.methods.mixed_logit.answers import shares_of
+    from prefrank.personal.utilities import shares_of
 
     with computing(threads):
         return shares_of(model, source, reader)

@@ -27,7 +27,7 @@ def drawn_errors(
     used = np.unique(coded.indices).astype(np.int64)
     # What the covariance lacks is independent noise: newcomers, groups' levels, and drift.
     parts = [members * np.sqrt(posterior.newcomer_variance * ~is_known)]
-    if posterior.record.group.max() > 0:
+    if posterior.record.group.max(initial=0) > 0:
         groups = np.unique(np.where(is_known, posterior.record.group[code], -1), return_inverse=True)[1]
         level = np.sqrt(posterior.newcomer_variance) * is_known
         parts.append(members @ csr_array((level, (np.arange(len(code)), groups))))

@@ -10,7 +10,7 @@ from prefrank.core.messages import PrefrankError
 from prefrank.evidence import Choices
 from prefrank.numerics.groups import group_starts, rows_of_groups
 from prefrank.numerics.threads import spans
-from prefrank.reading.builders.options import OptionTable
+from prefrank.personal.utilities import design_rows
 
 MAX_CELLS = 200_000_000
 """The limit on options × weights, which are held as a dense array of 8 bytes each."""
@@ -103,15 +103,6 @@ def pick_blocks(choices: Choices, weight: Floats, basis: Floats, draws: int) -> 
         size = max(1, _UTILITIES_IN_A_BLOCK // (length * width * draws))
         blocks += [block(alike[span], length, width) for span in spans(len(alike), size)]
     return blocks
-
-
-def design_rows(options: Choices | OptionTable, rows: Offsets, size: int) -> Floats:
-    """Return a row for each of these options: a 1 for any item, and then its covariates."""
-    design = np.zeros((len(rows), size))
-    design[:, size - options.covariates.shape[1] :] = options.covariates[rows]
-    if options.item is not None:
-        design[np.arange(len(rows)), options.item[rows]] = 1
-    return design
 
 
 def _rounded_up(counts: Offsets) -> Offsets:

@@ -20,6 +20,7 @@ from prefrank.personal.methods.mixed_logit.picks import PickBlock, normal_draws,
 from prefrank.personal.preference import Answer
 from prefrank.personal.questions import Uncertainty
 from prefrank.personal.scorer import Goal, Query, Scorer
+from prefrank.personal.utilities import UtilityScorer
 
 # With this many pairs of draws, a chance is right to about 0.01 for one person. A population's errors cancel.
 _PAIRS_FOR_ONE = 1024
@@ -44,14 +45,12 @@ def blocks_and_weights(evidence: ByUser, basis: Floats, draws: Floats) -> tuple[
 
 
 @dataclass(frozen=True, eq=False)
-class MixedLogitScorer(Scorer, tag="mixed-logit/scorer"):
+class MixedLogitScorer(UtilityScorer, tag="mixed-logit/scorer"):
     """User u's weights are ``basis`` times a draw from N(``means[u]``, ``roots[u]`` roots[u]ᵀ).
 
-    ``design`` has a row for each item that is ranked. ``weight`` is each user's weight in the population.
+    ``weight`` is each user's weight in the population.
     """
 
-    basis: Floats
-    design: Floats
     draws: Floats
     population: Population
     means: Floats
@@ -123,7 +122,6 @@ class MixedLogitScorer(Scorer, tag="mixed-logit/scorer"):
         return (self.basis @ self.means[users, :, None])[..., 0], np.sqrt(variance)
 
     def shares(self, design: Floats, starts: Offsets, user: Codes) -> Floats:
-        """Return each option's chance of being picked, by its set's user or, for −1, by anybody."""
         rows, shares = design @ self.basis, np.empty(len(design))
         sizes, order = np.diff(starts), np.argsort(user, kind="stable")
         of_user, draws = (

@@ -1,14 +1,15 @@
-"""What only a mixed logit can answer: each user's weights, shares of a line-up, and lists of new products."""
+"""What a model of utilities can answer: each user's weights, shares of a line-up, and lists of new products."""
 
 import os
+from abc import abstractmethod
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
-from prefrank.core.arrays import Floats
+from prefrank.core.arrays import Codes, Floats, Offsets
 from prefrank.core.messages import PrefrankError, note
 from prefrank.core.methods import method_option
 from prefrank.core.spelling import option
@@ -20,9 +21,8 @@ from prefrank.personal.features.attributes import Attributes
 from prefrank.personal.history import Crowd, History
 from prefrank.personal.lists.request import as_ids, find_users
 from prefrank.personal.lists.rules import IdTable
-from prefrank.personal.methods.mixed_logit.picks import design_rows
-from prefrank.personal.methods.mixed_logit.scorer import MixedLogitScorer
 from prefrank.personal.model import PersonalModel
+from prefrank.personal.scorer import Scorer
 from prefrank.reading import Reader, read_options
 from prefrank.reading.builders.options import OptionTable
 
@@ -30,6 +30,34 @@ Model = TypeVar("Model", bound=PersonalModel)
 
 _USERS_IN_A_BLOCK = 256
 _NAME_HEADERS = ("product", "name", "label", "option", "item")
+
+
+@dataclass(frozen=True, eq=False)
+class UtilityScorer(Scorer):
+    """Scores that are linear in each user's weights, which lie in the span of ``basis``.
+
+    ``design`` has a row for each item that is ranked.
+    """
+
+    basis: Floats
+    design: Floats
+
+    @abstractmethod
+    def weights(self, users: Codes) -> tuple[Floats, Floats]:
+        """Return these users' weights, and their errors."""
+
+    @abstractmethod
+    def shares(self, design: Floats, starts: Offsets, user: Codes) -> Floats:
+        """Return each option's chance of being picked, by its set's user or, for −1, by anybody."""
+
+
+def design_rows(options: Choices | OptionTable, rows: Offsets, size: int) -> Floats:
+    """Return a row for each of these options: a 1 for any item, and then its covariates."""
+    design = np.zeros((len(rows), size))
+    design[:, size - options.covariates.shape[1] :] = options.covariates[rows]
+    if options.item is not None:
+        design[np.arange(len(rows)), options.item[rows]] = 1
+    return design
 
 
 def utilities_of(model: PersonalModel, users: Iterable[object] | None) -> pl.DataFrame:
@@ -129,8 +157,8 @@ def _options(model: PersonalModel, source: Any, reader: Reader) -> OptionTable:
     return read_options(source, model.option_attributes, model.history.items or None, reader)
 
 
-def _scorer(model: PersonalModel, lack: str) -> MixedLogitScorer:
-    if not isinstance(model.scorer, MixedLogitScorer):
+def _scorer(model: PersonalModel, lack: str) -> UtilityScorer:
+    if not isinstance(model.scorer, UtilityScorer):
         raise PrefrankError(
             f"{model.method.name} {lack}. Fit the evidence with {method_option('mixed-logit')}."
         )
