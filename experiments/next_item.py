@@ -122,19 +122,22 @@ def ablate(words):
             ranker = task.fitted()
         names, present, changes = learnt.call_args.args[0].names, task.judged(ranker), []
         problems = [call.args for call in solved.call_args_list]
+        modes = [learning.posterior_mode(*problem) for problem in problems]
         for group in GROUPS:
             keep = np.array([group not in term for term in names])
             if not any(lists.terms[:, ~keep].any() for lists, _, _ in problems):
                 changes.append("")
                 continue
-            modes = [
+            # What the fit adds to the modes, such as the trend's bonus, stays for the terms that are kept.
+            shifts = [
                 learning.posterior_mode(lists._replace(terms=lists.terms * keep), centre * keep, precision)
-                for lists, centre, precision in problems
+                - mode
+                for (lists, centre, precision), mode in zip(problems, modes, strict=True)
             ]
+            shift = np.array([shifts[0], shifts[-1]]) * ["against" not in term for term in names]
 
-            def without(model, modes=modes):
-                is_against = np.array(["against" in term for term in names])
-                return replace(model, weights=np.where(is_against, model.weights, [modes[0], modes[-1]]))
+            def without(model, shift=shift, keep=keep):
+                return replace(model, weights=(model.weights + shift) * keep)
 
             changes.append(shown(task.judged(with_choices(ranker, without)), present))
         return [name, shown(present), *changes]

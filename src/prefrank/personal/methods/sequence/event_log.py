@@ -42,7 +42,7 @@ class EventLog:
         """Put the users of several logs end to end."""
         sizes = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
         columns: dict[str, Any] = {
-            name: np.concatenate([p._columns[name] for p in parts]) for name in parts[0]._columns
+            name: np.concatenate([p.columns[name] for p in parts]) for name in parts[0].columns
         }
         return replace(parts[0], starts=np.cumsum(sizes), **columns)
 
@@ -51,7 +51,7 @@ class EventLog:
 
     def __sizeof__(self) -> int:
         """Dask goes by this when it decides what to move."""
-        return sum(column.nbytes for column in self._columns.values())
+        return sum(column.nbytes for column in self.columns.values())
 
     @property
     def user_count(self) -> int:
@@ -96,7 +96,7 @@ class EventLog:
 
     def taken(self, rows: Flags | Offsets, starts: Offsets) -> Self:
         """Return some rows as the histories that ``starts`` cuts them into."""
-        return replace(self, starts=starts, **{name: column[rows] for name, column in self._columns.items()})
+        return replace(self, starts=starts, **{name: column[rows] for name, column in self.columns.items()})
 
     def subset(self, keep: Flags) -> Self:
         """Return the flagged rows."""
@@ -116,7 +116,8 @@ class EventLog:
         return replace(baskets, time=np.zeros(len(self))), rows
 
     @property
-    def _columns(self) -> dict[str, Any]:
+    def columns(self) -> dict[str, Any]:
+        """The arrays that have an entry for each row."""
         return {name: column for name in _COLUMNS if (column := getattr(self, name)) is not None}
 
 

@@ -114,7 +114,7 @@ class ChoiceModel(Stored, tag="sequence/model"):
         )
         if grown is None:
             return model
-        return model._with_new_rows(
+        return model.with_new_rows(
             replace(inputs.evidence, items=grown.items, item=position[inputs.evidence.item]), grown
         )
 
@@ -134,7 +134,7 @@ class ChoiceModel(Stored, tag="sequence/model"):
         """Return the model with the new rows counted too. The weights stay as they are."""
         assert isinstance(update.whole, Events | Ratings)
         if self.pending is None:
-            return self._with_new_rows(update.before, update.changed)
+            return self.with_new_rows(update.before, update.changed)
         return replace(self, pending=replace(self.pending, grown=update.whole))
 
     def with_items(self, position: Codes, items: Ids, features: Encoded | None) -> Self:
@@ -160,7 +160,8 @@ class ChoiceModel(Stored, tag="sequence/model"):
     def _sorted_ratings(self) -> Floats:
         return np.empty(0) if self.ratings is None else np.sort(self.ratings.value)
 
-    def _with_new_rows(self, before: ByUser, after: ByUser) -> Self:
+    def with_new_rows(self, before: ByUser, after: ByUser) -> Self:
+        """Return the fitted model with the rows counted that some users have now, and had not before."""
         assert self.tables is not None
         log = self.log(after)
         is_old = _identities(log, after).is_in(_identities(self.log(before), before).implode()).to_numpy()
