@@ -1,4 +1,4 @@
-"""Personal rankings and leaderboards from ratings, comparisons, rankings and events, using order alone.
+"""Personal rankings and leaderboards from ratings, comparisons, rankings, choices and events.
 
 The names in ``__all__`` and ``report`` are public; other submodules are private. Each name is imported on
 first use, so that the command line starts quickly and a leaderboard never loads Numba.
@@ -45,7 +45,7 @@ if TYPE_CHECKING:
     from prefrank.reading import read
     from prefrank.server import collect, serve
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 IMPORTING_PROCESS = os.getpid()
 _HOMES = {

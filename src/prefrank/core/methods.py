@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Family = Literal["personal", "leaderboard"]
 
 
-class Entry(NamedTuple):
+class MethodEntry(NamedTuple):
     """Whether a method ranks for each user or once for everybody, and where its class lives."""
 
     family: Family
@@ -23,27 +23,29 @@ class Entry(NamedTuple):
 
 
 METHODS = {
-    "ordinal-factors": Entry("personal", "personal.methods.ordinal_factors.method", "OrdinalFactors"),
-    "sequence": Entry("personal", "personal.methods.sequence.method", "Sequence"),
-    "mixed-logit": Entry("personal", "personal.methods.mixed_logit.method", "MixedLogit"),
-    "multirank": Entry("personal", "personal.methods.multirank.method", "MultiRank"),
-    "altsvm": Entry("personal", "personal.methods.altsvm", "AltSVM"),
-    "retargeted": Entry("personal", "personal.methods.retargeted", "Retargeted"),
-    "blind-regression": Entry("personal", "personal.methods.blind_regression.method", "BlindRegression"),
-    "eigenrank": Entry("personal", "personal.methods.eigenrank.method", "EigenRank"),
-    "item-mean": Entry("personal", "personal.methods.item_mean", "ItemMean"),
-    "popular": Entry("personal", "personal.methods.popular", "Popular"),
-    "frequent": Entry("personal", "personal.methods.popular", "Frequent"),
-    "ease": Entry("personal", "personal.methods.ease", "EASE"),
-    "bradley-terry": Entry("leaderboard", "leaderboard.methods.bradley_terry", "BradleyTerry"),
-    "plackett-luce": Entry("leaderboard", "leaderboard.methods.plackett_luce", "PlackettLuce"),
-    "dynamic": Entry("leaderboard", "leaderboard.methods.dynamic", "Dynamic"),
-    "elo": Entry("leaderboard", "leaderboard.methods.elo", "Elo"),
-    "borda": Entry("leaderboard", "leaderboard.methods.borda", "Borda"),
-    "copeland": Entry("leaderboard", "leaderboard.methods.copeland", "Copeland"),
-    "constrained": Entry("leaderboard", "leaderboard.methods.constrained", "Constrained"),
-    "one-bit": Entry("leaderboard", "leaderboard.methods.one_bit.method", "OneBit"),
-    "low-rank": Entry("leaderboard", "leaderboard.methods.low_rank.method", "LowRank"),
+    "ordinal-factors": MethodEntry("personal", "personal.methods.ordinal_factors.method", "OrdinalFactors"),
+    "sequence": MethodEntry("personal", "personal.methods.sequence.method", "Sequence"),
+    "mixed-logit": MethodEntry("personal", "personal.methods.mixed_logit.method", "MixedLogit"),
+    "multirank": MethodEntry("personal", "personal.methods.multirank.method", "MultiRank"),
+    "altsvm": MethodEntry("personal", "personal.methods.altsvm", "AltSVM"),
+    "retargeted": MethodEntry("personal", "personal.methods.retargeted", "Retargeted"),
+    "blind-regression": MethodEntry(
+        "personal", "personal.methods.blind_regression.method", "BlindRegression"
+    ),
+    "eigenrank": MethodEntry("personal", "personal.methods.eigenrank.method", "EigenRank"),
+    "item-mean": MethodEntry("personal", "personal.methods.item_mean", "ItemMean"),
+    "popular": MethodEntry("personal", "personal.methods.popular", "Popular"),
+    "frequent": MethodEntry("personal", "personal.methods.popular", "Frequent"),
+    "ease": MethodEntry("personal", "personal.methods.ease", "EASE"),
+    "bradley-terry": MethodEntry("leaderboard", "leaderboard.methods.bradley_terry", "BradleyTerry"),
+    "plackett-luce": MethodEntry("leaderboard", "leaderboard.methods.plackett_luce", "PlackettLuce"),
+    "dynamic": MethodEntry("leaderboard", "leaderboard.methods.dynamic", "Dynamic"),
+    "elo": MethodEntry("leaderboard", "leaderboard.methods.elo", "Elo"),
+    "borda": MethodEntry("leaderboard", "leaderboard.methods.borda", "Borda"),
+    "copeland": MethodEntry("leaderboard", "leaderboard.methods.copeland", "Copeland"),
+    "constrained": MethodEntry("leaderboard", "leaderboard.methods.constrained", "Constrained"),
+    "one-bit": MethodEntry("leaderboard", "leaderboard.methods.one_bit.method", "OneBit"),
+    "low-rank": MethodEntry("leaderboard", "leaderboard.methods.low_rank.method", "LowRank"),
 }
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from prefrank.core.arrays import Flags, Floats
 from prefrank.core.settings import Method
 from prefrank.evaluation.holdout import Holdout, Measures, accuracy, too_little
-from prefrank.evaluation.paired import Sample
+from prefrank.evaluation.paired import PairedSample
 from prefrank.evaluation.splits import Kind
 from prefrank.evidence import Comparisons, Evidence, Rankings, Ratings
 from prefrank.leaderboard.answers.forecasts import chances
@@ -59,7 +59,7 @@ class GameHoldout(Holdout):
             "log_loss": float(np.average(losses, weights=games.weight)),
             "accuracy": accuracy(games, (chance - 0.5).round(9)),
         }
-        return Measures(values, Sample(losses, games.weight, games.cluster, self._noun))
+        return Measures(values, PairedSample(losses, games.weight, games.cluster, self._noun))
 
 
 def as_the_method_takes(evidence: Kind, method: LeaderboardMethod) -> Kind:

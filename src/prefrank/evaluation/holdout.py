@@ -11,7 +11,7 @@ from prefrank.core.arrays import Floats
 from prefrank.core.messages import PrefrankError
 from prefrank.core.settings import Method
 from prefrank.core.spelling import option
-from prefrank.evaluation.paired import Sample
+from prefrank.evaluation.paired import PairedSample
 from prefrank.evidence import Comparisons
 
 LOWER_IS_BETTER = frozenset({"log_loss", "log_loss_3way"})
@@ -21,7 +21,7 @@ class Measures(NamedTuple):
     """A method's metrics on one split, and the values for each user or game that the first is the mean of."""
 
     values: Mapping[str, float]
-    sample: Sample
+    sample: PairedSample
     forecasts: pl.DataFrame | None = None
 
 

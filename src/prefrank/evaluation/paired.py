@@ -13,7 +13,7 @@ LEVEL = 0.95
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class PairedSample:
     """One method's values on one split. Every method has the same rows there, in the same order.
 
     The rows of one ``unit``, such as a user, vary together, and a unit has one number in every split. Without
@@ -35,7 +35,9 @@ class PairedLead(NamedTuple):
     high: float
 
 
-def paired_lead(first: Sequence[Sample], second: Sequence[Sample], held_share: float) -> PairedLead:
+def paired_lead(
+    first: Sequence[PairedSample], second: Sequence[PairedSample], held_share: float
+) -> PairedLead:
     """Return how far the first method's values lie above the second's, as a mean over the splits.
 
     Splits draw on the same evidence, so more of them narrow the interval only until all of it has been held

@@ -13,7 +13,7 @@ from prefrank.core.spelling import option
 from prefrank.evaluation.holdout import Holdout, Measures, accuracy, rightness, too_little
 from prefrank.evaluation.metrics import list_metrics, order_metrics
 from prefrank.evaluation.other_lists import OtherLists, heads_of
-from prefrank.evaluation.paired import Sample
+from prefrank.evaluation.paired import PairedSample
 from prefrank.evaluation.protocol import Protocol
 from prefrank.evaluation.scoring import as_recommended, top_lists
 from prefrank.evidence import Comparisons, Events, Evidence, Rankings, Ratings
@@ -202,7 +202,7 @@ class ChoiceHoldout(Holdout):
 
     def _measures(self, lead: Floats) -> Measures:
         games = self._games
-        sample = Sample(rightness(games, lead), games.weight, self._user, "users")
+        sample = PairedSample(rightness(games, lead), games.weight, self._user, "users")
         return Measures({"accuracy": accuracy(games, lead)}, sample)
 
 
@@ -271,5 +271,5 @@ def _measured(hits: Ratings, user: Codes, place: Codes, item: Codes, top: int) -
 
 def _means(by_user: dict[str, Floats], judged: Flags) -> Measures:
     first = next(iter(by_user.values()))
-    sample = Sample(first, np.ones(len(first)), np.flatnonzero(judged), "users")
+    sample = PairedSample(first, np.ones(len(first)), np.flatnonzero(judged), "users")
     return Measures({name: float(values.mean()) for name, values in by_user.items()}, sample)

@@ -16,7 +16,7 @@ from prefrank.evaluation.game_holdout import (
     log_losses,
 )
 from prefrank.evaluation.holdout import Holdout, Measures, accuracy
-from prefrank.evaluation.paired import Sample
+from prefrank.evaluation.paired import PairedSample
 from prefrank.evaluation.protocol import Protocol
 from prefrank.evaluation.splits import first_of_the_latest, require_times
 from prefrank.evidence import Comparisons, Evidence, Rankings
@@ -70,9 +70,13 @@ class RollingHoldout(Holdout):
             "log_loss_3way": float(np.average(_three_way(games, win, tie, loss), weights=games.weight)),
             "accuracy": accuracy(games, (win - loss).round(9)),
         }
-        sample = Sample(losses, games.weight, games.cluster, "games" if games.cluster is None else "clusters")
+        sample = PairedSample(
+            losses, games.weight, games.cluster, "games" if games.cluster is None else "clusters"
+        )
         if isinstance(self._evidence, Rankings):
-            sample = Sample(losses, games.weight, np.unique(_times(games), return_inverse=True)[1], "moments")
+            sample = PairedSample(
+                losses, games.weight, np.unique(_times(games), return_inverse=True)[1], "moments"
+            )
         sides = {
             "time": as_dates(_times(games)),
             "a": games.items.take(games.a),

@@ -9,7 +9,7 @@ from prefrank.core.settings import Method
 from prefrank.evaluation.counts import Counts
 from prefrank.evaluation.game_holdout import MIN_CHANCE
 from prefrank.evaluation.holdout import Holdout, Measures
-from prefrank.evaluation.paired import Sample
+from prefrank.evaluation.paired import PairedSample
 from prefrank.evidence import Choices
 from prefrank.leaderboard.answers.shares import pooled_shares
 from prefrank.leaderboard.methods.base import LeaderboardMethod
@@ -48,7 +48,9 @@ class TaskHoldout(Holdout):
             name: float(np.average(x, weights=test.weight))
             for name, x in (("log_loss", losses), ("hits", hits))
         }
-        return Measures(values, Sample(losses, test.weight, test.user, "users" if test.users else "tasks"))
+        return Measures(
+            values, PairedSample(losses, test.weight, test.user, "users" if test.users else "tasks")
+        )
 
     def _chances(self, method: Method) -> Floats:
         train, test = self._train, self._test

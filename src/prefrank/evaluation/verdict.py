@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from prefrank.evaluation.holdout import LOWER_IS_BETTER
-from prefrank.evaluation.paired import LEVEL, Sample, paired_lead
+from prefrank.evaluation.paired import LEVEL, PairedSample, paired_lead
 
 _COLUMNS = {
     "leader": pl.String,
@@ -17,7 +17,9 @@ _COLUMNS = {
 LEVEL_WITHIN = 1e-9
 
 
-def leads(ranked: Sequence[tuple[str, Sequence[Sample]]], metric: str, held_share: float) -> pl.DataFrame:
+def leads(
+    ranked: Sequence[tuple[str, Sequence[PairedSample]]], metric: str, held_share: float
+) -> pl.DataFrame:
     """Compare the first of some methods, each with its sample of every split, with each of the others."""
     (leader, own), rows = ranked[0], []
     for rival, theirs in ranked[1:]:

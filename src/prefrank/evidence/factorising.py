@@ -6,12 +6,12 @@ import polars as pl
 from prefrank.core.arrays import Codes
 
 SAMPLE_ROWS = 20_000
-_LEAST_SORTED_ROWS = 500_000
+_MIN_SORTED_ROWS = 500_000
 
 
 def is_varied(sample: int, distinct: int, rows: int) -> bool:
     """Whether a sample shows so many values that a hash table of them would miss the cache in every row."""
-    return rows >= _LEAST_SORTED_ROWS and distinct > 0.9 * sample
+    return rows >= _MIN_SORTED_ROWS and distinct > 0.9 * sample
 
 
 def has_varied_text(column: pl.Series) -> bool:

@@ -1,4 +1,4 @@
-"""What a model of utilities can answer: each user's weights, shares of a line-up, and lists of new products."""
+"""What a model of utilities can answer: each user's weights, a line-up's shares, and lists of products."""
 
 import os
 from abc import abstractmethod

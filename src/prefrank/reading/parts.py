@@ -28,7 +28,7 @@ from prefrank.reading.schema.where import Condition, check_values, filtered
 
 
 @dataclass(frozen=True)
-class Part:
+class SettledTable:
     """One file's table, and how it is read."""
 
     sample: Sample
@@ -54,7 +54,7 @@ class Opener:
         self._request, self._conditions, self._found_columns = request, conditions, found_columns
         self._unfiltered: list[Table] = []
 
-    def parts(self, source: Any, encoding: str | None, sheet: str | None) -> list[Part]:
+    def parts(self, source: Any, encoding: str | None, sheet: str | None) -> list[SettledTable]:
         """Return a part for a file or an object, or one for each file of a folder."""
         shape = self._request.shape
         try:
@@ -69,7 +69,7 @@ class Opener:
             for condition in self._conditions:
                 check_values(self._unfiltered, condition, name_of(source) if is_file(source) else "the table")
 
-    def _first_usable(self, grids: list[Table | Grid], partitions: dict[str, str]) -> Part:
+    def _first_usable(self, grids: list[Table | Grid], partitions: dict[str, str]) -> SettledTable:
         """Return the first of a file's tables that holds evidence. Only a workbook has several."""
         usable, errors = [], []
         for grid in grids:
@@ -89,7 +89,7 @@ class Opener:
             )
         return part
 
-    def _part(self, grid: Table | Grid, partitions: dict[str, str]) -> Part:
+    def _part(self, grid: Table | Grid, partitions: dict[str, str]) -> SettledTable:
         request, named = self._request, list(chain(*self._request.given.values()))
         table = evidence_table(grid, named, is_sheet=request.shape != "long")
         for name, value in partitions.items():
@@ -103,4 +103,4 @@ class Opener:
             self._found_columns.update(names - absent)
         given = {role: found for role, found in request.given.items() if absent.isdisjoint(found)}
         table = filtered(table, [each for each in self._conditions if each.column not in absent])
-        return Part.of(Sample(table), replace(request, given=given))
+        return SettledTable.of(Sample(table), replace(request, given=given))

@@ -29,7 +29,7 @@ from prefrank.reading.formats.sources import (
     name_of,
 )
 from prefrank.reading.offers import stop_with_offers
-from prefrank.reading.parts import Opener, Part
+from prefrank.reading.parts import Opener, SettledTable
 from prefrank.reading.schema.forms import (
     FIXTURES,
     OF_ONE_PERSON,
@@ -176,12 +176,12 @@ class Reader:
         passed = {name: getattr(self, name) for name in shared}
         return Request(given, shape, list(dict.fromkeys(names)), given_outcomes(self.outcomes), **passed)
 
-    def _parts(self, source: Any, request: Request) -> list[Part]:
+    def _parts(self, source: Any, request: Request) -> list[SettledTable]:
         opener = Opener(request, conditions_of(self.where), self.found_columns)
         return opener.parts(source, self.encoding, self.sheet)
 
 
-def _evidence(parts: list[Part], source: Any) -> tuple[Rows, Evidence]:
+def _evidence(parts: list[SettledTable], source: Any) -> tuple[Rows, Evidence]:
     """If the rows prove the reading wrong, look again at more of them, or else for other readings."""
     with held_back() as release:
         rows, first, failure = _rows(parts, source), parts[0], None
@@ -200,16 +200,16 @@ def _evidence(parts: list[Part], source: Any) -> tuple[Rows, Evidence]:
     return rows, _accounted(rows, evidence)
 
 
-def _with_a_key_from_more_rows(parts: list[Part]) -> list[Part] | None:
+def _with_a_key_from_more_rows(parts: list[SettledTable]) -> list[SettledTable] | None:
     """The first rows may all be of one season, and so not show that a list needs it."""
     first = parts[0]
     if first.sample.is_whole_table or first.sample.length > SAMPLE_ROWS:
         return None
-    closer = [Part.of(Sample(part.sample.table, _LARGE_SAMPLE_ROWS), part.request) for part in parts]
+    closer = [SettledTable.of(Sample(part.sample.table, _LARGE_SAMPLE_ROWS), part.request) for part in parts]
     return closer if closer[0].roles.columns != first.roles.columns or closer[0].roles.missing_key else None
 
 
-def _rows(parts: list[Part], source: Any, **changes: Any) -> Rows:
+def _rows(parts: list[SettledTable], source: Any, **changes: Any) -> Rows:
     request = replace(parts[0].request, **changes)
     if not request.keeps_every_column:
         remark_on(parts[0].sample, parts[0].roles, request)
