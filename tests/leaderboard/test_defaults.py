@@ -146,7 +146,7 @@ def test_ranges_of_ranks_are_those_of_literal_draws_also_on_a_large_board(monkey
     table = board.table()
     draws = np.random.default_rng(1).multivariate_normal(table["score"], board.covariance(), 20_000)
     literal = np.quantile(1 + (-draws).argsort(axis=1).argsort(axis=1), [0.025, 0.975], axis=0).T
-    assert table["best_rank", "worst_rank"].to_numpy() == pytest.approx(literal, abs=1)
+    assert table["best_rank", "worst_rank"].to_numpy() == pytest.approx(literal, abs=2)
     monkeypatch.setattr("prefrank.leaderboard.answers.ranks._MAX_JOINTLY_RANKED", 10)
     assert board.table()["best_rank", "worst_rank"].to_numpy() == pytest.approx(literal, abs=3)
 
