@@ -88,8 +88,8 @@ class Cohort:
     def later(self, rule: HoldoutRule) -> Batch:
         """Return the rows that are held out, within their users' histories."""
         held = self.held(rule)
-        users = np.unique(self.log.user[held])
-        return Batch(self.log.of_users(users), held[rows_of_groups(self.log.starts, users)[1]])
+        keep = (np.bincount(self.log.user[held], minlength=self.log.user_count) > 0)[self.log.user]
+        return Batch(self.log.subset(keep), held[keep])
 
     def next_queries(self, rule: HoldoutRule) -> Queries:
         """Ask what users take on coming back after the cut, and what the others take straight away."""
