@@ -71,7 +71,7 @@ def test_evidence_is_read_only_and_refuses_an_index_out_of_range():
 
 def test_very_many_names_are_coded_like_a_few(monkeypatch):
     """Hashes cut to a few bits beyond the row's number make the sorted runs clash, as they rarely do."""
-    monkeypatch.setattr(factorising, "_LEAST_SORTED_ROWS", 0)
+    monkeypatch.setattr(factorising, "_MIN_SORTED_ROWS", 0)
     names = "name" + pl.Series(np.random.default_rng(0).integers(30_000, size=4_000)).cast(pl.String)
     monkeypatch.setattr(pl.Series, "hash", lambda column: column.str.slice(4).cast(pl.UInt64))
     assert factorising.has_varied_text(names)

@@ -9,7 +9,7 @@ import prefrank as pr
 from experiments.simulated.events import simulate_events
 from experiments.simulated.shop import simulate_shop
 from prefrank.evaluation.lineup import lineup
-from prefrank.evaluation.paired import Sample, paired_lead
+from prefrank.evaluation.paired import PairedSample, paired_lead
 from prefrank.evaluation.protocol import Protocol
 from prefrank.evaluation.splits import hold_out
 
@@ -57,7 +57,7 @@ def test_a_lead_between_near_twins_is_not_called_real():
 
 def test_the_interval_over_users_is_that_of_the_paired_t_test():
     first, second = np.random.default_rng(0).random((2, 25))
-    samples = [[Sample(values, np.ones(25), np.arange(25), "users")] for values in (first, second)]
+    samples = [[PairedSample(values, np.ones(25), np.arange(25), "users")] for values in (first, second)]
     assert paired_lead(*samples, 0.2)[1:] == pytest.approx(ttest_rel(first, second).confidence_interval())
     # The same users, met again in more splits, are no more evidence.
     assert paired_lead(samples[0] * 3, samples[1] * 3, 0.2) == pytest.approx(paired_lead(*samples, 0.2))
