@@ -44,6 +44,8 @@ def judges_of(observed: Observations, optimum: Optimum, slopes: Floats | None) -
         # Where the weaker item always comes first, a judge is right to favour the second.
         if (conduct >= Conduct.FIRST_SIDE).any() and sides_tell_of_strength(games):
             conduct[conduct >= Conduct.FIRST_SIDE] = Conduct.NONE
+        # Pairs are dealt between single items, so the games of teams hold none that could come again.
+        had = np.zeros((3, 0), np.int32)
         if games.roster is None:
             triples = [panel.judge_of_row, games.a, games.b]
             had = np.ascontiguousarray(np.stack(triples)[:, run_starts(triples)])
