@@ -9,8 +9,7 @@ from scipy.sparse import csr_array
 from prefrank.core.arrays import Floats, Offsets
 from prefrank.leaderboard.observations.graph import Remark
 from prefrank.leaderboard.posterior.covariance import Covariance, multiplier
-from prefrank.leaderboard.posterior.posterior import Posterior
-from prefrank.leaderboard.posterior.standings import Standings
+from prefrank.leaderboard.posterior.posterior import Posterior, Standings
 
 
 class Categories:

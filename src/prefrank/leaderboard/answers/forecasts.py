@@ -6,6 +6,7 @@ import numpy as np
 
 from prefrank.core.arrays import Flags, Floats
 from prefrank.leaderboard.posterior.posterior import Posterior
+from prefrank.leaderboard.terms.design import row_of_entries
 from prefrank.leaderboard.terms.rows import TermRows
 
 
@@ -23,7 +24,7 @@ def gaps(posterior: Posterior, rows: TermRows) -> Gaps:
     terms, group = posterior.terms, posterior.record.group
     coded = terms.coded(rows, group >= 0)
     members = coded.matrix[:, : len(terms.items)]
-    row = np.repeat(np.arange(rows.count), np.diff(members.indptr))
+    row = row_of_entries(members)
     own = group[members.indices]
     apart = np.bincount(row, own != own[members.indptr[row]], rows.count) > 0
     unknown = coded.newcomers > 0

@@ -15,8 +15,7 @@ from prefrank.leaderboard.answers.forecasts import chances
 from prefrank.leaderboard.observations.graph import NOTES, Remark
 from prefrank.leaderboard.observations.outcomes import davidson, game_information
 from prefrank.leaderboard.posterior.covariance import Covariance, multiplier
-from prefrank.leaderboard.posterior.posterior import Posterior
-from prefrank.leaderboard.posterior.standings import Standings
+from prefrank.leaderboard.posterior.posterior import Posterior, Standings
 from prefrank.leaderboard.terms.rows import ADVANTAGE, TermRows
 from prefrank.writing.text import inert
 

@@ -13,8 +13,7 @@ from prefrank.evidence import Ids
 from prefrank.evidence.ids import as_column
 from prefrank.leaderboard.answers.arguments import check_whole, require_intervals
 from prefrank.leaderboard.answers.pair_plan import WORKING_SET, PairPlan
-from prefrank.leaderboard.posterior.posterior import Posterior
-from prefrank.leaderboard.posterior.standings import Standings
+from prefrank.leaderboard.posterior.posterior import Posterior, Standings
 
 MAX_PAIRS = 10_000
 _MIN_NEWCOMER_VARIANCE = 4.0

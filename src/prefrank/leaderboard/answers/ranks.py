@@ -6,7 +6,7 @@ import numpy as np
 
 from prefrank.core.arrays import Codes, Floats, Offsets
 from prefrank.leaderboard.posterior.covariance import multiplier
-from prefrank.leaderboard.posterior.standings import Standings
+from prefrank.leaderboard.posterior.posterior import Standings
 
 _MAX_JOINTLY_RANKED = 2_000
 _MIN_DRAWS, _MAX_DRAWS, _DRAWN_SCORES = 1_000, 10_000, 200_000

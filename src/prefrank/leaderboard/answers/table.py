@@ -14,8 +14,7 @@ from prefrank.leaderboard.answers.categories import Categories
 from prefrank.leaderboard.answers.ranks import chances_of_top, rank_ranges
 from prefrank.leaderboard.answers.scales import Scale, scaled_columns, whole_if_possible
 from prefrank.leaderboard.observations.graph import NOTES, Remark
-from prefrank.leaderboard.posterior.posterior import Posterior
-from prefrank.leaderboard.posterior.standings import Standings
+from prefrank.leaderboard.posterior.posterior import Posterior, Standings
 from prefrank.reading.cells.dates import day_of
 
 _MAX_LOG_ODDS = 50

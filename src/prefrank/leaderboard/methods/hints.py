@@ -14,8 +14,7 @@ from prefrank.evidence.origin import machines_of
 from prefrank.leaderboard.answers.arguments import require_intervals
 from prefrank.leaderboard.methods.proxy_boards import proxy_standings
 from prefrank.leaderboard.posterior.covariance import multiplier
-from prefrank.leaderboard.posterior.posterior import Posterior, Proxy
-from prefrank.leaderboard.posterior.standings import Standings
+from prefrank.leaderboard.posterior.posterior import Posterior, Proxy, Standings
 from prefrank.leaderboard.terms.features import feature_regressors
 from prefrank.leaderboard.terms.priors import Regressors
 from prefrank.reading import Reader

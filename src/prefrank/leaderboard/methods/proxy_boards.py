@@ -7,7 +7,7 @@ import numpy as np
 from prefrank.core.messages import PrefrankError, held_back, note, silenced, some_of
 from prefrank.core.methods import default_method, method_class
 from prefrank.evidence import Evidence, Ids
-from prefrank.leaderboard.posterior.standings import Standings
+from prefrank.leaderboard.posterior.posterior import Standings
 from prefrank.leaderboard.terms.features import feature_regressors
 from prefrank.reading import Reader
 from prefrank.reading.builders.features import as_features

@@ -12,7 +12,7 @@ from prefrank.core.methods import method_option
 from prefrank.core.settings import setting
 from prefrank.core.spelling import columns, set_to
 from prefrank.evidence import Comparisons, Evidence, Rankings, Ratings
-from prefrank.leaderboard.engines.static.engine import Options, fit_static
+from prefrank.leaderboard.engines.static.engine import fit_static
 from prefrank.leaderboard.methods.base import LeaderboardMethod
 from prefrank.leaderboard.methods.hints import Hints, informed
 from prefrank.leaderboard.observations.games import Games
@@ -62,8 +62,10 @@ class StaticMethod(LeaderboardMethod):
         # Sides that were seen both ways round identify an advantage. Home sides get one without that test.
         is_at_home = isinstance(evidence, Comparisons) and says_who_is_at_home(evidence)
         is_checked = self.advantage == "auto" and self.prior != "none" and not is_at_home
-        options = Options(self.prior, self.intervals, self.rounds, self.judges == "weighted", is_checked)
-        return fit_static(self, self.observations(evidence), options, regressors)
+        observed, weighted = self.observations(evidence), self.judges == "weighted"
+        return fit_static(
+            self, observed, regressors, self.prior, self.intervals, self.rounds, weighted, is_checked
+        )
 
     def informed(self, evidence: Evidence, hints: Hints) -> Posterior:
         if self.prior == "none":

@@ -9,6 +9,8 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from prefrank.core.arrays import Codes, Floats
+from prefrank.leaderboard.terms.design import weighted_gram
+from prefrank.numerics.threads import spans
 
 
 class ClusterGradients(NamedTuple):
@@ -22,6 +24,17 @@ class ClusterGradients(NamedTuple):
     """For each parameter, how many equal pieces would carry its information as evenly (Kish's count)."""
     effective_in_all: float
     """The same number for the evidence as a whole."""
+
+    def matrix(self) -> Floats:
+        """Return the middle of the sandwich."""
+        rows, size = self.pieces.shape
+        if self.pieces.nnz < rows * size / 20:
+            return weighted_gram(self.pieces, self.signs).toarray()
+        matrix = np.zeros((size, size))
+        for part in spans(rows, 4096):
+            block = self.pieces[part].toarray()
+            matrix += block.T @ (block * self.signs[part, None])
+        return matrix
 
     def squares(self) -> Floats:
         """Return the diagonal of the middle of the sandwich."""

@@ -12,7 +12,6 @@ from prefrank.core.arrays import Floats
 from prefrank.core.messages import PrefrankError
 from prefrank.evidence import Comparisons
 from prefrank.leaderboard.observations.clusters import Clusters
-from prefrank.leaderboard.observations.fading import fading
 from prefrank.leaderboard.observations.graph import Graph, games_played
 from prefrank.leaderboard.observations.likelihood import (
     Expansion,
@@ -21,6 +20,7 @@ from prefrank.leaderboard.observations.likelihood import (
     Observations,
     Panel,
     Verdicts,
+    fading,
 )
 from prefrank.leaderboard.observations.outcomes import Derivatives, davidson, half_wins
 from prefrank.leaderboard.observations.propagation import Sites
@@ -51,12 +51,8 @@ class Games(Observations):
                 f"A weight counts games, and must lie between {1 / _MAX_WEIGHT:g} and {_MAX_WEIGHT:g}. "
                 f"These run from {games.weight.min():g} to {games.weight.max():g}: rescale them."
             )
-        self.evidence, self.effects, self.warnings, self.graph = (
-            games,
-            effects,
-            warnings,
-            Graph.of_games(games),
-        )
+        self.evidence, self.effects, self.warnings = games, effects, warnings
+        self.graph = Graph.of_games(games)
         if games.users is not None and games.user is not None:
             amounts = np.bincount(games.user, games.weight, len(games.users)).astype(np.float64)
             self.panel = Panel(games.users, games.user, amounts, "judges")
@@ -65,9 +61,8 @@ class Games(Observations):
         if half_life is not None:
             games = games.reweighted(games.weight * fading(games.time, half_life))
             left = games_played(games)
-            self.graph = self.graph.with_idle_items(
-                left if games.roster is None else left @ games.roster.matrix()
-            )
+            left = left if games.roster is None else left @ games.roster.matrix()
+            self.graph = self.graph.with_idle_items(left)
         if len(games.items) > 2 * _CACHED_ITEMS and games.users is None:
             # A pass then meets the second sides in tiles whose scores fit the processor's cache.
             games = games.in_order(np.argsort((games.b // _CACHED_ITEMS).astype(np.uint16), kind="stable"))
@@ -76,11 +71,10 @@ class Games(Observations):
         self.needs_sandwich = bool(self.clusters.clusterings)
 
     def likelihood(self, effects: tuple[str, ...], slopes: Floats | None = None) -> "GameLikelihood":
-        terms = self.terms(tuple(effect for effect in effects if effect != TIE))
+        terms = Terms.of(self.rows, tuple(effect for effect in effects if effect != TIE))
         of_rows = None if slopes is None or self.panel is None else slopes[self.panel.judge_of_row]
-        return GameLikelihood(
-            terms, terms.design(self.rows, of_rows), self._outcome, self.counts, TIE in effects
-        )
+        design = terms.design(self.rows, of_rows)
+        return GameLikelihood(terms, design, self._outcome, self.counts, TIE in effects)
 
     def verdicts(self) -> Verdicts:
         return Verdicts(slice(None), None, self._outcome, self.counts)
@@ -163,9 +157,8 @@ class _GameExpansion(Expansion):
     def hessian_times(self, vector: Floats) -> Floats:
         if not len(self._by_tie):
             return self._gram.times(vector)
-        return np.append(
-            self._gram.times(vector[:-1]) + vector[-1] * self._tie_row[:-1], self._tie_row @ vector
-        )
+        linear = self._gram.times(vector[:-1]) + vector[-1] * self._tie_row[:-1]
+        return np.append(linear, self._tie_row @ vector)
 
     def hessian(self) -> Floats:
         if not len(self._by_tie):
@@ -181,9 +174,8 @@ class _GameExpansion(Expansion):
     def row_gradients(self) -> csr_array:
         return hstack((super().row_gradients(), csr_array(self._by_tie[:1].T)), format="csr")
 
-    def links(self) -> csr_array:
-        design = self.design.sparse()
-        return csr_array(design.T @ (design * self._second[:, None]))
+    def sparse_hessian(self) -> csr_array:
+        return self._gram.sparse()
 
     def dispersion(self, fitted: float | None = None) -> float:
         """Half wins vary less than a coin does, by the ratio Σ(y − p)² / Σp(1 − p).

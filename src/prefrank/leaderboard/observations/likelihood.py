@@ -11,8 +11,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from prefrank.core.arrays import Codes, Floats, Offsets
+from prefrank.core.messages import PrefrankError
+from prefrank.core.spelling import columns
 from prefrank.evidence import Evidence, Ids
-from prefrank.evidence.choices import Attribute
 from prefrank.leaderboard.observations.clusters import Clusters
 from prefrank.leaderboard.observations.graph import Graph
 from prefrank.leaderboard.observations.outcomes import attenuation
@@ -20,6 +21,8 @@ from prefrank.leaderboard.terms.design import Design, Marginals
 from prefrank.leaderboard.terms.rows import TermRows
 from prefrank.leaderboard.terms.terms import Terms
 
+_MAX_HALVINGS = 40
+"""A floor under the weights keeps the oldest games in the graph, as the check before the fit takes them."""
 _MAX_CHEAP_COST = 2_000_000
 _MIN_KAPPA = 0.75
 """Beyond this the posterior is too far from a Gaussian for one factor to describe it."""
@@ -61,7 +64,7 @@ class Expansion(ABC):
         """Draw a gradient whose covariance is the Hessian, if the rows are independent enough for that."""
         return None
 
-    def links(self) -> csr_array | None:
+    def sparse_hessian(self) -> csr_array | None:
         """Return the Hessian as a sparse matrix, if it is one."""
         return None
 
@@ -179,17 +182,12 @@ class Observations(ABC):
     graph: Graph
     clusters: Clusters
     effects: tuple[str, ...] = ()
-    attributes: tuple[Attribute, ...] = ()
     warnings: tuple[str, ...] = ()
     counts: Floats
     """How many games or lists each row stands for."""
     panel: Panel | None = None
     needs_sandwich: bool
     """Whether the model's own errors would be wrong, because rows share theirs."""
-
-    def terms(self, effects: tuple[str, ...]) -> Terms:
-        """Return the terms of the rows, with these effects."""
-        return Terms.of(self.rows, effects, self.attributes)
 
     @abstractmethod
     def likelihood(self, effects: tuple[str, ...], slopes: Floats | None = None) -> Likelihood:
@@ -198,3 +196,13 @@ class Observations(ABC):
     @abstractmethod
     def verdicts(self) -> Verdicts:
         """Return the pairs by which the judges are set against each other."""
+
+
+def fading(time: Floats | None, half_life: float) -> Floats:
+    """Return each row's weight: 1 for the newest, and half as much for every ``half_life`` days before."""
+    if time is None:
+        raise PrefrankError(
+            "half_life needs the time of each row, and the evidence has none. Name the column with "
+            f"{columns(time='NAME')}, or leave half_life out."
+        )
+    return np.asarray(np.exp2(-np.minimum(time.max() - time, _MAX_HALVINGS * half_life) / half_life))

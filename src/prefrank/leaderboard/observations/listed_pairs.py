@@ -3,24 +3,22 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Self
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array, triu
 
 from prefrank.core.arrays import Codes, Floats, Offsets
 from prefrank.evidence import Evidence
-from prefrank.leaderboard.observations.chebyshev import logistic_basis
 from prefrank.leaderboard.observations.likelihood import Expansion, Likelihood
-from prefrank.leaderboard.observations.lists import ListObservations, Lists
+from prefrank.leaderboard.observations.lists import ListLikelihood, ListObservations, Lists
 from prefrank.leaderboard.observations.outcomes import game_information
-from prefrank.leaderboard.terms.design import Design
+from prefrank.leaderboard.terms.design import Design, row_of_entries, weighted_gram
 from prefrank.leaderboard.terms.terms import Terms
-from prefrank.numerics.groups import group_of_rows
 from prefrank.numerics.threads import map_blocks, spans
 
 _BLOCK_ROWS = 500_000
 _DENSE_SPEEDUP = 100
+_DIGITS = 13
 
 
 class ListedPairs(ListObservations):
@@ -37,17 +35,16 @@ class ListedPairs(ListObservations):
 
     def pairs(self, effects: tuple[str, ...], list_weight: Floats) -> "ListedPairLikelihood":
         """Return the likelihood of the pairs. A side is an item or a team in one category."""
-        terms, rows, side = self.terms(effects), self.rows, self.lists.item
+        terms, rows, side = Terms.of(self.rows, effects), self.rows, self.lists.item
         sides = replace(rows, count=len(rows.sides), a=np.arange(len(rows.sides), dtype=np.int32))
         if rows.category is not None:
-            keys, inverse = np.unique(
-                rows.category.astype(np.int64) * sides.count + side, return_inverse=True
-            )
+            cells = rows.category.astype(np.int64) * sides.count + side
+            keys, inverse = np.unique(cells, return_inverse=True)
             category, team = (part.astype(np.int32) for part in np.divmod(keys, sides.count))
             sides, side = replace(rows, count=len(keys), a=team, category=category), inverse.astype(np.int32)
         designs = terms.design(rows), terms.design(sides)
         return ListedPairLikelihood(
-            terms, self.lists, side, *designs, np.sqrt(self.fading), list_weight, self._drops_ties
+            terms, self.lists, list_weight, *designs, side, np.sqrt(self.fading), self._drops_ties
         )
 
 
@@ -61,24 +58,20 @@ class _PairBlock:
 
 
 @dataclass(eq=False)
-class ListedPairLikelihood(Likelihood):
+class ListedPairLikelihood(ListLikelihood):
     """Each pair of a rater's m items is a game of weight 2/m, so that they count as m − 1 games in all.
 
     The loss of a pair is g(x_i − x_j) − (y − ½)(x_i − x_j), with g(d) = log(2·cosh(d/2)). The second term
     needs only each item's rank within its list. The first does not depend on the ratings, and is summed
-    through ``logistic_basis`` in time linear in the rows. To drop ties, each tier is taken off again as a
+    through ``_logistic_basis`` in time linear in the rows. To drop ties, each tier is taken off again as a
     set of negative weight. A pair is weighted by the product of the ``row_weight`` of its two rows.
 
     The sums run over the distinct sides, whose predictors come from the design ``of_sides``.
     """
 
-    terms: Terms
-    lists: Lists
-    side: Codes
-    design: Design
     of_sides: Design
+    side: Codes
     row_weight: Floats
-    list_weight: Floats
     drop_ties: bool
 
     def __post_init__(self) -> None:
@@ -95,18 +88,11 @@ class ListedPairLikelihood(Likelihood):
         self.row_lead = self.row_weight * balance[lists.tier_of_row] / 2
         self.lead = np.bincount(self.side, self.row_lead, self.side_count)
         # The sums pair each item with itself too, at this weight, which has to come off again.
-        self.with_itself = np.bincount(
-            self.side, self.row_weight**2 * weight[lists.list_of_row], self.side_count
-        )
+        squares = self.row_weight**2 * weight[lists.list_of_row]
+        self.with_itself = np.bincount(self.side, squares, self.side_count)
 
     def at(self, parameters: Floats) -> Expansion:
         return _ListedPairExpansion(self, parameters)
-
-    def widest_gap(self, parameters: Floats) -> float:
-        return self.lists.widest_gap(self.design.predictors(parameters))
-
-    def reweighted(self, factors: Floats) -> Self:
-        return replace(self, list_weight=self.list_weight * factors)
 
     @cached_property
     def meetings(self) -> tuple[Design, Floats]:
@@ -116,7 +102,7 @@ class ListedPairLikelihood(Likelihood):
             # SciPy may sort a matrix in place, and the rows have to stay in the order of the lists.
             members, lengths = block.members.copy(), np.diff(block.members.indptr).astype(np.int64)
             if _DENSE_SPEEDUP * (lengths @ lengths) < len(lengths) * self.side_count**2:
-                total = total + members.T @ (members * block.weight[:, None])
+                total = total + weighted_gram(members, block.weight)
             else:
                 dense = members.toarray()
                 total = total + csr_array(dense.T @ (dense * block.weight[:, None]))
@@ -136,14 +122,11 @@ class ListedPairLikelihood(Likelihood):
         blocks = []
         for first, last in pairwise(cuts):
             rows = slice(starts[first], starts[last])
-            parts = (
-                self.row_weight[rows],
-                self.side[rows],
-                (starts[first : last + 1] - rows.start).astype(np.int32),
+            bounds = (starts[first : last + 1] - rows.start).astype(np.int32)
+            members = csr_array(
+                (self.row_weight[rows], self.side[rows], bounds), (last - first, self.side_count)
             )
-            blocks.append(
-                _PairBlock(rows, csr_array(parts, (last - first, self.side_count)), weight[first:last])
-            )
+            blocks.append(_PairBlock(rows, members, weight[first:last]))
         return blocks
 
 
@@ -151,11 +134,9 @@ class _ListedPairExpansion(Expansion):
     def __init__(self, model: ListedPairLikelihood, parameters: Floats) -> None:
         self._model, self._parameters, self.design = model, parameters, model.design
         scores = model.of_sides.predictors(parameters)
-        self._basis, gaps = logistic_basis(scores)
-        self._first, self._second = (
-            self._basis @ (np.tanh(gaps / 2) / 2),
-            self._basis @ game_information(gaps),
-        )
+        self._basis, gaps = _logistic_basis(scores)
+        self._first = self._basis @ (np.tanh(gaps / 2) / 2)
+        self._second = self._basis @ game_information(gaps)
         met_sums, itself = model.met_sums(self._basis), model.with_itself * (not model.drop_ties)
         pairs = np.vdot(self._basis @ np.logaddexp(gaps / 2, -gaps / 2), met_sums)
         self.loss = float((pairs - np.log(2) * itself.sum()) / 2 - model.lead @ scores)
@@ -181,7 +162,7 @@ class _ListedPairExpansion(Expansion):
         gradient, information = -model.row_lead, np.zeros(len(model.row_lead))
         for block in model.blocks:
             members = block.members
-            sums, owner = members @ self._basis, group_of_rows(members.indptr.astype(np.int64))
+            sums, owner = members @ self._basis, row_of_entries(members)
             for part in spans(members.nnz, 8192):
                 item, theirs, row_weight = members.indices[part], sums[owner[part]], members.data[part]
                 weight = row_weight * block.weight[owner[part]]
@@ -196,3 +177,22 @@ class _ListedPairExpansion(Expansion):
 def _row_products(left: Floats, right: Floats) -> Floats:
     products: Floats = np.einsum("ij,ij->i", left, right)
     return products
+
+
+def _logistic_basis(points: Floats) -> tuple[Floats, Floats]:
+    """Return weights L, one row for each point, and the gaps D between Chebyshev nodes that span them.
+
+    f(x_i − x_j) equals (L·f(D)·Lᵀ)_ij to about 13 digits, for the logistic function, its derivative and
+    its integral. These have their nearest singularities at ±iπ, which sets how many nodes a span needs.
+    """
+    middle, half = (points.max() + points.min()) / 2, max(np.ptp(points) / 2, 0.01)
+    count = 2 + int(_DIGITS * np.log(10) / np.arcsinh(np.pi / half))
+    angles = np.pi * np.arange(count) / (count - 1)
+    nodes = middle + half * np.cos(angles)
+    signs = (-1.0) ** np.arange(count)
+    signs[[0, -1]] /= 2
+    # The barycentric formula; a point on a node gets all but 1e-200 of its weight from that node.
+    distance = points[:, None] - nodes
+    distance[np.abs(distance) < 1e-250] = 1e-250
+    weights = signs / distance
+    return weights / weights.sum(axis=1, keepdims=True), nodes[:, None] - nodes

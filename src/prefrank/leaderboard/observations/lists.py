@@ -1,7 +1,7 @@
 """Ratings, rankings and choices in the one form that a leaderboard needs: lists of tiers, best first."""
 
 from abc import ABC
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,10 +12,11 @@ from prefrank.core.arrays import Codes, Flags, Floats, Offsets
 from prefrank.core.messages import PrefrankError
 from prefrank.evidence import Choices, Evidence, Ids, Rankings, Ratings
 from prefrank.leaderboard.observations.clusters import Clusters
-from prefrank.leaderboard.observations.fading import fading
 from prefrank.leaderboard.observations.graph import Graph
-from prefrank.leaderboard.observations.likelihood import Observations, Panel, Verdicts
+from prefrank.leaderboard.observations.likelihood import Likelihood, Observations, Panel, Verdicts, fading
+from prefrank.leaderboard.terms.design import Design
 from prefrank.leaderboard.terms.rows import EXTRA_PLAYER, TermRows
+from prefrank.leaderboard.terms.terms import Terms
 from prefrank.numerics.groups import group_of_rows, group_starts, ring_pairs
 
 _MAX_JUDGED_PAIRS = 400_000
@@ -27,6 +28,12 @@ def orders_of(evidence: Evidence) -> Ratings:
     """Return the evidence as ratings, in which each list of a ranking is one rater."""
     assert isinstance(evidence, Ratings | Rankings)
     return evidence.orders if isinstance(evidence, Rankings) else evidence
+
+
+def counts_of(evidence: Evidence) -> Floats:
+    """Return how many identical lists each list of ratings or rankings stands for."""
+    counts = evidence.counts if isinstance(evidence, Rankings) else None
+    return np.ones(len(orders_of(evidence).users)) if counts is None else counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +56,8 @@ class Lists:
     def of(cls, evidence: Evidence, shortest: int = 2) -> Self:
         """Sort each list from best to worst, and leave out those that are too short to say anything."""
         if isinstance(evidence, Choices):
-            item = np.zeros(len(evidence.chosen), np.int32) if evidence.item is None else evidence.item
-            return cls.sorted(
-                evidence.items, item, np.arange(len(item)), evidence.task, evidence.chosen, evidence.weight
-            )
+            rows = np.arange(len(evidence.chosen))
+            return cls.sorted(evidence, rows, evidence.task, evidence.chosen, evidence.weight)
         orders = orders_of(evidence)
         lengths = np.diff(orders.starts)
         if lengths.max(initial=0) < 2:
@@ -62,13 +67,16 @@ class Lists:
                 "be told from their quality, so a leaderboard needs people who judged several items."
             )
         rows = np.flatnonzero(lengths[orders.user] >= shortest)
-        counts = evidence.counts if isinstance(evidence, Rankings) else None
-        count = np.ones(len(lengths)) if counts is None else counts
-        return cls.sorted(orders.items, orders.item, rows, orders.user[rows], orders.levels[rows], count)
+        return cls.sorted(orders, rows, orders.user[rows], orders.levels[rows], counts_of(evidence))
 
     @classmethod
     def sorted(
-        cls, items: Ids, item: Codes, rows: Offsets, owner: NDArray[Any], height: NDArray[Any], count: Floats
+        cls,
+        source: Ratings | Choices,
+        rows: Offsets,
+        owner: NDArray[Any],
+        height: NDArray[Any],
+        count: Floats,
     ) -> Self:
         """Make lists of these rows of the evidence, from each one's list and whole-number height."""
         key = owner.astype(np.int64) << 32 | (2**31 - height.astype(np.int64))
@@ -76,7 +84,8 @@ class Lists:
         rows, key = rows[order], key[order]
         starts, tier_starts = (np.flatnonzero(np.diff(x, prepend=-1, append=-1)) for x in (key >> 32, key))
         kept = key[starts[:-1]] >> 32
-        return cls(items, item[rows], starts, tier_starts, count[kept], rows, kept)
+        item = np.zeros(len(rows), np.int32) if source.item is None else source.item[rows]
+        return cls(source.items, item, starts, tier_starts, count[kept], rows, kept)
 
     @cached_property
     def list_of_row(self) -> Codes:
@@ -141,10 +150,8 @@ class Lists:
         passes_on = ~self.is_last & (~is_first | mutual[self.tier_starts[:-1]])
         winner = np.concatenate((self.item[wins], node[tier[loses]], node[passes_on]))
         loser = np.concatenate((node[(tier + ~mutual)[wins]], self.item[loses], node[passes_on] + 1))
-        games = np.bincount(self.item, (wins | loses) * self.count[self.list_of_row], count).astype(
-            np.float64
-        )
-        return Graph.of_wins(self.items, games, winner, loser, count + len(node))
+        games = np.bincount(self.item, (wins | loses) * self.count[self.list_of_row], count)
+        return Graph.of_wins(self.items, games.astype(np.float64), winner, loser, count + len(node))
 
     @cached_property
     def _lists_by_depth(self) -> list[Offsets]:
@@ -154,34 +161,48 @@ class Lists:
         return [starts[:-1][depth == size, None] + np.arange(size) for size in np.unique(depth[depth > 1])]
 
 
+@dataclass(eq=False)
+class ListLikelihood(Likelihood, ABC):
+    """A loss over lists, each with a weight. The ``design`` has a row for each entry."""
+
+    terms: Terms
+    lists: Lists
+    list_weight: Floats
+    design: Design
+
+    def widest_gap(self, parameters: Floats) -> float:
+        return self.lists.widest_gap(self.design.predictors(parameters))
+
+    def reweighted(self, factors: Floats) -> Self:
+        return replace(self, list_weight=self.list_weight * factors)
+
+
 class ListObservations(Observations, ABC):
     """Lists, whose rows are their entries. ``tied`` flags the tiers in which a tie is a win for both."""
 
     def __init__(self, evidence: Evidence, lists: Lists, tied: Flags | bool, half_life: float | None) -> None:
         self.evidence, self.lists, self.counts = evidence, lists, lists.count[lists.list_of_row]
         self.graph, self.fading = lists.graph(tied), np.ones(len(lists.item))
-        described = evidence if isinstance(evidence, Rankings | Choices) else None
-        category = (
-            None if described is None or described.category is None else described.category[lists.source_list]
+        item, roster = lists.item if len(lists.items) else None, getattr(evidence, "roster", None)
+        self.rows, category, clusterings = (
+            TermRows(len(lists.item), lists.items, item, None, roster),
+            None,
+            [],
         )
-        self.rows = TermRows(
-            len(lists.item),
-            lists.items,
-            lists.item if len(lists.items) else None,
-            roster=getattr(evidence, "roster", None),
-            categories=None if described is None else described.categories,
-            category=None if category is None else category[lists.list_of_row],
-        )
-        if self.rows.roster is not None:
-            self.graph = self.graph.of_players(self.rows.roster)
+        if isinstance(evidence, Rankings | Choices):
+            clusterings = [codes[lists.source_list] for codes in evidence.clusterings().values()]
+            if evidence.category is not None:
+                category = evidence.category[lists.source_list]
+                self.rows = replace(
+                    self.rows, categories=evidence.categories, category=category[lists.list_of_row]
+                )
+        if roster is not None:
+            self.graph = self.graph.of_players(roster)
             self.effects = (EXTRA_PLAYER,) * (lists.widest_gap(self.rows.column(EXTRA_PLAYER)) > 0)
         if half_life is not None:
             time = None if isinstance(evidence, Choices) else orders_of(evidence).time
             self.fading = fading(None if time is None else time[lists.source_row], half_life)
             self.graph = self.graph.with_idle_items((self.fading * self.counts) @ self.rows.members())
-        clusterings = (
-            [] if described is None else [x[lists.source_list] for x in described.clusterings().values()]
-        )
         shared = [cluster for cluster in clusterings if np.bincount(cluster).max() > 1]
         self.clusters = Clusters.of(np.maximum(lists.count, 1), shared, category, lists.list_of_row)
         self.needs_sandwich = bool(self.clusters.clusterings)
@@ -191,9 +212,8 @@ class ListObservations(Observations, ABC):
         """Return each list's weight: its count, times its judge's slope."""
         if slopes is None or self.panel is None:
             return self.lists.count
-        return (
-            self.lists.count * np.maximum(slopes, _MIN_TRUST)[self.panel.judge_of_row[self.lists.starts[:-1]]]
-        )
+        judge = self.panel.judge_of_row[self.lists.starts[:-1]]
+        return self.lists.count * np.maximum(slopes, _MIN_TRUST)[judge]
 
     def verdicts(self) -> Verdicts:
         lists = self.lists

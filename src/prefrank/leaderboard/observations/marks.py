@@ -23,8 +23,8 @@ from prefrank.evidence import Evidence, Rankings, Ratings
 from prefrank.leaderboard.observations.graph import Remark
 from prefrank.leaderboard.observations.likelihood import Expansion, Likelihood, MomentMatcher
 from prefrank.leaderboard.observations.listed_pairs import ListedPairLikelihood, ListedPairs
-from prefrank.leaderboard.observations.lists import Lists, orders_of
-from prefrank.leaderboard.terms.design import Design
+from prefrank.leaderboard.observations.lists import ListLikelihood, Lists, orders_of
+from prefrank.leaderboard.terms.design import weighted_gram
 
 _MIN_RATERS = 10
 """Fewer raters cannot show how much their levels vary."""
@@ -80,11 +80,7 @@ class LevelledMarks(ListedPairs):
         marks = self.counts @ self.rows.members()
         linked = self.graph.linked(marks > 0)
         # A mark bounds a score, so never to have lost is nothing special.
-        kept = (
-            (linked.remarks == Remark.IDLE)
-            | (linked.remarks == Remark.UNRANKED)
-            | (linked.remarks == Remark.INSEPARABLE)
-        )
+        kept = np.isin(linked.remarks, (Remark.IDLE, Remark.UNRANKED, Remark.INSEPARABLE))
         self.graph = replace(linked, games=marks, remarks=linked.remarks * kept, bounded=True)
         assert self.panel is not None
         judge, levels = self.panel.judge_of_row, self._components.levels[lists.list_of_row]
@@ -95,20 +91,19 @@ class LevelledMarks(ListedPairs):
         fading = np.add.reduceat(self.fading, self.lists.starts[:-1]) / lengths
         # The pairs of m items overlap, and are noisier than their loss says by 2(m + 1)/3m. Both parts match.
         weight = trust * self._share * fading * 2 * (lengths + 1) / (3 * lengths)
-        return _BlendedLikelihood(self.pairs(effects, trust * (1 - self._share)), self._components, weight)
+        pairs = self.pairs(effects, trust * (1 - self._share))
+        return _BlendedLikelihood(pairs.terms, self.lists, weight, pairs.design, pairs, self._components)
 
 
 @dataclass(eq=False)
-class _BlendedLikelihood(Likelihood):
+class _BlendedLikelihood(ListLikelihood):
     """The pairs' loss plus ½·eᵀWe, where e is the predictors less the marks, and W takes the levels out."""
 
     pairs: ListedPairLikelihood
     components: Components
-    list_weight: Floats
 
     def __post_init__(self) -> None:
-        self.terms, self.size, self.matrix_cost = self.pairs.terms, self.pairs.size, self.pairs.matrix_cost
-        lists = self.pairs.lists
+        self.size, self.matrix_cost, lists = self.pairs.size, self.pairs.matrix_cost, self.lists
         lengths, variance = np.diff(lists.starts), self.components.level_variance
         self.own = (self.list_weight / _NOISE_SD**2)[lists.list_of_row]
         self.shared = self.list_weight / _NOISE_SD**2 * variance / (1 + lengths * variance)
@@ -125,36 +120,29 @@ class _BlendedLikelihood(Likelihood):
             self, expand(parameters, marginals), parameters
         )
 
-    def widest_gap(self, parameters: Floats) -> float:
-        return self.pairs.widest_gap(parameters)
-
     def reweighted(self, factors: Floats) -> Self:
         return replace(self, pairs=self.pairs.reweighted(factors), list_weight=self.list_weight * factors)
 
     def weighted(self, values: Floats) -> Floats:
         """Multiply a value for each row by W."""
-        lists = self.pairs.lists
-        of_lists = self.shared * np.add.reduceat(values, lists.starts[:-1])
-        return np.asarray(
-            self.own * values - of_lists[lists.list_of_row] - self.overall * (self.overall @ values)
-        )
+        of_lists = (self.shared * np.add.reduceat(values, self.lists.starts[:-1]))[self.lists.list_of_row]
+        return np.asarray(self.own * values - of_lists - self.overall * (self.overall @ values))
 
     @cached_property
     def matrix(self) -> Floats:
         """XᵀWX, which is the same at every point."""
-        design, starts = self.pairs.design, self.pairs.lists.starts
+        design, starts = self.design, self.lists.starts
         sums = csr_array((np.ones(design.rows), np.arange(design.rows), starts)) @ design.sparse()
-        overall, shared = design.gather(self.overall), (sums.T @ (sums * self.shared[:, None])).toarray()
+        overall, shared = design.gather(self.overall), weighted_gram(sums, self.shared).toarray()
         return np.asarray(design.gram(self.own).matrix() - shared - np.outer(overall, overall))
 
 
 class _BlendedExpansion(Expansion):
     def __init__(self, model: _BlendedLikelihood, pairs: Expansion, parameters: Floats) -> None:
-        self._model, self._pairs = model, pairs
-        self.design: Design = pairs.design
+        self._model, self._pairs, self.design = model, pairs, model.design
         errors = self.design.predictors(parameters) - _NOISE_SD * model.components.marks
         self._first = model.weighted(errors)
-        self._second = model.own - model.shared[model.pairs.lists.list_of_row] - model.overall**2
+        self._second = model.own - model.shared[model.lists.list_of_row] - model.overall**2
         self.loss = pairs.loss + float(errors @ self._first) / 2
         self.gradient = pairs.gradient + self.design.gather(self._first)
         self.diagonal = pairs.diagonal + self.design.gather(self._second, 2)
@@ -200,8 +188,7 @@ def _components(lists: Lists, marks: Floats) -> Components:
         squares.sum() / degrees.sum() if degrees.any() else total
         for squares, degrees in (_within(owner, marks), _within(item, marks))
     )
-    # Within lists there are the items and the noise; within items, the levels and the noise; in all, the
-    # three.
+    # The items and the noise vary within lists, the levels and the noise within items, and all three overall.
     of_items, of_levels = (1 - size @ (size - 1) / (count * (count - 1)) for size in sizes)
     noise = (of_items * in_lists + of_levels * in_items - total) / max(of_items + of_levels - 1, 0.1)
     noise = float(np.clip(noise, 0.05 * in_lists + 1e-4 * total, max(in_lists, 1e-4 * total)))

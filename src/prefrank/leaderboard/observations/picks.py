@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -11,9 +10,9 @@ from prefrank.core.arrays import Floats
 from prefrank.core.messages import counted, note
 from prefrank.core.methods import method_option
 from prefrank.evidence import Choices, Rankings
-from prefrank.leaderboard.observations.likelihood import Expansion, Likelihood
-from prefrank.leaderboard.observations.lists import ListObservations, Lists
-from prefrank.leaderboard.terms.design import Design, SparseDesign
+from prefrank.leaderboard.observations.likelihood import Expansion
+from prefrank.leaderboard.observations.lists import ListLikelihood, ListObservations, Lists
+from prefrank.leaderboard.terms.design import Design
 from prefrank.leaderboard.terms.terms import Terms
 from prefrank.numerics.groups import pairs_within_groups
 
@@ -34,7 +33,7 @@ class RankedPicks(ListObservations):
             )
 
     def likelihood(self, effects: tuple[str, ...], slopes: Floats | None = None) -> "PickLikelihood":
-        terms, lists = self.terms(effects), self.lists
+        terms, lists = Terms.of(self.rows, effects), self.lists
         weight = np.maximum.reduceat(self.fading, lists.starts[:-1]) * self.trust(slopes)
         return PickLikelihood(terms, lists, weight, terms.design(self.rows))
 
@@ -46,8 +45,7 @@ class TaskPicks(ListObservations):
         chosen, task = choices.chosen, choices.task
         rest = np.flatnonzero((np.bincount(task, chosen < 0) > 0)[task] & (chosen <= 0))
         lists = Lists.sorted(
-            choices.items,
-            np.zeros(len(task), np.int32) if choices.item is None else choices.item,
+            choices,
             np.append(np.arange(len(task)), rest),
             np.append(2 * task.astype(np.int64), 2 * task[rest].astype(np.int64) + 1),
             np.append(chosen > 0, chosen[rest] < 0),
@@ -56,56 +54,39 @@ class TaskPicks(ListObservations):
         self._sign = (1.0 - 2 * (lists.source_list % 2))[lists.list_of_row]
         super().__init__(choices, replace(lists, source_list=lists.source_list // 2), False, half_life)
         self.graph, self.counts = Lists.of(choices).graph(False), self.counts * (self._sign > 0)
-        self.effects, self.attributes = choices.covariate_names, choices.attributes
-        columns = _centred(choices)[lists.source_row].T
+        self.effects, self._attributes = choices.covariate_names, choices.attributes
+        # Only differences within a task matter. Taking off its lowest value leaves exact zeros where an
+        # attribute does not vary, and keeps dummies sparse.
+        lowest = np.minimum.reduceat(choices.covariates, choices.starts[:-1])
+        columns = (choices.covariates - lowest[task])[lists.source_row].T
         self.rows = replace(self.rows, covariates=dict(zip(self.effects, columns, strict=True)))
 
     def likelihood(self, effects: tuple[str, ...], slopes: Floats | None = None) -> "PickLikelihood":
-        terms = self.terms(effects)
+        terms = Terms.of(self.rows, effects, self._attributes)
         design = terms.design(self.rows)
         if (self._sign < 0).any():
-            design = SparseDesign(csr_array(design.sparse() * self._sign[:, None]))
+            design = Design(csr_array(design.sparse() * self._sign[:, None]))
         return PickLikelihood(terms, self.lists, self.lists.count, design)
 
 
-def _centred(choices: Choices) -> Floats:
-    """Measure each attribute from a task's own values, since only differences within a task matter.
-
-    Taking off the lowest leaves exact zeros where an attribute does not vary, and keeps dummies sparse.
-    """
-    return choices.covariates - np.minimum.reduceat(choices.covariates, choices.starts[:-1])[choices.task]
-
-
 @dataclass(eq=False)
-class PickLikelihood(Likelihood):
+class PickLikelihood(ListLikelihood):
     """Each row is a pick from the items not yet placed, with the loss log(Σ their strengths) − x.
 
     The last tier is no pick, since nothing else is left. The d picks of a tied tier are made in an unknown
     order, so the k-th of them (from 0) faces 1 − k/d of that tier's strength (Efron 1977).
     """
 
-    terms: Terms
-    lists: Lists
-    list_weight: Floats
-    design: Design
-
     def __post_init__(self) -> None:
         lists, tier = self.lists, self.lists.tier_of_row
         lengths = np.diff(lists.starts)
         self.size, self.matrix_cost = self.design.size, int(lengths @ (lengths - 1)) // 2
         self.pick_weight = self.list_weight[lists.list_of_row] * ~lists.is_last[tier]
-        self.still_in = (lists.tier_starts[1:][tier] - np.arange(len(tier))) / np.diff(lists.tier_starts)[
-            tier
-        ]
+        left_in_tier = lists.tier_starts[1:][tier] - np.arange(len(tier))
+        self.still_in = left_in_tier / np.diff(lists.tier_starts)[tier]
 
     def at(self, parameters: Floats) -> Expansion:
         return _PickExpansion(self, parameters)
-
-    def widest_gap(self, parameters: Floats) -> float:
-        return self.lists.widest_gap(self.design.predictors(parameters))
-
-    def reweighted(self, factors: Floats) -> Self:
-        return replace(self, list_weight=self.list_weight * factors)
 
     def over_rivals(self, values: Floats) -> Floats:
         """For each pick, add up a value over the rows that it is made from."""

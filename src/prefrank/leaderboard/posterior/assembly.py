@@ -11,9 +11,10 @@ from prefrank.core.settings import Method
 from prefrank.evidence import Comparisons, Evidence
 from prefrank.leaderboard.observations.graph import Graph
 from prefrank.leaderboard.observations.outcomes import Ties
+from prefrank.leaderboard.posterior.judges import Judges
 from prefrank.leaderboard.posterior.pair_totals import PairTotals
 from prefrank.leaderboard.posterior.posterior import PairOdds, Posterior
-from prefrank.leaderboard.posterior.record import Record
+from prefrank.leaderboard.posterior.record import record_of
 from prefrank.leaderboard.terms.rows import EXTRA_PLAYER, TermRows
 from prefrank.leaderboard.terms.terms import Terms
 
@@ -27,6 +28,7 @@ def assembled(
     warnings: Iterable[str] = (),
     ties: Ties = Ties(),  # noqa: B008
     odds: PairOdds | None = None,
+    judges: Judges | None = None,
     **parts: Any,
 ) -> Posterior:
     """Centre the scores, and add the record of the evidence, with the results that the scores expect."""
@@ -35,9 +37,8 @@ def assembled(
     if ties.model == "half":
         ties = replace(ties, value=totals.tie_rate())
     # Head to head is between items, and the pairs of teams are no such thing.
-    record = Record.of(
-        evidence, graph, totals if getattr(evidence, "roster", None) is None else PairTotals.none()
-    )
+    pairs = totals if getattr(evidence, "roster", None) is None else PairTotals.none()
+    record = record_of(evidence, graph, pairs, judges)
     return Posterior(method, terms, mean, record, (*graph.warnings(), *warnings), ties, odds=odds, **parts)
 
 

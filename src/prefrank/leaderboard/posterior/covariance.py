@@ -114,7 +114,7 @@ class Covariance(Stored, tag="covariance"):
 
         Each draw comes with its negative, which halves the random numbers and keeps the mean at zero.
         """
-        factor = _root(self.within(codes)) if self.exact else self.shared[codes]
+        factor = _quick_root(self.within(codes)) if self.exact else self.shared[codes]
         for rows in spans((count + 1) // 2, max(1, _BLOCK_VALUES // len(codes))):
             size = rows.stop - rows.start
             errors = random.standard_normal((size, factor.shape[1])) @ factor.T
@@ -145,10 +145,15 @@ def multiplier(level: float, degrees_of_freedom: float | None = None) -> float:
     return -float(stdtrit(degrees_of_freedom, (1 - level) / 2))
 
 
-def _root(matrix: Floats) -> Floats:
-    """Return R with R·Rᵀ equal to a covariance matrix. Centred scores make it singular, hence the nudge."""
+def matrix_root(matrix: Floats) -> Floats:
+    """Return R with R·Rᵀ equal to a symmetric matrix, once any negative eigenvalue is set to zero."""
+    values, vectors = np.linalg.eigh(matrix)
+    return np.asarray(vectors * np.sqrt(np.maximum(values, 0)))
+
+
+def _quick_root(matrix: Floats) -> Floats:
+    """Cholesky's factor is faster. Centred scores make a covariance singular, hence the nudge."""
     try:
         return np.asarray(np.linalg.cholesky(matrix + np.diag(1e-7 * matrix.diagonal() + 1e-300)), np.float64)
     except np.linalg.LinAlgError:
-        values, vectors = np.linalg.eigh(matrix)
-        return np.asarray(vectors * np.sqrt(np.maximum(values, 0)))
+        return matrix_root(matrix)

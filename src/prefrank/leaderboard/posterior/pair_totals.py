@@ -1,15 +1,15 @@
 """Results pooled for each pair of items, to set what happened beside what the model expects."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from prefrank.core.arrays import Codes, Flags, Floats
 from prefrank.core.stored import Stored, require, seal
-from prefrank.evidence import Choices, Comparisons, Evidence, Rankings
-from prefrank.leaderboard.observations.lists import orders_of
+from prefrank.evidence import Choices, Comparisons, Evidence
+from prefrank.leaderboard.observations.lists import counts_of, orders_of
 from prefrank.numerics.groups import group_starts, pairs_within_groups
 
 _MAX_POOLED_ROWS = 250_000
@@ -43,15 +43,7 @@ class PairTotals(Stored, tag="pair-totals"):
 
     @classmethod
     def pool(
-        cls,
-        a: Codes,
-        b: Codes,
-        outcome: Floats,
-        weight: Floats,
-        chance: Floats,
-        *,
-        complete: bool,
-        tied: Floats | None = None,
+        cls, a: Codes, b: Codes, outcome: Floats, weight: Floats, chance: Floats, tied: Floats | None = None
     ) -> Self:
         """Add up rows, each with side a's outcome and its predicted chance, and perhaps a share of ties."""
         swapped = a > b
@@ -68,7 +60,7 @@ class PairTotals(Stored, tag="pair-totals"):
             wins=total(np.where(swapped, 1 - outcome, outcome)),
             ties=total(outcome == 0.5 if tied is None else tied),
             expected=total(np.where(swapped, 1 - chance, chance)),
-            complete=complete,
+            complete=True,
         )
 
     @classmethod
@@ -88,30 +80,21 @@ class PairTotals(Stored, tag="pair-totals"):
         if not complete:
             leading = scores >= np.partition(scores, -_POOLED_LEADERS)[-_POOLED_LEADERS]
             kept = leading.take(games.a) & leading.take(games.b)
-        return cls.pool(
-            games.a[kept],
-            games.b[kept],
-            games.outcome[kept],
-            games.weight[kept],
-            chances(kept),
-            complete=complete,
+        totals = cls.pool(
+            games.a[kept], games.b[kept], games.outcome[kept], games.weight[kept], chances(kept)
         )
+        return replace(totals, complete=complete)
 
     @classmethod
     def of_lists(cls, evidence: Evidence, scores: Floats, chances: Callable[[Codes, Codes], Floats]) -> Self:
         """Do the same with the pairs within each list. Two options that were both passed over are no pair."""
         if isinstance(evidence, Choices):
             assert evidence.item is not None
-            owner, item, value, counts = (
-                evidence.task,
-                evidence.item,
-                evidence.chosen.astype(np.float64),
-                evidence.weight,
-            )
+            owner, item, counts = evidence.task, evidence.item, evidence.weight
+            value = evidence.chosen.astype(np.float64)
         else:
-            orders, listed = orders_of(evidence), evidence.counts if isinstance(evidence, Rankings) else None
+            orders, counts = orders_of(evidence), counts_of(evidence)
             owner, item, value = orders.user, orders.item, orders.value
-            counts = np.ones(len(orders.users)) if listed is None else listed
         place, leaders = np.argsort(np.argsort(-scores)), len(scores)
         while (lengths := np.bincount(owner)) @ (lengths - 1) > 2 * _MAX_POOLED_PAIRS:
             leaders //= 2
@@ -122,7 +105,8 @@ class PairTotals(Stored, tag="pair-totals"):
             is_a_pair = (value[first] != value[second]) & (item[first] != item[second])
             first, second = first[is_a_pair], second[is_a_pair]
         a, b, outcome = item[first], item[second], (1 + np.sign(value[first] - value[second])) / 2
-        return cls.pool(a, b, outcome, counts[owner[first]], chances(a, b), complete=leaders == len(scores))
+        totals = cls.pool(a, b, outcome, counts[owner[first]], chances(a, b))
+        return replace(totals, complete=leaders == len(scores))
 
     def followed_by(self, later: "PairTotals", code: Codes) -> Self:
         """Add later totals, among whose items these have the given codes."""
@@ -132,7 +116,9 @@ class PairTotals(Stored, tag="pair-totals"):
             for name in ("wins", "ties", "expected")
         )
         a, b = np.append(code[self.a], later.a), np.append(code[self.b], later.b)
-        return self.pool(a, b, wins, games, expected, complete=self.complete and later.complete, tied=ties)
+        return replace(
+            self.pool(a, b, wins, games, expected, ties), complete=self.complete and later.complete
+        )
 
     def tie_rate(self) -> float:
         """Return the chance of a tie between equals, if a game's is that times 4p(1 − p)."""

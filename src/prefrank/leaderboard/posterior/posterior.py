@@ -7,17 +7,58 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from prefrank.core.arrays import Codes, Flags, Floats
+from prefrank.core.arrays import Codes, Flags, Floats, Offsets
 from prefrank.core.settings import Method
 from prefrank.core.stored import Stored, require, seal
 from prefrank.evidence import Evidence, Ids
 from prefrank.leaderboard.observations.outcomes import Ties
 from prefrank.leaderboard.posterior.covariance import Covariance
 from prefrank.leaderboard.posterior.record import Record
-from prefrank.leaderboard.posterior.standings import Standings
 from prefrank.leaderboard.terms.rows import TermRows
 from prefrank.leaderboard.terms.terms import Terms
+
+
+@dataclass(frozen=True, eq=False)
+class Standings:
+    """``group`` is -1 for an item that has no score."""
+
+    items: Ids
+    scores: Floats
+    games: Floats
+    group: Codes
+    remarks: NDArray[np.int8]
+    covariance: Covariance | None
+    prior_is_learnt: bool
+
+    @cached_property
+    def scored(self) -> Flags:
+        """Flags the items that have a score."""
+        return self.group >= 0
+
+    @cached_property
+    def order(self) -> Offsets:
+        """The items from first to last. Scores that differ only by rounding go by id."""
+        return np.argsort(np.where(self.scored, -self.scores.round(9), np.inf), kind="stable")
+
+    @cached_property
+    def for_order(self) -> tuple[Covariance, float]:
+        """The covariance by which an order is judged, and the scale's relative error, which it lacks."""
+        assert self.covariance is not None
+        return (
+            self.covariance.apart_from_scale(self.centred) if self.prior_is_learnt else (self.covariance, 0.0)
+        )
+
+    @cached_property
+    def centred(self) -> Floats:
+        """Each score less the mean of its group."""
+        group, scores = self.group[self.scored], self.scores[self.scored]
+        centred = np.zeros(len(self.scores))
+        centred[self.scored] = (
+            scores - (np.bincount(group, scores) / np.maximum(np.bincount(group), 1))[group]
+        )
+        return centred
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,15 +221,8 @@ class Posterior(Stored, tag="posterior"):
     def standings(self) -> Standings:
         """The overall scores with their covariance."""
         record, covariance = self.record, self.covariance and self.covariance.of_first(len(self.items))
-        return Standings(
-            self.items,
-            self.scores,
-            record.games,
-            record.group,
-            record.remarks,
-            covariance,
-            self.prior_is_learnt,
-        )
+        of_items = self.scores, record.games, record.group, record.remarks
+        return Standings(self.items, *of_items, covariance, self.prior_is_learnt)
 
     @cached_property
     def newcomer_variance(self) -> float:

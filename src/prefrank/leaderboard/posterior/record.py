@@ -1,20 +1,21 @@
 """What the evidence showed apart from any model: who played how much, when, and with what results."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from prefrank.core.arrays import Codes, Floats
 from prefrank.core.stored import Stored, require, seal
-from prefrank.evidence import Choices, Comparisons, Evidence, Rankings, Ratings
+from prefrank.evidence import Choices, Comparisons, Evidence, Ratings
 from prefrank.evidence.origin import Origin, origin_of
 from prefrank.leaderboard.observations.graph import Graph, Remark
-from prefrank.leaderboard.observations.lists import orders_of
+from prefrank.leaderboard.observations.lists import counts_of, orders_of
 from prefrank.leaderboard.posterior.judges import Judges
 from prefrank.leaderboard.posterior.pair_totals import PairTotals
 
+_RECENT_COLUMNS = "a", "b", "outcome", "weight", "time", "score_a", "score_b"
 _MAX_RECENT_ROWS = 20_000
 """Far more than a season of any league, and under a megabyte in a saved model."""
 
@@ -50,31 +51,21 @@ class Record(Stored, tag="record"):
             seal(self.last_played, "last_played", np.float64, (count,))
         if self.mean_marks is not None:
             seal(self.mean_marks, "mean_marks", np.float64, (count,), finite=False)
-        require(
-            self.judges is None or self.judges.had is None or (self.judges.had[1:] < count).all(),
-            "no such item",
-        )
-
-    @classmethod
-    def of(cls, evidence: Evidence, graph: Graph, pairs: PairTotals) -> Self:
-        """Return the record of some evidence."""
-        more = _marks(evidence)
-        if isinstance(evidence, Comparisons) and evidence.users is None:
-            more = latest_games(evidence, None)
-        return cls(
-            graph.games,
-            graph.group,
-            graph.remarks,
-            pairs,
-            origin_of(evidence),
-            _last_played(evidence),
-            is_of_choices=evidence.kind == "choices",
-            **more,
-        )
+        if self.judges is not None and self.judges.had is not None:
+            require((self.judges.had[1:] < count).all(), "no such item")
 
     def has_every_game_since(self, day: float) -> bool:
         """Say whether ``recent`` goes back as far as this."""
         return self.recent is not None and (self.recent_since is None or self.recent_since <= day)
+
+
+def record_of(evidence: Evidence, graph: Graph, pairs: PairTotals, judges: Judges | None) -> Record:
+    """Return the record of some evidence."""
+    more: dict[str, Any] = _marks(evidence) | {"is_of_choices": evidence.kind == "choices"}
+    if isinstance(evidence, Comparisons) and evidence.users is None:
+        more = latest_games(evidence, None)
+    origin, last_played = origin_of(evidence), _last_played(evidence)
+    return Record(graph.games, graph.group, graph.remarks, pairs, origin, last_played, judges, **more)
 
 
 def latest_games(games: Comparisons, since: float | None) -> dict[str, Any]:
@@ -84,31 +75,23 @@ def latest_games(games: Comparisons, since: float | None) -> dict[str, Any]:
             return {}
         since = float(np.floor(np.partition(games.time, -_MAX_RECENT_ROWS)[-_MAX_RECENT_ROWS]) + 1)
         games = games.subset(games.time >= since)
-    kept = {
-        name: getattr(games, name)
-        for name in ("items", "a", "b", "outcome", "weight", "time", "score_a", "score_b")
-    }
+    kept = {name: getattr(games, name) for name in ("items", *_RECENT_COLUMNS)}
     return {"recent": Comparisons(covariates=np.empty((len(games), 0)), **kept), "recent_since": since}
 
 
 def games_of_both(earlier: Comparisons, later: Comparisons) -> Comparisons:
     """Return the sides, results, times and scores of two lots of dated games."""
-    items, both = earlier.items.union(later.items), (earlier, later)
+    items = earlier.items.union(later.items)
 
-    def joined(name: str) -> Floats:
-        parts = (getattr(games, name) for games in both)
-        return np.concatenate(
-            [np.full(len(x), np.nan) if part is None else part for x, part in zip(both, parts, strict=True)]
-        )
+    def column(games: Comparisons, name: str) -> Any:
+        if (values := getattr(games, name)) is None:
+            return np.full(len(games), np.nan)
+        return items.find(games.items.values)[values] if name in ("a", "b") else values
 
-    a, b = (
-        np.concatenate([items.find(games.items.values)[getattr(games, side)] for games in both])
-        for side in "ab"
-    )
-    columns: dict[str, Any] = {
-        name: joined(name) for name in ("outcome", "weight", "time", "score_a", "score_b")
+    both: dict[str, Any] = {
+        name: np.append(column(earlier, name), column(later, name)) for name in _RECENT_COLUMNS
     }
-    return replace(earlier, items=items, a=a, b=b, covariates=np.empty((len(a), 0)), **columns)
+    return replace(earlier, items=items, covariates=np.empty((len(both["a"]), 0)), **both)
 
 
 def _marks(evidence: Evidence) -> dict[str, Any]:
@@ -117,8 +100,7 @@ def _marks(evidence: Evidence) -> dict[str, Any]:
         return {}
     orders = orders_of(evidence)
     marks = orders.value if better == "higher" else -orders.value
-    counts = evidence.counts if isinstance(evidence, Rankings) else None
-    weight = np.ones(len(marks)) if counts is None else counts[orders.user]
+    weight = counts_of(evidence)[orders.user]
     total = np.bincount(orders.item, weight, len(orders.items))
     means = np.bincount(orders.item, weight * marks, len(total)) / np.where(total > 0, total, np.nan)
     return {"mean_marks": means, "marks_are_passes": bool(((marks == 0) | (marks == 1)).all())}

@@ -4,7 +4,6 @@ A row may be a pair, a pair of teams or one entry of a list, with or without cat
 covariates. The solver sees only products with X, so it never needs to know which.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -36,76 +35,66 @@ class Marginals(NamedTuple):
     """How much of the way to its new approximation the next sweep should go."""
 
 
-class Gram(ABC):
+class Gram:
     """Xᵀ·diag(weight)·X, which is the Hessian when the weights are the rows' second derivatives."""
 
-    diagonal: Floats
+    def __init__(self, design: "Design", weight: Floats) -> None:
+        self._design, self._weight = design, weight
+        self.diagonal = design.gather(weight, 2)
 
-    @abstractmethod
     def times(self, vector: Floats) -> Floats:
         """Multiply a vector by it."""
+        return self._design.gather(self._weight * self._design.predictors(vector))
 
-    @abstractmethod
+    def sparse(self) -> csr_array:
+        """Return it as a sparse matrix."""
+        return weighted_gram(self._design.sparse(), self._weight)
+
     def matrix(self) -> Floats:
         """Return it as a dense matrix."""
+        return self.sparse().toarray()
 
 
-class Design(ABC):
-    """X, with ``rows`` rows and a column for each of ``size`` parameters."""
-
-    rows: int
-    size: int
-
-    @abstractmethod
-    def predictors(self, parameters: Floats, rows: slice = slice(None)) -> Floats:
-        """Return X·parameters for these rows."""
-
-    @abstractmethod
-    def gather(self, values: Floats, power: int = 1) -> Floats:
-        """Return Xᵀ·values, with the entries of X raised to this power."""
-
-    @abstractmethod
-    def sparse(self) -> csr_array:
-        """Return X itself."""
-
-    def gram(self, weight: Floats) -> Gram:
-        """Return Xᵀ·diag(weight)·X."""
-        return _SparseGram(self, weight)
-
-    def cavity_variances(self, marginals: Marginals, site: Floats, rows: slice) -> Floats:
-        """Return the variance of these rows' predictors, with the precision ``site`` of each taken out."""
-        matrix = self.sparse()[rows]
-        if marginals.inverse is not None:
-            return _without(quadratic_forms(matrix, marginals.inverse), site)
-        row, squares = np.repeat(np.arange(len(site)), np.diff(matrix.indptr)), matrix.data**2
-        left = _rest(marginals.diagonal[matrix.indices], site[row] * squares)
-        return np.bincount(row, squares / left, len(site)).astype(np.float64, copy=False)
-
-    def differences(self, first: Offsets, second: Offsets) -> "Design":
-        """Return the design whose rows are the gaps between these rows."""
-        matrix = self.sparse()
-        return SparseDesign(matrix[first] - matrix[second])
-
-    def for_each(self, work: Callable[[_Part], _Result], parts: Sequence[_Part]) -> list[_Result]:
-        """Do the parts of one pass over the rows, in threads if there are enough rows to repay them."""
-        return list(map_blocks(work, parts) if self.rows > _MAX_UNTHREADED_ROWS else map(work, parts))
-
-
-class SparseDesign(Design):
-    """Any X."""
+class Design:
+    """Any X, with ``rows`` rows and a column for each of ``size`` parameters. Subclasses are fast paths."""
 
     def __init__(self, matrix: csr_array) -> None:
         self._matrix = matrix
         self.rows, self.size = matrix.shape
 
     def predictors(self, parameters: Floats, rows: slice = slice(None)) -> Floats:
+        """Return X·parameters for these rows."""
         return np.asarray((self._matrix if rows == slice(None) else self._matrix[rows]) @ parameters)
 
     def gather(self, values: Floats, power: int = 1) -> Floats:
+        """Return Xᵀ·values, with the entries of X raised to this power."""
         return np.asarray(values @ (self._matrix if power == 1 else self._matrix.power(power)))
 
     def sparse(self) -> csr_array:
+        """Return X itself."""
         return self._matrix
+
+    def gram(self, weight: Floats) -> Gram:
+        """Return Xᵀ·diag(weight)·X."""
+        return Gram(self, weight)
+
+    def cavity_variances(self, marginals: Marginals, site: Floats, rows: slice) -> Floats:
+        """Return the variance of these rows' predictors, with the precision ``site`` of each taken out."""
+        matrix = self.sparse()[rows]
+        if marginals.inverse is not None:
+            return _without(quadratic_forms(matrix, marginals.inverse), site)
+        row, squares = row_of_entries(matrix), matrix.data**2
+        left = _rest(marginals.diagonal[matrix.indices], site[row] * squares)
+        return np.bincount(row, squares / left, len(site)).astype(np.float64, copy=False)
+
+    def differences(self, first: Offsets, second: Offsets) -> "Design":
+        """Return the design whose rows are the gaps between these rows."""
+        matrix = self.sparse()
+        return Design(matrix[first] - matrix[second])
+
+    def for_each(self, work: Callable[[_Part], _Result], parts: Sequence[_Part]) -> list[_Result]:
+        """Do the parts of one pass over the rows, in threads if there are enough rows to repay them."""
+        return list(map_blocks(work, parts) if self.rows > _MAX_UNTHREADED_ROWS else map(work, parts))
 
 
 class ItemDesign(Design):
@@ -165,9 +154,19 @@ class PairDesign(Design):
         return 1 / _rest(marginals.diagonal.take(a), site) + 1 / _rest(marginals.diagonal.take(b), site)
 
 
+def row_of_entries(matrix: csr_array) -> Offsets:
+    """Return the row of each entry of a sparse matrix."""
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+
+
+def weighted_gram(rows: csr_array, weight: Floats) -> csr_array:
+    """Return rowsᵀ·diag(weight)·rows."""
+    return csr_array(rows.T @ (rows * weight[:, None]))
+
+
 def quadratic_forms(rows: csr_array, matrix: Floats) -> Floats:
     """Return xᵀ·matrix·x for each sparse row x."""
-    row = np.repeat(np.arange(rows.shape[0]), np.diff(rows.indptr))
+    row = row_of_entries(rows)
     first, second = pairs_within_groups(rows.indptr.astype(np.int64))
     crossed = 2 * rows.data[first] * rows.data[second] * matrix[rows.indices[first], rows.indices[second]]
     own = np.bincount(row, rows.data**2 * matrix.diagonal()[rows.indices], rows.shape[0])
@@ -182,25 +181,10 @@ def _rest(total: Floats, part: Floats) -> Floats:
     return np.maximum(total - part, _MIN_CAVITY_SHARE * total)
 
 
-class _SparseGram(Gram):
-    def __init__(self, design: Design, weight: Floats) -> None:
-        self._design, self._weight = design, weight
-        self.diagonal = design.gather(weight, 2)
-
-    def times(self, vector: Floats) -> Floats:
-        return self._design.gather(self._weight * self._design.predictors(vector))
-
-    def matrix(self) -> Floats:
-        design = self._design.sparse()
-        return np.asarray((design.T @ (design * self._weight[:, None])).toarray())
-
-
 class _PairGram(Gram):
     """The scores' block is the Laplacian of the graph of games."""
 
-    def __init__(self, design: PairDesign, weight: Floats) -> None:
-        self._design, self._weight = design, weight
-        self.diagonal = design.gather(weight, 2)
+    _design: PairDesign
 
     def times(self, vector: Floats) -> Floats:
         count = self._design.item_count
@@ -213,9 +197,8 @@ class _PairGram(Gram):
 
     def matrix(self) -> Floats:
         design, count = self._design, self._design.item_count
-        links = np.bincount(design.a.astype(np.int64) * count + design.b, self._weight, count**2).reshape(
-            count, count
-        )
+        cells = design.a.astype(np.int64) * count + design.b
+        links = np.bincount(cells, self._weight, count**2).reshape(count, count)
         matrix = np.diag(self.diagonal)
         matrix[:count, :count] -= links + links.T
         matrix[count:], matrix[:, count:] = self._border, self._border.T

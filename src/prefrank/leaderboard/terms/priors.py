@@ -8,7 +8,7 @@ import numpy as np
 
 from prefrank.core.arrays import Codes, Floats
 
-Block = Literal["scores", "offsets", "weights"]
+PriorBlock = Literal["scores", "offsets", "weights"]
 """The sets of parameters that each have one standard deviation, which can be learnt."""
 
 _PROXY_SD = 1.0
@@ -48,7 +48,7 @@ class Prior:
     group: Codes
     offsets: int
     size: int
-    sds: dict[Block, float]
+    sds: dict[PriorBlock, float]
     pinned: bool = True
     regressors: Regressors | None = None
     proxy_weight: float = 0.0
@@ -80,7 +80,7 @@ class Prior:
         precision[len(self.group) : self.first_effect] = self.dispersion / self.sds["offsets"] ** 2
         return precision
 
-    def with_sd(self, block: Block, sd: float) -> Self:
+    def with_sd(self, block: PriorBlock, sd: float) -> Self:
         """Return the prior with another SD for one block."""
         return replace(self, sds=self.sds | {block: sd})
 
@@ -151,9 +151,7 @@ class Prior:
 
     def variances_if_apart(self, determined: Floats) -> tuple[Floats, Floats]:
         """Do the same for parameters measured apart, each with this share of its precision from evidence."""
-        variances = np.divide(
-            1 - determined, self.precision, out=np.zeros(self.size), where=self.precision > 0
-        )
+        variances = (1 - determined) / np.where(self.precision > 0, self.precision, np.inf)
         if self.regressors is None:
             return self.dispersion * variances, np.zeros(0)
         count, columns = len(self.group), self._columns
@@ -182,9 +180,3 @@ class Prior:
         sds += [_PROXY_SD] * (len(self.regressors.names) - features)
         gram = self._columns.T @ (self._columns * precision[:, None])
         return np.asarray(np.linalg.inv(gram + np.diag(self.dispersion / np.square(sds))), np.float64)
-
-
-def with_lone_groups(group: Codes) -> Codes:
-    """Give a group of its own to each item without games, which has the group -1."""
-    unranked = group < 0
-    return np.where(unranked, group.max(initial=0) + np.cumsum(unranked), group).astype(np.int32)

@@ -12,6 +12,7 @@ from prefrank.core.messages import PrefrankError, quoted
 from prefrank.core.spelling import spelled
 from prefrank.evidence import Comparisons, Ids
 from prefrank.evidence.roster import Roster
+from prefrank.leaderboard.terms.design import ItemDesign
 
 ADVANTAGE, EXTRA_PLAYER, TIE, DRAW = "advantage", "extra player", "tie", "draw"
 BUILT_IN_EFFECTS = ADVANTAGE, EXTRA_PLAYER, TIE, DRAW
@@ -61,11 +62,8 @@ class TermRows:
         """Return the matrix of rows by players, with +1 for those of side a and −1 for those of side b."""
         if self.a is None:
             return csr_array((self.count, 0))
-        return (
-            self._members_of(self.a)
-            if self.b is None
-            else self._members_of(self.a) - self._members_of(self.b)
-        )
+        first = self._members_of(self.a)
+        return first if self.b is None else first - self._members_of(self.b)
 
     def column(self, effect: str) -> Floats:
         """Return what an effect is multiplied by in each row."""
@@ -81,8 +79,6 @@ class TermRows:
         )
 
     def _members_of(self, side: Codes) -> csr_array:
-        if self.roster is not None:
-            return self.roster.matrix()[side]
-        return csr_array(
-            (np.ones(self.count), side, np.arange(self.count + 1)), (self.count, len(self.sides))
+        return (
+            ItemDesign(side, len(self.sides)).sparse() if self.roster is None else self.roster.matrix()[side]
         )

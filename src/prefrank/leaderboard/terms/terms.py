@@ -7,14 +7,13 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-import polars as pl
 from scipy.sparse import csr_array, hstack
 
 from prefrank.core.arrays import Codes, Flags, Floats, Offsets
 from prefrank.core.stored import Stored, require, seal
 from prefrank.evidence import Ids
 from prefrank.evidence.choices import Attribute
-from prefrank.leaderboard.terms.design import Design, ItemDesign, PairDesign, SparseDesign
+from prefrank.leaderboard.terms.design import Design, ItemDesign, PairDesign, row_of_entries
 from prefrank.leaderboard.terms.rows import BUILT_IN_EFFECTS, TermRows
 
 
@@ -57,9 +56,8 @@ class Terms(Stored, tag="terms"):
         terms = cls(rows.players, effects, scales, rows.categories, attributes=attributes)
         if rows.category is None:
             return terms
-        return replace(
-            terms, cells=np.unique(terms._cells_of(terms._varying(rows.members(), rows), rows.category))
-        )
+        varying = terms._varying(rows.members(), rows)
+        return replace(terms, cells=np.unique(terms._cells_of(varying, rows.category)))
 
     @property
     def width(self) -> int:
@@ -70,6 +68,11 @@ class Terms(Stored, tag="terms"):
     def first_effect(self) -> int:
         """The position of the first effect, which is also the number of scores and offsets."""
         return len(self.items) + len(self.cells)
+
+    @property
+    def offsets(self) -> slice:
+        """The positions of the offsets."""
+        return slice(len(self.items), self.first_effect)
 
     @property
     def size(self) -> int:
@@ -100,10 +103,8 @@ class Terms(Stored, tag="terms"):
             return ItemDesign(rows.a, len(self.items))
         matrix = self.coded(rows).matrix
         if slopes is not None:
-            matrix.data *= np.where(
-                matrix.indices < self.first_effect, np.repeat(slopes, np.diff(matrix.indptr)), 1
-            )
-        return SparseDesign(matrix)
+            matrix.data *= np.where(matrix.indices < self.first_effect, slopes[row_of_entries(matrix)], 1)
+        return Design(matrix)
 
     def members(self, rows: TermRows, known: Flags | None = None) -> csr_array:
         """Return the matrix of rows by items, without the players who are new or not ``known``."""
@@ -111,10 +112,8 @@ class Terms(Stored, tag="terms"):
             return rows.members()
         code = self.items.find(rows.players.values)
         found = np.flatnonzero((code >= 0) & (True if known is None else np.append(known, False)[code]))
-        return csr_array(
-            rows.members()
-            @ csr_array((np.ones(len(found)), (found, code[found])), (len(code), len(self.items)))
-        )
+        recoding = csr_array((np.ones(len(found)), (found, code[found])), (len(code), len(self.items)))
+        return csr_array(rows.members() @ recoding)
 
     def coded(self, rows: TermRows, known: Flags | None = None) -> Coded:
         """Code any rows, whose players and categories may be new. Only the ``known`` items count as known."""
@@ -127,8 +126,12 @@ class Terms(Stored, tag="terms"):
                 (varying.data * (cell >= 0), np.maximum(cell, 0), varying.indptr.copy()), offsets.shape
             )
             missing = varying.power(2).sum(axis=1) - offsets.power(2).sum(axis=1)
-        matrix = hstack((members, offsets, csr_array(self.columns(rows).T)), format="csr")
+        matrix = self.with_effects(rows, members, offsets)
         return Coded(matrix, np.diff(rows.members().indptr) - np.diff(members.indptr), missing)
+
+    def with_effects(self, rows: TermRows, *blocks: csr_array) -> csr_array:
+        """Return these blocks of columns, followed by those of the effects."""
+        return hstack((*blocks, csr_array(self.columns(rows).T)), format="csr")
 
     def offsets_of(self, entries: csr_array, rows: TermRows) -> Offsets:
         """Return which offset each entry of a matrix has in its row's category, or -1 if it has none."""
@@ -138,16 +141,16 @@ class Terms(Stored, tag="terms"):
         at = np.minimum(np.searchsorted(self.cells, wanted), len(self.cells) - 1)
         return np.where(self.cells[at] == wanted, at, -1)
 
+    def games_in_cells(self, rows: TermRows, counts: Floats) -> Floats:
+        """Return how many games or lists bear on each offset, given how many each row stands for."""
+        return np.asarray(counts @ abs(self.coded(rows).matrix[:, self.offsets].sign()))
+
     def joined(self, other: "Terms") -> "Terms":
         """Return terms with these effects, and with the items and offsets of both."""
-        items = self.items.union(other.items)
-        if other.categories is None:
-            categories = self.categories
-        else:
-            categories = (
-                other.categories if self.categories is None else self.categories.union(other.categories)
-            )
-        wider = Terms(items, self.effects, self.scales, categories)
+        categories = self.categories or other.categories
+        if self.categories and other.categories:
+            categories = self.categories.union(other.categories)
+        wider = Terms(self.items.union(other.items), self.effects, self.scales, categories)
         return replace(wider, cells=np.union1d(wider._cells_from(self), wider._cells_from(other)))
 
     def places_of(self, part: "Terms") -> tuple[Codes, Offsets]:
@@ -162,17 +165,10 @@ class Terms(Stored, tag="terms"):
         return np.asarray(code * self.width + self.items.find(part.items.values)[item])
 
     def _varying(self, members: csr_array, rows: TermRows) -> csr_array:
-        return (
-            hstack((members, csr_array(self.columns(rows).T)), format="csr") if self.attributes else members
-        )
+        return self.with_effects(rows, members) if self.attributes else members
 
     def _cells_of(self, entries: csr_array, category: Codes) -> Offsets:
         return np.repeat(category.astype(np.int64), np.diff(entries.indptr)) * self.width + entries.indices
-
-
-def no_items() -> Ids:
-    """Return the items of a model that has none yet."""
-    return Ids(pl.Series("id", [], pl.String))
 
 
 def _root_mean_square(column: Floats) -> float:

@@ -1,11 +1,9 @@
 """The static engine: observations and settings in, a posterior out."""
 
-from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
-from prefrank.core.arrays import Floats
 from prefrank.core.messages import PrefrankError
 from prefrank.core.settings import Method
 from prefrank.core.spelling import columns, set_to
@@ -22,49 +20,42 @@ from prefrank.leaderboard.terms.priors import Regressors
 from prefrank.leaderboard.terms.rows import TIE
 
 
-class Options(NamedTuple):
-    """The settings of a method that the engine heeds."""
-
-    prior: PriorSetting = "auto"
-    intervals: Literal["auto"] | Intervals = "auto"
-    rounds: int = 0
-    weighs_judges: bool = False
-    has_checked_advantage: bool = False
-
-
 def fit_static(
-    method: Method, observed: Observations, options: Options, regressors: Regressors | None
+    method: Method,
+    observed: Observations,
+    regressors: Regressors | None,
+    setting: PriorSetting,
+    intervals: Literal["auto"] | Intervals,
+    rounds: int,
+    weighted: bool,
+    is_identified: bool,
 ) -> Posterior:
-    """Fit one score for all time to each item."""
-    weighted, graph = options.weighs_judges, observed.graph
+    """Fit one score for all time to each item, with the judges ``weighted`` or equal."""
+    graph = observed.graph
     if weighted and observed.panel is None:
         raise PrefrankError(
             f"{set_to('judges', 'weighted')} needs votes, marks or rankings that say who judged. Name the "
             f"column with {columns(user='NAME')}."
         )
     usual: Intervals = "robust" if observed.needs_sandwich or weighted else "model"
-    kind = usual if options.intervals == "auto" else options.intervals
+    kind = usual if intervals == "auto" else intervals
     if kind == "bootstrap":
         check_bootstrap(observed.likelihood(observed.effects))
-    estimation = Estimation(observed, options.prior, regressors, is_identified=options.has_checked_advantage)
-    fit = estimation.fit(weighs_judges=weighted)
-    optimum, model, prior = fit.optimum, fit.optimum.hessian.model, fit.optimum.hessian.prior
+    estimation = Estimation(observed, setting, regressors, is_identified=is_identified)
+    optimum = estimation.fit(weighs_judges=weighted)
+    model, prior = optimum.hessian.model, optimum.hessian.prior
     is_learnt, sd = bool(estimation.learnt_blocks(prior)), prior.sds["scores"]
     unbounded = graph.remarks != Remark.NONE
-    errors = errors_of(fit, observed.clusters, kind, unbounded, options.rounds, method.seed, learnt=is_learnt)
-    judges, warnings = (
-        judges_of(observed, optimum, estimation.slopes),
-        _doubts(graph, optimum, estimation.learns),
-    )
-    warnings += estimation.warnings
+    errors = errors_of(optimum, observed.clusters, kind, unbounded, rounds, method.seed, learnt=is_learnt)
+    judges = judges_of(observed, optimum, estimation.slopes)
+    warnings = _doubts(graph, optimum, estimation.learns) + estimation.warnings
     if judges is not None and observed.panel is not None and observed.panel.called:
         warnings += judges.warnings(weighted, observed.panel.called)
     ties = Ties()
     if TIE in estimation.effects:
-        ties = Ties(
-            "davidson", float(optimum.parameters[-1]), float(errors.covariance.within_group[-1] ** 0.5)
-        )
-    posterior = assembled(
+        se = float(errors.covariance.within_group[-1] ** 0.5)
+        ties = Ties("davidson", float(optimum.parameters[-1]), se)
+    return assembled(
         method,
         observed.evidence,
         graph if regressors is None else graph.linked(np.ones(len(graph.items), np.bool_)),
@@ -72,17 +63,17 @@ def fit_static(
         optimum.parameters[: model.terms.size],
         warnings + errors.warnings,
         ties,
+        judges=judges,
         covariance=errors.covariance.of_first(model.terms.size),
         effect_degrees_of_freedom=errors.effect_degrees_of_freedom,
         dispersion=errors.dispersion,
-        prior_sd=None if options.prior == "none" or not len(graph.items) else sd,
+        prior_sd=None if setting == "none" or not len(graph.items) else sd,
         prior_is_learnt=estimation.learns,
         cells=_cell_evidence(observed, optimum, errors),
         weights=_weights(optimum, errors),
         log_likelihood=-(model.at(optimum.parameters) if is_learnt else optimum.hessian.expansion).loss,
         converged=optimum.converged,
     )
-    return replace(posterior, record=replace(posterior.record, judges=judges))
 
 
 def _doubts(graph: Graph, optimum: Optimum, is_learnt: bool) -> list[str]:
@@ -117,11 +108,10 @@ def _cell_evidence(observed: Observations, optimum: Optimum, errors: Errors) -> 
     hessian, terms = optimum.hessian, optimum.hessian.model.terms
     if not len(terms.cells):
         return None
-    cells = slice(len(terms.items), terms.first_effect)
+    cells, games = terms.offsets, terms.games_in_cells(observed.rows, observed.counts)
     information = np.maximum(hessian.expansion.diagonal[cells], 1e-9)
     # At the optimum the likelihood pulls as hard as the prior does, which shows where it alone would go.
     unshrunk = -hessian.expansion.gradient[cells] * (1 / hessian.precision[cells] + 1 / information)
-    games: Floats = observed.counts @ abs(terms.coded(observed.rows).matrix[:, cells].sign())
     return CellEvidence(hessian.prior.sds["offsets"], games, unshrunk, information / errors.dispersion)
 
 
@@ -131,7 +121,5 @@ def _weights(optimum: Optimum, errors: Errors) -> Weights | None:
         return None
     of_scores = errors.covariance.of_first(len(prior.group))
     variances = np.array([of_scores.of_combination(row) for row in prior.weight_map]) + prior.weight_variances
-    scales = prior.regressors.scales
-    return Weights(
-        prior.regressors.names, prior.weights(optimum.parameters) / scales, np.sqrt(variances) / scales
-    )
+    names, scales = prior.regressors.names, prior.regressors.scales
+    return Weights(names, prior.weights(optimum.parameters) / scales, np.sqrt(variances) / scales)

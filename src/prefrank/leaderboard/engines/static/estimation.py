@@ -1,6 +1,7 @@
 """From observations to estimates: drop the effects that have none, weigh the judges, and learn the prior."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -8,23 +9,24 @@ import numpy as np
 from prefrank.core.arrays import Floats
 from prefrank.core.messages import PrefrankError
 from prefrank.core.spelling import set_to
-from prefrank.leaderboard.engines.static.identification import diverging_effect, unidentified_effects
 from prefrank.leaderboard.engines.static.intervals import dispersion_of
 from prefrank.leaderboard.engines.static.judges import Votes
-from prefrank.leaderboard.engines.static.learning import Averaged, Learner
-from prefrank.leaderboard.engines.static.newton import Optimum, minimise
+from prefrank.leaderboard.engines.static.learning import Learner
+from prefrank.leaderboard.engines.static.newton import Hessian, Optimum, minimise
 from prefrank.leaderboard.observations.likelihood import Likelihood, Observations
 from prefrank.leaderboard.terms.effects import effect_title, left_out, why_it_diverges
-from prefrank.leaderboard.terms.priors import Block, Prior, Regressors, with_lone_groups
+from prefrank.leaderboard.terms.priors import Prior, PriorBlock, Regressors
 from prefrank.leaderboard.terms.rows import ADVANTAGE, EXTRA_PLAYER, TIE
 
 PriorSetting = Literal["auto", "learn", "none"] | float
 
-_FIRST_SDS: dict[Block, float] = {"scores": 1.0, "offsets": 0.3, "weights": 0.3}
+_FIRST_SDS: dict[PriorBlock, float] = {"scores": 1.0, "offsets": 0.3, "weights": 0.3}
 _VAGUE_SD = 100.0
 _NOTABLE_DISPERSION = 1.12
 """A smaller change would move the intervals by under 6%, and is not worth another fit."""
 _MAX_JUDGE_ROUNDS = 12
+_UNIDENTIFIED = 1e-8
+_VANISHED = 1e-11
 
 
 class Estimation:
@@ -45,9 +47,9 @@ class Estimation:
         self.slopes: Floats | None = None
         self.learns = setting in ("auto", "learn") and len(observed.graph.items) > 0
         self._setting, self._regressors = setting, regressors
-        self._sd = (
-            setting if isinstance(setting, float) else np.inf if setting == "none" else _FIRST_SDS["scores"]
-        )
+        self._sd = np.inf if setting == "none" else _FIRST_SDS["scores"]
+        if isinstance(setting, float):
+            self._sd = setting
         if self._sd == np.inf and not observed.graph.bounded:
             raise PrefrankError(
                 f"The likelihood has no finite maximum: {'; '.join(observed.graph.causes())}. Use "
@@ -58,7 +60,7 @@ class Estimation:
             self._sd = min(self._sd, _VAGUE_SD)
         self._is_checked = is_identified and set(self.effects) <= {ADVANTAGE, EXTRA_PLAYER}
 
-    def fit(self, *, weighs_judges: bool) -> Averaged:
+    def fit(self, *, weighs_judges: bool) -> Optimum:
         """Fit the parameters."""
         start = None
         if self.effects and not self._is_checked:
@@ -71,30 +73,29 @@ class Estimation:
         start = prior.centred(model.first_guess()) if start is None else start
         if blocks := self.learnt_blocks(prior):
             return self._learnt(self._learner(model, prior, start), blocks)
-        return Averaged(minimise(model, prior, start), np.zeros((model.size, 0)))
+        return minimise(model, prior, start)
 
-    def learnt_blocks(self, prior: Prior) -> tuple[Block, ...]:
+    def learnt_blocks(self, prior: Prior) -> tuple[PriorBlock, ...]:
         """Return the blocks whose SD is learnt. The last is averaged over."""
         has_features = prior.regressors is not None and prior.regressors.feature_count > 0
-        blocks: dict[Block, bool] = {
-            "weights": has_features,
-            "scores": self.learns,
-            "offsets": prior.offsets > 0,
-        }
-        return tuple(block for block, learnt in blocks.items() if learnt)
+        is_learnt = has_features, self.learns, prior.offsets > 0
+        return tuple(compress(("weights", "scores", "offsets"), is_learnt))
 
-    def _prior(self, model: Likelihood) -> Prior:
-        group = self.observed.graph.group
-        # Features place every item, so then only the level of the whole board is free.
-        group = with_lone_groups(group) if self._regressors is None else np.zeros_like(group)
+    def _prior(self, model: Likelihood, *, informed: bool = True) -> Prior:
+        group, regressors = self.observed.graph.group, self._regressors if informed else None
+        if regressors is None:
+            # An item without games is a group of its own.
+            group = np.where(group < 0, group.max(initial=0) + np.cumsum(group < 0), group).astype(np.int32)
+        else:
+            # Features place every item, so then only the level of the whole board is free.
+            group = np.zeros_like(group)
         pinned = len(group) > 0 and EXTRA_PLAYER not in self.observed.effects
-        sds: dict[Block, float] = {**_FIRST_SDS, "scores": self._sd}
-        return Prior(group, len(model.terms.cells), model.size, sds, pinned, self._regressors)
+        sds: dict[PriorBlock, float] = {**_FIRST_SDS, "scores": self._sd}
+        return Prior(group, len(model.terms.cells), model.size, sds, pinned, regressors)
 
     def _learner(self, model: Likelihood, prior: Prior, start: Floats) -> Learner:
-        return Learner(
-            model, prior, start, is_collinear=self.observed.rows.roster is not None or prior.offsets > 0
-        )
+        is_collinear = self.observed.rows.roster is not None or prior.offsets > 0
+        return Learner(model, prior, start, is_collinear=is_collinear)
 
     def _drop_unidentified_effects(self) -> None:
         # Players may well explain away the number of them, but that effect is what keeps their level free.
@@ -102,13 +103,11 @@ class Estimation:
         if not checked:
             return
         plain = self.observed.likelihood(())
-        prior = replace(
-            self._prior(plain), regressors=None, group=with_lone_groups(self.observed.graph.group)
-        )
+        prior = self._prior(plain, informed=False)
         # Teams and categories always have a prior, without which their own columns would repeat each other.
         if self.observed.rows.roster is None and not prior.offsets:
             prior = prior.with_sd("scores", np.inf)
-        for name in unidentified_effects(self.observed.likelihood(checked), plain, prior):
+        for name in _unidentified_effects(self.observed.likelihood(checked), plain, prior):
             self._drop(
                 name,
                 f"{effect_title(name)} cannot be identified, and was left out: it is the same for all who "
@@ -122,7 +121,7 @@ class Estimation:
                 raise PrefrankError(f"There is nothing to estimate. {' '.join(self.warnings)}")
             prior = self._prior(model)
             fit = minimise(model, prior, prior.centred(model.first_guess()))
-            if (diverging := diverging_effect(fit, self.effects)) is None:
+            if (diverging := _diverging_effect(fit, self.effects)) is None:
                 return fit
             if self._setting == "none":
                 raise PrefrankError(
@@ -147,7 +146,7 @@ class Estimation:
             if before is not None and np.abs(self.slopes - before).max() < 0.01:
                 break
 
-    def _learnt(self, learner: Learner, blocks: tuple[Block, ...]) -> Averaged:
+    def _learnt(self, learner: Learner, blocks: tuple[PriorBlock, ...]) -> Optimum:
         best = learner.settle(blocks)
         # Ties and clusters make the evidence less or more noisy than its loss says, and that bears on the SD.
         for _ in range(2):
@@ -157,3 +156,44 @@ class Estimation:
             learner.prior = replace(learner.prior, dispersion=dispersion)
             best = learner.settle(blocks)
         return learner.averaged(blocks[-1], best)
+
+
+def _unidentified_effects(model: Likelihood, plain: Likelihood, prior: Prior) -> list[str]:
+    """Name each effect whose column is a mix of the scores' columns and those of earlier effects.
+
+    ``plain`` is the model without any effect, and ``prior`` is its prior.
+    """
+    first, size, count = model.terms.first_effect, model.terms.size, plain.size
+    expansion = model.at(np.zeros(model.size))
+    rows = np.array([expansion.hessian_times(unit) for unit in np.eye(size - first, model.size, first)])
+    left = rows[:, first:size]
+    if count and count == first:
+        scores_only = Hessian(plain, prior, plain.at(np.zeros(count)))
+        left = left - rows[:, :count] @ np.array([scores_only.solve(row[:count], 1e-7)[0] for row in rows]).T
+    lost = []
+    for k, name in enumerate(model.terms.effects):
+        if left[k, k] <= _UNIDENTIFIED * rows[k, first + k] or rows[k, first + k] <= 0:
+            lost.append(name)
+        else:
+            left = left - np.outer(left[k], left[k] / left[k, k])
+    return lost
+
+
+def _diverging_effect(optimum: Optimum, names: tuple[str, ...]) -> str | None:
+    """Name the effect that is heading for infinity, if one is.
+
+    Newton's method then either keeps going, or stops once the games that drive it are certain to within
+    rounding, where the curvature along the effect has all but vanished.
+    """
+    model = optimum.hessian.model
+    count, size = model.terms.first_effect, model.size
+    sizes = np.abs(optimum.parameters[count:])
+    if not names or sizes.max() < 0.5:
+        return None
+    at_start = model.at(np.zeros(size)).diagonal[count:]
+    now = optimum.hessian.expansion.diagonal[count:]
+    variance = optimum.hessian.effect_rows(1e-6).diagonal(count)
+    flat = (now < _VANISHED * at_start) | ~(np.abs(variance) * at_start < 1 / _VANISHED)
+    if not flat.any() and (optimum.converged or sizes.max() < 20):
+        return None
+    return names[int(np.argmax(sizes * flat if flat.any() else sizes))]

@@ -10,12 +10,11 @@ from scipy.sparse import csr_array
 from prefrank.core.arrays import Flags, Floats
 from prefrank.core.messages import PrefrankError, counted, progress
 from prefrank.core.spelling import set_to
-from prefrank.leaderboard.engines.static.learning import Averaged
 from prefrank.leaderboard.engines.static.newton import Hessian, Optimum, minimise
 from prefrank.leaderboard.observations.clusters import ClusterGradients, Clusters
 from prefrank.leaderboard.observations.likelihood import Likelihood
-from prefrank.leaderboard.posterior.covariance import Covariance
-from prefrank.numerics.threads import map_blocks, spans
+from prefrank.leaderboard.posterior.covariance import Covariance, matrix_root
+from prefrank.numerics.threads import map_blocks
 
 Intervals = Literal["model", "robust", "bootstrap"]
 
@@ -76,7 +75,7 @@ def check_bootstrap(model: Likelihood) -> None:
 
 
 def errors_of(
-    fit: Averaged,
+    optimum: Optimum,
     clusters: Clusters,
     kind: Intervals,
     unbounded: Flags,
@@ -86,8 +85,7 @@ def errors_of(
     learnt: bool,
 ) -> Errors:
     """Measure a fit. The ``unbounded`` items, such as one that never lost, keep the model's variance."""
-    optimum, between_priors = fit
-    hessian, warnings = optimum.hessian, []
+    hessian, between_priors, warnings = optimum.hessian, optimum.between_priors, []
     prior, size, exact = hessian.prior, hessian.model.size, has_exact_intervals(hessian.model)
     dispersion = prior.dispersion if learnt and clusters.count is None else hessian.expansion.dispersion()
     gradients = None
@@ -113,11 +111,11 @@ def errors_of(
         is_resampled = kind == "bootstrap" and gradients is not None
         replicates = _replicates(optimum, clusters, rounds, seed, warnings) if is_resampled else None
         own, shared = np.zeros(size), _whole(hessian, blend, gradients, replicates)
-        if between_priors.size:
+        if between_priors is not None:
             shared += between_priors @ between_priors.T
     else:
         own, shared = _sketch(hessian, clusters, blend, gradients, seed, warnings)
-        shared = np.hstack((shared, between_priors))
+        shared = shared if between_priors is None else np.hstack((shared, between_priors))
     # Nothing is known of where one group stands, beyond what the prior says of any one item.
     between = prior.sds["scores"] ** 2 if np.count_nonzero(prior.sizes > 1) > 1 else 0.0
     group = np.pad(prior.group, (0, size - len(prior.group)))
@@ -130,15 +128,13 @@ def dispersion_of(optimum: Optimum, clusters: Clusters, fitted: float) -> float:
     hessian = optimum.hessian
     modelled = hessian.expansion.dispersion(fitted)
     # What the prompts of one category have in common belongs in its offsets, and is not noise to them.
-    # Loyalty to a brand says nothing of the noise in a price, and a prior tempered by it would bias that
-    # effect.
+    # Loyalty to a brand says nothing of the noise in a price, whose effect a tempered prior would bias.
     is_shared = clusters.clusterings and not hessian.prior.offsets and not hessian.model.terms.attributes
     if clusters.count in (None, 1) or (modelled is not None and not is_shared):
         return modelled or 1.0
     nobody = np.zeros(hessian.prior.first_effect, dtype=np.bool_)
     shown = _blend(_gradients(hessian, clusters), hessian, nobody, None, learnt=True).dispersion
-    # A few clusters that agree show almost no noise, which would widen the prior, and so fit them better
-    # still.
+    # A few clusters that agree show almost no noise, which would widen the prior and fit them better still.
     return max(shown, modelled or 0.0)
 
 
@@ -156,12 +152,8 @@ def _blend(
 ) -> _Blend:
     """Weigh each item's own variance. A ``dispersion`` of None is estimated from the clusters."""
     count, information = len(unbounded), hessian.expansion.diagonal
-    units = np.concatenate(
-        (
-            gradients.effective[:count] * ~unbounded,
-            np.full(len(information) - count, gradients.effective_in_all),
-        )
-    )
+    units = np.full(len(information), gradients.effective_in_all)
+    units[:count] = gradients.effective[:count] * ~unbounded
     free = np.maximum(units - 1, 0)
     free[free < 0.05] = 0
     own_share = free / (free + np.where(np.arange(len(units)) < count, _MODEL_UNITS, 1.0))
@@ -170,9 +162,9 @@ def _blend(
     inflation = (free + 1) / np.where(free > 0, free + 1 - determined, 1)
     if dispersion is not None:
         return _Blend(dispersion, own_share, inflation)
-    measured = np.flatnonzero(free[:count])
+    measured, of_effects = np.flatnonzero(free[:count]), max(gradients.effective_in_all - 1, 1)
     if not measured.size:
-        return _Blend(1.0, own_share, inflation, None, max(gradients.effective_in_all - 1, 1))
+        return _Blend(1.0, own_share, inflation, None, of_effects)
     ratio = (gradients.squares() * inflation)[measured] / information[measured]
     weight = _MODEL_UNITS * own_share[measured]
     # Satterthwaite's count for a typical item. The scores sum to zero, so the last item adds nothing.
@@ -182,9 +174,7 @@ def _blend(
     degrees = 1 / (own / typical + (1 - own) / pooled)
     # A quarter unit at the model's dispersion keeps a few unanimous judges from passing for certainty.
     dispersion = float((weight @ ratio + 0.25) / (weight.sum() + 0.25))
-    return _Blend(
-        dispersion, own_share, inflation, max(float(degrees), 1), max(gradients.effective_in_all - 1, 1)
-    )
+    return _Blend(dispersion, own_share, inflation, max(float(degrees), 1), of_effects)
 
 
 def _whole(
@@ -201,7 +191,7 @@ def _whole(
     from_prior *= hessian.prior.dispersion
     if gradients is None:
         return modelled + from_prior
-    shown = inverse @ _gram(gradients) @ inverse if replicates is None else np.cov(replicates, rowvar=False)
+    shown = inverse @ gradients.matrix() @ inverse if replicates is None else np.cov(replicates, rowvar=False)
     # Residuals also vanish on a lone link between two sets of items, however well each set is measured.
     alive = shown.diagonal() * blend.inflation > _COLLAPSED * modelled.diagonal() / max(blend.dispersion, 1)
     own, rest = np.sqrt(blend.own_share * alive * blend.inflation), np.sqrt(1 - blend.own_share * alive)
@@ -209,32 +199,16 @@ def _whole(
     if gradients.signs.min() > 0:
         return matrix
     # A difference of clusterings can go below zero in some direction (Cameron, Gelbach and Miller 2011).
-    values, vectors = np.linalg.eigh(matrix)
-    return np.asarray((vectors * np.maximum(values, 0)) @ vectors.T)
-
-
-def _gram(gradients: ClusterGradients) -> Floats:
-    """Return the middle of the sandwich."""
-    pieces, signs = gradients.pieces, gradients.signs
-    rows, size = pieces.shape
-    if pieces.nnz < rows * size / 20:
-        gram = np.asarray((pieces.T @ (pieces * signs[:, None])).toarray())
-    else:
-        gram = np.zeros((size, size))
-        for part in spans(rows, 4096):
-            block = pieces[part].toarray()
-            gram += block.T @ (block * signs[part, None])
-    return gram
+    root = matrix_root(matrix)
+    return root @ root.T
 
 
 def _replicates(optimum: Optimum, clusters: Clusters, rounds: int, seed: int, warnings: list[str]) -> Floats:
     """Refit with random weights."""
 
     def refit(number: int) -> tuple[Floats, bool]:
-        model = optimum.hessian.model.reweighted(
-            clusters.random_weights(np.random.default_rng([seed, number]))
-        )
-        found = minimise(model, optimum.hessian.prior, optimum.parameters)
+        weights = clusters.random_weights(np.random.default_rng([seed, number]))
+        found = minimise(optimum.hessian.model.reweighted(weights), optimum.hessian.prior, optimum.parameters)
         return found.parameters, found.converged
 
     fits = []
@@ -269,12 +243,7 @@ def _sketch(
     if gradients is not None:
         varying += blend.own_share * (gradients.squares() * blend.inflation - varying)
     played = np.pad(prior.sizes[prior.group] > 1, (0, prior.offsets), constant_values=True)
-    own = (
-        (varying + hessian.precision * prior.dispersion)[:count]
-        / diagonal[:count]
-        / diagonal[:count]
-        * played
-    )
+    own = ((varying + hessian.precision * prior.dispersion) / diagonal / diagonal)[:count] * played
 
     # A prior bounds the condition number, and with it the error that a small residual can hide.
     held = hessian.precision[:count] / diagonal[:count]
@@ -325,12 +294,11 @@ def _root_of_effects(hessian: Hessian, blend: _Blend, gradients: ClusterGradient
     count, size = hessian.prior.first_effect, len(hessian.diagonal)
     if count == size:
         return np.zeros((0, 0))
-    inverse = np.array([hessian.solve(1.0 * (np.arange(size) == k), 1e-3)[0] for k in range(count, size)])
+    inverse = hessian.effect_rows(1e-3)
     from_prior = np.array([hessian.prior.times(column) for column in inverse]) @ inverse.T
     matrix = blend.dispersion * (inverse[:, count:] - from_prior)
     if gradients is not None:
         influence = gradients.pieces @ inverse.T
         shown = blend.inflation[count] * influence.T @ (influence * gradients.signs[:, None])
         matrix += blend.own_share[count] * (shown - matrix)
-    values, vectors = np.linalg.eigh(matrix + hessian.prior.dispersion * from_prior)
-    return np.asarray(vectors * np.sqrt(np.maximum(values, 0)))
+    return matrix_root(matrix + hessian.prior.dispersion * from_prior)

@@ -17,6 +17,7 @@ from prefrank.leaderboard.engines.static.newton import Optimum
 from prefrank.leaderboard.observations.likelihood import Observations, Panel
 from prefrank.leaderboard.observations.outcomes import attenuation
 from prefrank.leaderboard.posterior.judges import Conduct, Judges
+from prefrank.leaderboard.terms.design import row_of_entries
 from prefrank.leaderboard.terms.effects import sides_tell_of_strength
 
 # These were set on the simulated panels of experiments/judges.py, where they blame 1% of sound judges.
@@ -49,16 +50,9 @@ def judges_of(observed: Observations, optimum: Optimum, slopes: Floats | None) -
         if games.roster is None:
             triples = [panel.judge_of_row, games.a, games.b]
             had = np.ascontiguousarray(np.stack(triples)[:, run_starts(triples)])
-    weights = votes.slopes() if slopes is None else slopes
+    agreement, weights = votes.agreement(), votes.slopes() if slopes is None else slopes
     return Judges(
-        panel.names,
-        panel.amounts,
-        votes.agreement(),
-        weights,
-        votes.first_side(),
-        conduct,
-        panel.harshness,
-        had,
+        panel.names, panel.amounts, agreement, weights, votes.first_side(), conduct, panel.harshness, had
     )
 
 
@@ -71,13 +65,12 @@ def _without_own_votes(
     """
     hessian, terms = optimum.hessian, optimum.hessian.model.terms
     design = terms.design(observed.rows).sparse()[:, : terms.first_effect]
-    row = np.repeat(np.arange(design.shape[0]), np.diff(design.indptr))
+    row = row_of_entries(design)
     first, second = (derivative / panel.copies for derivative in hessian.expansion.row_derivatives)
     if slopes is not None and observed.rows.b is not None:
         first, second = first * slopes[panel.judge_of_row], second * slopes[panel.judge_of_row] ** 2
-    cell = np.unique(
-        panel.judge_of_row[row].astype(np.int64) * design.shape[1] + design.indices, return_inverse=True
-    )[1]
+    judge_and_column = panel.judge_of_row[row].astype(np.int64) * design.shape[1] + design.indices
+    cell = np.unique(judge_and_column, return_inverse=True)[1]
     gradient = np.bincount(cell, design.data * first[row])[cell]
     information = np.bincount(cell, design.data**2 * second[row])[cell]
     shown = hessian.expansion.diagonal[design.indices]
@@ -85,10 +78,8 @@ def _without_own_votes(
     mean = (others * optimum.parameters[design.indices] + gradient) / (others + _MIN_PRECISION)
     mean[shown - information < 1e-6 * shown] = 0
     variance = hessian.prior.dispersion / (others + _MIN_PRECISION)
-    means, variances = (
-        np.bincount(row, x, design.shape[0]) for x in (design.data * mean, design.data**2 * variance)
-    )
-    return means.astype(np.float64), variances.astype(np.float64)
+    means = np.bincount(row, design.data * mean, design.shape[0]).astype(np.float64)
+    return means, np.bincount(row, design.data**2 * variance, design.shape[0]).astype(np.float64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,9 +111,8 @@ class Votes:
         if second is not None:
             return cls(*votes, mean[first] - mean[second], variance[first] + variance[second])
         shift = optimum.parameters[model.terms.first_effect : model.terms.size] @ model.terms.columns(rows)
-        return cls(
-            *votes, mean, variance, shift, bool(np.any(rows.has_first_side)), model.size > model.terms.size
-        )
+        sided, models_ties = bool(np.any(rows.has_first_side)), model.size > model.terms.size
+        return cls(*votes, mean, variance, shift, sided, models_ties)
 
     def agreement(self) -> Floats:
         """Return the share of each judge's decided votes that went to the others' favourite, or NaN."""

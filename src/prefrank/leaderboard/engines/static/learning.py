@@ -13,9 +13,9 @@ from prefrank.core.arrays import Floats
 from prefrank.leaderboard.engines.static.newton import Hessian, Optimum
 from prefrank.leaderboard.observations.likelihood import Likelihood
 from prefrank.leaderboard.terms.design import Marginals
-from prefrank.leaderboard.terms.priors import Block, Prior
+from prefrank.leaderboard.terms.priors import Prior, PriorBlock
 
-_HALF_CAUCHY_SCALES: dict[Block, float] = {"scores": 1.0, "offsets": 0.5, "weights": 0.5}
+_HALF_CAUCHY_SCALES: dict[PriorBlock, float] = {"scores": 1.0, "offsets": 0.5, "weights": 0.5}
 """Real boards' scores have SDs from 0.3 to 3, and a category or one feature explains only part of that."""
 _LOG_SD_RANGE = np.log(0.005), np.log(12.0)
 _MAX_INVERTED = 200
@@ -35,13 +35,6 @@ _SLIGHT_SHRINKAGE, _WIDE = 0.02, 0.2
 _MAX_GRID_STEP = 0.7
 _NEGLIGIBLE_LOG_DENSITY = -4.5
 _PROBES = 2
-
-
-class Averaged(NamedTuple):
-    """The posterior mean with its Hessian, and a thin factor F: the doubt about the prior adds F·Fᵀ."""
-
-    optimum: Optimum
-    between_priors: Floats
 
 
 class _LogSd(NamedTuple):
@@ -75,7 +68,7 @@ class Learner:
         self._is_collinear = is_collinear or model.games_each < _THIN_GAMES
         self._is_dense = model.terms.first_effect <= _MAX_INVERTED and model.has_cheap_matrix
 
-    def settle(self, learnt: tuple[Block, ...] = (), tolerance: float = _TOLERANCE) -> Optimum:
+    def settle(self, learnt: tuple[PriorBlock, ...] = (), tolerance: float = _TOLERANCE) -> Optimum:
         """Sweep until the mean is still. The ``learnt`` SDs move to their most probable values meanwhile."""
         strides = {block: _Stride() for block in learnt}
         for sweep in range(_MAX_SWEEPS):
@@ -101,27 +94,26 @@ class Learner:
             if is_matched and length < tolerance and all(abs(move) < tolerance for move in moves.values()):
                 return Optimum(self.mean, hessian, True)
             for block, move in moves.items():
-                self._move_to(
-                    block, np.clip(self._log_sd(block) + strides[block].towards(move), *_LOG_SD_RANGE)
-                )
+                log_sd = self._log_sd(block) + strides[block].towards(move)
+                self._move_to(block, np.clip(log_sd, *_LOG_SD_RANGE))
             if not self.model.damps_itself:
                 self.mean = self.mean - (1 - share) * step
         return Optimum(self.mean, hessian, False)
 
-    def averaged(self, block: Block, best: Optimum) -> Averaged:
+    def averaged(self, block: PriorBlock, best: Optimum) -> Optimum:
         """Average over a grid of one SD, walking out from its most probable value until the density fades."""
         centre, top = self._log_sd(block), self._at(block)
         points = {centre: (0.0, self.mean, top.mean_variance)}
         width = max(top.curvature, 1e-5) ** -0.5
         if top.shrinkage < _SLIGHT_SHRINKAGE and width < _WIDE:
-            return Averaged(best, np.zeros((self.model.size, 0)))
+            return best
         if _MIN_PROBED_WIDTH < width < _MIN_AVERAGED_WIDTH:
             # That width holds the other scores still, while chosen pairs let them all stretch together.
             self._move_to(block, centre + _PROBE_STEP)
             self.settle(tolerance=2 * _TOLERANCE)
             width = min((max(top.slope - self._at(block).slope, 1e-6) / _PROBE_STEP) ** -0.5, 4 * width)
         if width < _MIN_AVERAGED_WIDTH:
-            return Averaged(best, np.zeros((self.model.size, 0)))
+            return best
         for stride in (-min(1.2 * width, _MAX_GRID_STEP), min(1.2 * width, _MAX_GRID_STEP)):
             at, density, slope, self.mean = centre + stride, 0.0, top.slope, best.parameters
             while density > _NEGLIGIBLE_LOG_DENSITY and _LOG_SD_RANGE[0] < at < _LOG_SD_RANGE[1]:
@@ -132,9 +124,7 @@ class Learner:
                 points[at] = density, self.mean, here.mean_variance
                 at += stride
         grid = sorted(points)
-        densities, means, variances = (
-            np.array(column) for column in zip(*map(points.get, grid), strict=True)
-        )
+        densities, means, variances = map(np.array, zip(*map(points.get, grid), strict=True))
         weight = np.exp(densities - densities.max())
         weight /= weight.sum()
         mean = weight @ means
@@ -142,7 +132,7 @@ class Learner:
         self.mean = mean
         self._move_to(block, float(np.interp(np.log(weight @ variances), np.log(variances), grid)))
         typical = self.settle()
-        return Averaged(Optimum(mean, typical.hessian, best.converged), (means - mean).T * np.sqrt(weight))
+        return Optimum(mean, typical.hessian, best.converged, (means - mean).T * np.sqrt(weight))
 
     def effective_parameters(self) -> float:
         """Return how many of the parameters the evidence determines, the rest being held by the prior."""
@@ -164,7 +154,7 @@ class Learner:
                     determined[part] *= np.clip(found[part].sum() / _PROBES / determined[part].sum(), 0.05, 1)  # type: ignore[index]
         return determined
 
-    def _at(self, block: Block) -> _LogSd:
+    def _at(self, block: PriorBlock) -> _LogSd:
         prior, variance = self.prior, self.prior.sds[block] ** 2
         if block == "weights":
             assert prior.regressors is not None
@@ -174,8 +164,7 @@ class Learner:
             part = self._part(block)
             means, variances = prior.residuals(self.mean)[part], self._variances[0][part]
             total = variance + (prior.extra_variance if block == "scores" else 0.0)  # type: ignore[assignment]
-        # With the share r of its prior variance from this SD, a parameter adds r·(z² − determined) to the
-        # slope.
+        # With the share r of its variance from this SD, a parameter adds r·(z² − determined) to the slope.
         share, squares, determined = variance / total, means**2 / total, np.maximum(1 - variances / total, 0)
         slopes = share * (squares - determined)
         curvatures = 2 * share**2 * determined * (2 * squares - determined) - 2 * slopes
@@ -187,7 +176,7 @@ class Learner:
             float(1 - determined.mean()),
         )
 
-    def _move_of(self, block: Block) -> float:
+    def _move_of(self, block: PriorBlock) -> float:
         here = self._log_sd(block)
         return float(np.clip(here + self._at(block).move, *_LOG_SD_RANGE) - here)
 
@@ -195,10 +184,10 @@ class Learner:
         count = len(self.prior.group)
         return slice(count) if block == "scores" else slice(count, self.prior.first_effect)
 
-    def _log_sd(self, block: Block) -> float:
+    def _log_sd(self, block: PriorBlock) -> float:
         return float(np.log(self.prior.sds[block]))
 
-    def _move_to(self, block: Block, log_sd: float) -> None:
+    def _move_to(self, block: PriorBlock, log_sd: float) -> None:
         self.prior = self.prior.with_sd(block, float(np.exp(log_sd)))
 
 

@@ -41,7 +41,8 @@ class Hessian:
         if size > _MAX_FACTORISED or not cheap:
             from scipy.sparse.linalg import LinearOperator, cg
 
-            solution, balanced = np.zeros(size), self._balanced(target) / root
+            # Rounding leaves a part of the target along the groups' levels, which no step could answer.
+            solution, balanced = np.zeros(size), self._without_levels(target / root)
             # Scaled to a unit diagonal, the tolerance means the same for light items as for heavy ones.
             scaled = LinearOperator((size, size), lambda x: self._times(x / root) / root, dtype=np.float64)
             rescued, failed = cheap and size <= _MAX_RESCUED, 1
@@ -57,26 +58,27 @@ class Hessian:
                 return self.prior.centred(solution / root), not failed
         return self.prior.centred(np.linalg.solve(self._scaled_matrix, target / root) / root), True
 
+    def effect_rows(self, tolerance: float) -> Floats:
+        """Return the rows of the inverse that belong to the effects, which takes one solve for each."""
+        size, first = len(self.diagonal), self.prior.first_effect
+        return np.array([self.solve(unit, tolerance)[0] for unit in np.eye(size - first, size, first)])
+
     @cached_property
     def _preconditioner(self) -> "LinearOperator | None":
         from scipy.sparse.linalg import LinearOperator
 
         from prefrank.leaderboard.engines.static.thin_graphs import sparse_inverse
 
-        count, size, links = len(self.prior.group), len(self.diagonal), self.expansion.links()
+        count, size, links = len(self.prior.group), len(self.diagonal), self.expansion.sparse_hessian()
         inverse = None if links is None else sparse_inverse(links[:count, :count], self.diagonal[:count])
         self.model.is_chain_like = inverse is not None
         if inverse is None:
             return None
-        # The level of each group is free, so the factor would blow up any rounding along it.
-        group, root = self.prior.group, np.sqrt(self.diagonal[:count])
-        level = self.prior.pinned * root / np.sqrt(np.bincount(group, root**2))[group]
-
-        def without_levels(vector: Floats) -> Floats:
-            return np.asarray(vector - level * np.bincount(group, level * vector)[group])
 
         def apply(vector: Floats) -> Floats:
-            return np.append(without_levels(inverse(without_levels(vector[:count]))), vector[count:])
+            # The level of each group is free, so the factor would blow up any rounding along it.
+            scores = inverse(self._without_levels(vector[:count]))
+            return np.append(self._without_levels(scores), vector[count:])
 
         return LinearOperator((size, size), apply, dtype=np.float64)
 
@@ -94,12 +96,10 @@ class Hessian:
     @cached_property
     def _scaled_matrix(self) -> Floats:
         """The Hessian with a diagonal near 1, and with the level of each group pinned so that it inverts."""
-        prior, group, count = self.prior, self.prior.group, len(self.prior.group)
-        root, together = np.sqrt(self.diagonal), (group[:, None] == group) & prior.pinned
-        matrix = self.expansion.hessian() + prior.matrix()
+        group, count, root = self.prior.group, len(self.prior.group), np.sqrt(self.diagonal)
+        matrix = self.expansion.hessian() + self.prior.matrix()
         matrix /= root[:, None] * root
-        pin = root[:count] / np.sqrt(np.bincount(group, self.diagonal[:count]))[group]
-        matrix[:count, :count] += together * np.outer(pin, pin)
+        matrix[:count, :count] += (group[:, None] == group) * np.outer(self._levels, self._levels)
         # Where an estimate runs off to infinity the matrix turns singular; the caller finds that out.
         matrix[np.diag_indices_from(matrix)] += 1e-14
         return matrix
@@ -110,30 +110,32 @@ class Hessian:
             image += self.prior.times(vector)
         return image
 
-    def _balanced(self, target: Floats) -> Floats:
-        """Remove the rounding by which a group's entries fail to sum to 0, for no step could answer it."""
-        group, count = self.prior.group, len(self.prior.group)
-        balanced, own = target.copy(), self.diagonal[:count]
-        balanced[:count] -= (
-            self.prior.pinned * own * (np.bincount(group, target[:count]) / np.bincount(group, own))[group]
-        )
-        return balanced
+    @cached_property
+    def _levels(self) -> Floats:
+        """For each pinned group, the unit vector that shifts all its scores alike, once they are scaled."""
+        group, diagonal = self.prior.group, self.diagonal[: len(self.prior.group)]
+        return np.asarray(self.prior.pinned * np.sqrt(diagonal / np.bincount(group, diagonal)[group]))
+
+    def _without_levels(self, vector: Floats) -> Floats:
+        group, levels, rest = self.prior.group, self._levels, vector.copy()
+        rest[: len(group)] -= levels * np.bincount(group, levels * vector[: len(group)])[group]
+        return rest
 
 
 class Optimum(NamedTuple):
-    """Where Newton's method ended."""
+    """Where a fit ended. With a thin factor F in ``between_priors``, the doubt about the prior adds F·Fᵀ."""
 
     parameters: Floats
     hessian: Hessian
     converged: bool
+    between_priors: Floats | None = None
 
 
-def minimise(model: Likelihood, prior: Prior, start: Floats | None = None) -> Optimum:
+def minimise(model: Likelihood, prior: Prior, point: Floats) -> Optimum:
     """Take Newton steps until one moves no parameter by more than 10⁻⁶, which leaves far less than that.
 
     The test is on the gradient times the inverse Hessian, so it means the same for any size of weight.
     """
-    point = np.zeros(model.size) if start is None else start
 
     def expand(parameters: Floats) -> tuple[float, Expansion]:
         expansion = model.at(parameters)

@@ -6,17 +6,18 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from prefrank.core.arrays import Codes, Floats
 from prefrank.core.stored import require, seal
-from prefrank.evidence import Comparisons
+from prefrank.evidence import Comparisons, Ids
 from prefrank.leaderboard.engines.timed.schedule import Schedule
 from prefrank.leaderboard.engines.timed.state import LOG_BAND, MOMENTS, WIDTH, FilterState
 from prefrank.leaderboard.observations.outcomes import Ties
 from prefrank.leaderboard.posterior.posterior import Timeline
 from prefrank.leaderboard.terms.rows import TermRows
-from prefrank.leaderboard.terms.terms import Terms, no_items
+from prefrank.leaderboard.terms.terms import Terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +56,14 @@ class Filter(Timeline):
     def blank(cls, settings: dict[str, float], effects: dict[str, float], samples: int = 0) -> Self:
         """Return the filter before any game. ``effects`` has the scale of each."""
         values, scales = (np.array(list(each.values()), dtype=np.float64) for each in (settings, effects))
-        terms, errors = Terms(no_items(), tuple(effects), scales), np.zeros((0, samples), np.float16)
-        return cls(terms, tuple(settings), values, np.zeros((len(effects), WIDTH)), errors)
+        terms = Terms(Ids(pl.Series("id", [], pl.String)), tuple(effects), scales)
+        return cls(
+            terms,
+            tuple(settings),
+            values,
+            np.zeros((len(effects), WIDTH)),
+            np.zeros((0, samples), np.float16),
+        )
 
     @abstractmethod
     def run(
