@@ -168,6 +168,18 @@ def test_a_season_and_its_forecasts_come_from_the_unplayed_rows(run):
     assert "as FIXTURES" in run("simulate league.csv --since 2023-08-01").err
 
 
+def test_newer_games_and_their_unplayed_rows_can_come_from_stdin(run, monkeypatch):
+    league, is_played = pl.read_csv("league.csv"), pl.col("date") < "2024-04"
+    league.filter(pl.col("date") < "2024").write_csv("old.csv")
+    later = league.filter(pl.col("date") >= "2024")
+    later.with_columns(pl.when(is_played).then(pl.col("^.*_score$")).name.keep()).write_csv("new.csv")
+    with Path("new.csv").open("rb") as source:
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(source))
+        table = run("predict old.csv --method elo --new -").table()
+    assert len(table) == len(later.filter(~is_played))
+    assert table.equals(run("predict old.csv --method elo --new new.csv").table())
+
+
 @pytest.mark.parametrize(
     ("pair", "status"), [("old new --require ahead", 0), ("new old --require not-behind", 3)]
 )

@@ -11,43 +11,33 @@ import typer
 from typer.core import TyperGroup
 
 from prefrank import __version__
-from prefrank.cli.commands import ask, boards, evaluate, methods, pairs, personal, seasons, sites, surveys
+from prefrank.cli.commands import boards, forecasts, models, personal, studies
+from prefrank.cli.options import with_shared_options
 from prefrank.cli.terminal import say, talking
 from prefrank.core.messages import PrefrankError
 
-_COMMANDS_BY_JOB: dict[str, dict[str, Callable[..., None]]] = {
-    "Make a leaderboard": {
-        "leaderboard": boards.leaderboard,
-        "compare": pairs.compare,
-        "judges": boards.judges,
-    },
-    "Follow and forecast results": {
-        "history": boards.history,
-        "predict": boards.predict,
-        "simulate": seasons.simulate,
-    },
-    "Recommend": {
-        "recommend": personal.recommend,
-        "similar": personal.similar,
-        "utilities": surveys.utilities,
-    },
-    "Collect votes": {"next": pairs.next_pairs, "collect": sites.collect, "ask": ask.ask},
-    "Choose, save and serve a model": {
-        "methods": methods.methods,
-        "evaluate": evaluate.evaluate,
-        "fit": methods.fit,
-        "serve": sites.serve,
-    },
+_COMMANDS_BY_JOB: dict[str, list[Callable[..., None]]] = {
+    "Make a leaderboard": [boards.leaderboard, boards.compare, boards.judges],
+    "Follow and forecast results": [forecasts.history, forecasts.predict, forecasts.simulate],
+    "Recommend": [personal.recommend, personal.similar, personal.utilities],
+    "Collect votes": [studies.next_pairs, studies.collect, studies.ask],
+    "Choose, save and serve a model": [models.methods, models.evaluate, models.fit, models.serve],
 }
+
+
+def _name(command: Callable[..., None]) -> str:
+    # A function named next would hide the built-in.
+    return "next" if command is studies.next_pairs else command.__name__
 
 
 class _GroupedCommands(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, self.commands))
-        for job, names in _COMMANDS_BY_JOB.items():
+        for job, commands in _COMMANDS_BY_JOB.items():
             with formatter.section(job):
+                names = map(_name, commands)
                 formatter.write_dl(
-                    [(name.ljust(width), self.commands[name].get_short_help_str(200)) for name in names]
+                    [(x.ljust(width), self.commands[x].get_short_help_str(200)) for x in names]
                 )
 
 
@@ -60,8 +50,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _commands in _COMMANDS_BY_JOB.values():
-    for _name, _command in _commands.items():
-        app.command(_name)(_command)
+    for _command in _commands:
+        app.command(_name(_command))(with_shared_options(_command))
 
 
 def _show_version(asked: bool) -> None:

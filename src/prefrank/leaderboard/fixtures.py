@@ -34,7 +34,7 @@ def read_fixtures(
     posterior: Posterior, source: Any, reader: Reader, *, purpose: Purpose = "forecast"
 ) -> Fixtures:
     """Return games to come and their own columns, and warn of any that are forecast with hindsight."""
-    games, own = _as_it_was_read(posterior, reader).fixtures(source, BYE if purpose == "bracket" else None)
+    games, own = as_it_was_read(posterior, reader).fixtures(source, BYE if purpose == "bracket" else None)
     last = posterior.record.last_played if purpose != "season" else None
     if games.time is not None and last is not None and (past := int((games.time < last.max()).sum())):
         warn(
@@ -46,7 +46,7 @@ def read_fixtures(
 
 def unplayed_in(posterior: Posterior, source: Any, reader: Reader) -> Fixtures | None:
     """Return the rows of a file of games that have no result yet, if there are any."""
-    return _as_it_was_read(posterior, reader).with_unplayed(source)[1]
+    return as_it_was_read(posterior, reader).with_unplayed(source)[1]
 
 
 def _completed(posterior: Posterior, games: Comparisons, ignored: Flags | bool = False) -> Comparisons:
@@ -149,7 +149,7 @@ def updated(posterior: Posterior, source: Any, reader: Reader) -> Posterior:
             f"{posterior.method.name} cannot take newer games without a refit. Fit all the games again, or "
             "use dynamic."
         )
-    evidence = source if isinstance(source, Evidence) else _as_it_was_read(posterior, reader).evidence(source)
+    evidence = source if isinstance(source, Evidence) else as_it_was_read(posterior, reader).evidence(source)
     check_evidence(posterior.method, evidence)
     with computing():
         after = posterior.timeline.advanced(posterior, evidence)
@@ -213,7 +213,8 @@ def _category_column(posterior: Posterior) -> str:
     return quoted(posterior.terms.categories.values.name)
 
 
-def _as_it_was_read(posterior: Posterior, reader: Reader) -> Reader:
+def as_it_was_read(posterior: Posterior, reader: Reader) -> Reader:
+    """Return a reader that looks for the covariates and categories that the posterior has."""
     terms = posterior.terms
     by = None if terms.categories is None else reader.by or terms.categories.values.name
     optional = {*terms.covariates, *filter(None, [by])}

@@ -1,33 +1,33 @@
-"""The commands that rank once for everybody, and that show what a leaderboard knows of judges and of time."""
+"""The commands that make a leaderboard, and say how one pair or one judge stands."""
 
+import math
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
-from prefrank.cli.arguments import check_level, checked_output, parse_anchor, parse_top
-from prefrank.cli.boards import Newer, board_and_fixtures, board_in
-from prefrank.cli.commands.surveys import predicted, predictor_in
-from prefrank.cli.labels import labels_in, with_labels
 from prefrank.cli.options import (
     Fitting,
     Informing,
     Labels,
     Level,
+    New,
+    Newer,
+    Reading,
     Report,
     Source,
+    Title,
     Writing,
-    with_shared_options,
+    parse_top,
 )
-from prefrank.cli.pages import Title, page_title, write_page
-from prefrank.cli.reading import Reading, reader_for, two_files
-from prefrank.core.messages import PrefrankError, note, quoted
+from prefrank.cli.outputs import checked_output, page_title, write_page
+from prefrank.core.messages import PrefrankError, note, quoted, warn
 
-_PICTURES = (".png", ".svg", ".pdf")
+_UNMET = 3
+_OF_A_MATCHUP = ("a", "b", "probability", "tie", "gap", "se", "low", "high", "explanation")
+_OF_A_PREFERENCE = ("user", "a", "b", "probability", "preferred", "calibrated", "explanation")
 
 
-@with_shared_options
 def leaderboard(
     source: Source,
     reading: Reading,
@@ -58,19 +58,20 @@ def leaderboard(
     report: Report = None,
 ) -> None:
     """Rank the items once for everybody, with intervals."""
+    from prefrank.cli.labels import LabelFile
+    from prefrank.cli.models import ModelSource
     from prefrank.leaderboard.answers.display import narrowed
     from prefrank.leaderboard.answers.findings import findings, reliability, reliability_in_words
     from prefrank.leaderboard.answers.table import View
     from prefrank.writing.display import fits_terminal
 
     output = checked_output(writing, source, new, labels, *informing.files, report=report)
-    view: dict[str, Any] = {"scale": scale, "anchor": None if anchor is None else parse_anchor(anchor)}
+    view: dict[str, Any] = {"scale": scale, "anchor": None if anchor is None else _anchor(anchor)}
     view |= {"level": level, "top": parse_top(top), "min_games": min_games, "active_since": active_since}
-    check_level(level)
-    names = labels_in(labels, reading)
-    board = board_in(source, reading, fitting, new, informing)
+    names = LabelFile(labels, reading)
+    board = ModelSource(source, reading, fitting, new, informing).board()
     table, effects = board.table(**view, chance_of_top=chance_of_top), board.effects(level=level, price=price)
-    table = with_labels(table, names, board.posterior.items.values, labels)
+    table = names.added_to(table, board.posterior.items.values)
     for text in findings(board.posterior):
         note(text)
     among_shown = reliability(board.posterior, View(**view))
@@ -83,9 +84,8 @@ def leaderboard(
         from prefrank.report import leaderboard_page
 
         heading = page_title("Leaderboard", source, title)
-        write_page(
-            report, leaderboard_page(board, title=heading, labels=names, chance_of_top=chance_of_top, **view)
-        )
+        page = leaderboard_page(board, title=heading, labels=names.table, chance_of_top=chance_of_top, **view)
+        write_page(report, page)
     if output.format == "json":
         facts = {"warnings": board.warnings, "reliability": board.reliability, "prior": board.prior}
         circles = {"circles": board.circles()} if board.verdict else {}
@@ -102,6 +102,17 @@ def leaderboard(
         output.table([table])
 
 
+def _anchor(text: str) -> tuple[str, float]:
+    """Split ITEM=VALUE. The item may itself hold an equals sign."""
+    item, _, value = text.rpartition("=")
+    try:
+        if item and math.isfinite(float(value)):
+            return item, float(value)
+    except ValueError:
+        pass
+    raise PrefrankError(f"--anchor takes ITEM=VALUE with a number, not {quoted(text)}.")
+
+
 def _effect_in_words(effect: dict[str, Any]) -> str:
     from prefrank.writing.display import decimals
 
@@ -112,71 +123,70 @@ def _effect_in_words(effect: dict[str, Any]) -> str:
     return f"{text}.".format_map(said)
 
 
-@with_shared_options
-def judges(source: Source, reading: Reading, fitting: Fitting, writing: Writing) -> None:
-    """Show how far each judge agrees with the others."""
-    output = checked_output(writing, source)
-    output.table([board_in(source, reading, fitting).judges()])
-
-
-@with_shared_options
-def predict(
+def compare(
     source: Source,
+    a: Annotated[str, Argument(metavar="A")],
+    b: Annotated[str, Argument(metavar="B")],
     reading: Reading,
     fitting: Fitting,
     informing: Informing,
     writing: Writing,
-    fixtures: Annotated[
-        str | None,
-        Argument(metavar="[FIXTURES]", help="Games to come, or options; by default SOURCE's unplayed rows."),
+    user: Annotated[str | None, Option(metavar="ID", help="Ask about one user, not everybody.")] = None,
+    advantage: Annotated[bool, Option("--advantage", help="Give A the first side's advantage.")] = False,
+    category: Annotated[str | None, Option(metavar="NAME", help="Compare within a category of --by.")] = None,
+    require: Annotated[
+        Literal["ahead", "not-behind"] | None,
+        Option(help="Exit with 3 unless A is clearly ahead; or if it is clearly behind."),
     ] = None,
-    new: Newer = None,
-) -> None:
-    """Give the chances of a win, a tie and a loss in games to come, or the shares of a line-up."""
-    from prefrank.model_files import is_model
-
-    output = checked_output(writing, source, fixtures, new, *informing.files)
-    if fixtures is None:
-        from prefrank.leaderboard.fixtures import forecasts_of
-
-        board, unplayed = board_and_fixtures(source, None, reading, fitting, new, informing)
-        output.table([forecasts_of(board.posterior, unplayed)])
-        return
-    of_fixtures = Reading(reading.column, dates=reading.dates, by=reading.by, encoding=reading.encoding)
-    with two_files(reading):
-        # For a saved model, the options that say how to read a table can only mean the fixtures.
-        reads_games = new is not None or not is_model(source)
-        of_games = reading if reads_games else replace(reading, column=None, dates=None, by=None)
-        model = predictor_in(source, of_games, fitting, new, informing)
-        table = predicted(model, fixtures, reader_for(of_fixtures), fitting.threads)
-    output.table([table])
-
-
-@with_shared_options
-def history(
-    source: Source,
-    reading: Reading,
-    fitting: Fitting,
-    writing: Writing,
-    item: Annotated[
-        list[str] | None, Option(metavar="ID", help="Only this item's history; may be repeated.")
-    ] = None,
-    scale: Annotated[Literal["logit", "elo"], Option(help="Log-odds, or Elo points.")] = "logit",
     level: Level = 0.95,
-    new: Newer = None,
-    plot: Annotated[
-        Path | None, Option(metavar="FILE.png", help="Also draw these items, or the five leaders.")
-    ] = None,
+    new: New = None,
+    labels: Labels = None,
 ) -> None:
-    """Give each item's strength through time, with intervals."""
-    from prefrank.leaderboard.answers.plot import save_history_plot
+    """Give the chance that A is preferred to B, and why."""
+    import polars as pl
 
-    output = checked_output(writing, source, new, report=plot)
-    check_level(level)
-    if plot is not None and plot.suffix.lower() not in _PICTURES:
-        raise PrefrankError(f"End {quoted(plot)} in one of {', '.join(_PICTURES)}.")
-    board = board_in(source, reading, fitting, new, default="dynamic")
-    table = board.history(item or None, scale=scale, level=level)
-    if plot is not None:
-        save_history_plot(board.posterior, item or None, scale, level, plot)
-    output.table([table])
+    from prefrank.cli.labels import LabelFile
+    from prefrank.cli.models import ModelSource
+
+    output = checked_output(writing, source, new, labels, *informing.files)
+    names, given = LabelFile(labels, reading), ModelSource(source, reading, fitting, new, informing)
+    is_met = True
+    # Without a user, --new is one person's evidence, unless a leaderboard takes it as newer games.
+    if user is None and (new is None or given.family == "leaderboard"):
+        matchup = given.board().compare(a, b, level=level, advantage=advantage, category=category)
+        facts, reasons = {key: getattr(matchup, key) for key in _OF_A_MATCHUP}, pl.DataFrame()
+        facts |= {} if matchup.mean_a is None else {"mean_a": matchup.mean_a, "mean_b": matchup.mean_b}
+        is_met = require is None or matchup.meets(require)
+        sentence = names.put_into(matchup.explanation, a, b)
+    elif advantage or category is not None or require is not None or informing:
+        raise PrefrankError(
+            "--advantage, --category, --require, features and proxies are for a leaderboard. Leave them out, "
+            "or --user."
+        )
+    else:
+        ranker, asked = given.ranker_and_user(user)
+        answer = ranker.compare(a, b, user=asked)
+        facts, reasons = {key: getattr(answer, key) for key in _OF_A_PREFERENCE}, answer.reasons
+        sentence = replace(answer, a=names.of(a), b=names.of(b)).summary
+        reasons = names.added_to(reasons, ranker.items) if "item" in reasons.columns else reasons
+    if labels is not None:
+        facts |= {"label_a": names.of(a), "label_b": names.of(b)}
+    if output.format == "json":
+        output.document(facts | ({"reasons": reasons} if "user" in facts else {}))
+    elif output.format == "table":
+        output.page(sentence, reasons)
+    else:
+        row = pl.DataFrame([facts])
+        output.table([row if reasons.is_empty() else row.join(reasons, how="cross", maintain_order="right")])
+    if not is_met:
+        standing = "not clearly ahead of" if require == "ahead" else "clearly behind"
+        warn(f"{quoted(a)} is {standing} {quoted(b)}.")
+        raise Exit(_UNMET)
+
+
+def judges(source: Source, reading: Reading, fitting: Fitting, writing: Writing) -> None:
+    """Show how far each judge agrees with the others."""
+    from prefrank.cli.models import ModelSource
+
+    output = checked_output(writing, source)
+    output.table([ModelSource(source, reading, fitting).board().judges()])

@@ -1,4 +1,4 @@
-"""The commands that rank for each user, and that find similar items."""
+"""The commands that rank for each user, find similar items, and give each respondent's weights."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,30 +6,30 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from prefrank.cli.arguments import checked_output, parse_top
-from prefrank.cli.labels import check_labels, labels_in
 from prefrank.cli.options import (
     Describing,
     Fitting,
     Goal,
     Labels,
+    Reading,
     Report,
     Restricting,
     Scheduler,
     Source,
+    Title,
     Top,
     Writing,
-    with_shared_options,
+    parse_top,
 )
-from prefrank.cli.pages import Title, page_title, write_page
-from prefrank.cli.reading import Reading, evidence_in, newcomers_in, options_reader, two_files
+from prefrank.cli.outputs import checked_output, page_title, write_page
 from prefrank.core.messages import PrefrankError, counted, import_extra, note, recorded_warnings
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from prefrank.cli.models import ModelSource
 
-@with_shared_options
+
 def recommend(
     source: Source,
     reading: Reading,
@@ -60,72 +60,68 @@ def recommend(
     scheduler: Scheduler = None,
 ) -> None:
     """Rank the items for each user."""
-    from prefrank.cli.clusters import asks_for_cluster_fit, cluster_fit
+    from prefrank.cli.labels import LabelFile
+    from prefrank.cli.models import ModelSource
     from prefrank.numerics.threads import computing
     from prefrank.personal.lists.job import labelled
     from prefrank.personal.lists.request import ListRequest, ranking_job
     from prefrank.personal.utilities import over_products
 
-    count = parse_top(top)
+    count, folder, files = parse_top(top), writing.output, (*restricting.files, *describing.files)
     if scheduler is None:
-        output = checked_output(
-            writing, source, *restricting.files, new, labels, *describing.files, report=report
-        )
+        output = checked_output(writing, source, new, labels, *files, report=report)
     elif report is not None:
         raise PrefrankError("--report ranks only a few users, so it needs no cluster. Leave out --scheduler.")
-    elif writing.output is None or writing.format is not None:
+    elif folder is None or writing.format is not None:
         raise PrefrankError("--scheduler writes a folder of Parquet parts. Pass -o DIR/, and no --format.")
     else:
         import_extra("distributed", "cluster", "--scheduler")
-    options: dict[str, Any] = {"include_rated": include_rated, "why": why, "unknown": unknown}
-    titles = labels_in(labels, reading)
-    if scheduler is not None and writing.output is not None and asks_for_cluster_fit(source, fitting):
-        if writing.output.resolve().is_relative_to(Path(source).resolve()):
-            raise PrefrankError(
-                f"{writing.output} lies in {source}, which is read. Write the lists elsewhere."
-            )
-        refused = ["--new"] * (new is not None)
-        options |= _rules_in(restricting, reading)
-        with cluster_fit(source, scheduler, reading, fitting, describing, *refused) as fit:
-            check_labels(titles, fit.items, labels)
-            parts = fit.recommend(writing.output, user or None, count, labels=titles, goal=goal, **options)
-        note(f"{writing.output} holds {counted(len(parts), 'part')}.")
-        return
+    options: dict[str, Any] = {"goal": goal, "include_rated": include_rated, "why": why, "unknown": unknown}
+    titles, given = (
+        LabelFile(labels, reading),
+        ModelSource(source, reading, fitting, new, describing=describing),
+    )
+    if scheduler is not None and folder is not None:
+        from prefrank.cli.clusters import asks_for_cluster_fit, cluster_fit
+
+        if asks_for_cluster_fit(given):
+            if folder.resolve().is_relative_to(Path(source).resolve()):
+                raise PrefrankError(f"{folder} lies in {source}, which is read. Write the lists elsewhere.")
+            options |= _rules_in(restricting, reading)
+            with cluster_fit(given, scheduler) as fit:
+                titles.check(fit.items)
+                parts = fit.recommend(folder, user or None, count, labels=titles.table, **options)
+            note(f"{folder} holds {counted(len(parts), 'part')}.")
+            return
     with recorded_warnings() as of_the_model:
-        with two_files(reading, active=new is not None):
-            ranker, rules = _ranker_and_rules(
-                source, reading, fitting, describing, restricting, new is not None
-            )
-            newcomers = None if new is None else newcomers_in(new, reading, ranker)
-        if newcomers is not None:
-            ranker = ranker.for_new_users(newcomers, threads=fitting.threads)
+        ranker, rules = _ranker_and_rules(given, restricting)
+        ranker = given.for_newcomers(ranker)
         if ranker.option_attributes and restricting.candidates is not None:
-            ranker, rules["candidates"] = over_products(
-                ranker, restricting.candidates, options_reader(reading)
-            )
-        check_labels(titles, ranker.items, labels)
+            # A table of products takes from -c only the columns that it has.
+            reader = reading.only("column", "encoding", "skip_bad_rows").reader(None, set())
+            ranker, rules["candidates"] = over_products(ranker, restricting.candidates, reader)
+        titles.check(ranker.items)
         options |= rules
     with computing(fitting.threads):
-        if scheduler is not None and writing.output is not None:
+        if scheduler is not None and folder is not None:
             from prefrank.cluster import recommend_on_cluster
 
             parts = recommend_on_cluster(
-                ranker, scheduler, writing.output, user or None, count, labels=titles, goal=goal, **options
+                ranker, scheduler, folder, user or None, count, labels=titles.table, **options
             )
-            note(f"{writing.output} holds {counted(len(parts), 'part')}.")
+            note(f"{folder} holds {counted(len(parts), 'part')}.")
             return
         with recorded_warnings() as of_the_request:
-            job = ranking_job(ranker, user or None, ListRequest(top=count, goal=goal, **options))
+            job = ranking_job(ranker, user or None, ListRequest(top=count, **options))
         if report is not None:
             from prefrank.report.recommendations import page_of_job
 
             heading = page_title("Recommendations", source, title)
-            write_page(report, page_of_job(ranker, job, heading, titles, of_the_model + of_the_request))
-        blocks = (labelled(block, titles) for block in job.stream())
+            write_page(report, page_of_job(ranker, job, heading, titles.table, of_the_model + of_the_request))
+        blocks = (labelled(block, titles.table) for block in job.stream())
         output.table(map(_flattened, blocks) if why and output.format not in ("json", "parquet") else blocks)
 
 
-@with_shared_options
 def similar(
     source: Source,
     items: Annotated[list[str], Argument(metavar="ITEM...", help="The ids of one or more items.")],
@@ -138,49 +134,57 @@ def similar(
     labels: Labels = None,
 ) -> None:
     """List the items that are most like each of some items."""
+    from prefrank.cli.labels import LabelFile
+    from prefrank.cli.models import ModelSource
     from prefrank.personal.lists.job import labelled
 
-    count, output = (
-        parse_top(top),
-        checked_output(writing, source, *restricting.files, labels, *describing.files),
+    count = parse_top(top)
+    output = checked_output(writing, source, *restricting.files, labels, *describing.files)
+    titles = LabelFile(labels, reading)
+    ranker, rules = _ranker_and_rules(
+        ModelSource(source, reading, fitting, describing=describing), restricting
     )
-    titles = labels_in(labels, reading)
-    ranker, rules = _ranker_and_rules(source, reading, fitting, describing, restricting, False)
     if ranker.option_attributes:
         rules = _rules_in(restricting, reading)
-    check_labels(titles, ranker.items, labels)
-    output.table([labelled(ranker.similar(items, count, threads=fitting.threads, **rules), titles)])
+    titles.check(ranker.items)
+    output.table([labelled(ranker.similar(items, count, threads=fitting.threads, **rules), titles.table)])
 
 
-def _ranker_and_rules(
-    source: str,
+def utilities(
+    source: Source,
     reading: Reading,
     fitting: Fitting,
-    describing: Describing,
-    restricting: Restricting,
-    has_new: bool,
-) -> tuple[Any, dict[str, Any]]:
-    """Read the rules before a long fit. Candidates that have attributes are products, and are read later."""
-    from prefrank.cli.models import features_in, fitted_to, model_in, named_method
-    from prefrank.model_files import is_model
+    writing: Writing,
+    user: Annotated[
+        list[str] | None, Option(metavar="ID", help="Only this user's weights; may be repeated.")
+    ] = None,
+    new: Annotated[
+        str | None, Option(metavar="FILE", help="Answers of new users, who are placed without a refit.")
+    ] = None,
+) -> None:
+    """Give each respondent's weights for the items and the attributes."""
+    from prefrank.cli.models import ModelSource
 
-    if is_model(source):
-        ranker = model_in(source, "personal", reading, fitting, has_new, describing)
-        evidence = ranker.history.evidence
-    else:
-        method = named_method("personal", fitting, describing)
-        ranker, evidence = None, evidence_in(source, reading, "personal")
-    if evidence.kind == "choices" and evidence.attributes:
+    output = checked_output(writing, source, new)
+    given = ModelSource(source, reading, fitting, new, default="mixed-logit")
+    output.table([given.for_newcomers(given.model("personal")).utilities(user or None)])
+
+
+def _ranker_and_rules(given: "ModelSource", restricting: Restricting) -> tuple[Any, dict[str, Any]]:
+    """Read the rules before a long fit. Candidates that have attributes are products, and are read later."""
+    ranker = given.model("personal") if given.is_saved else None
+    evidence = given.evidence("personal") if ranker is None else ranker.history.evidence
+    if getattr(evidence, "attributes", None):
         restricting = replace(restricting, candidates=None)
-    rules = _rules_in(restricting, reading)
+    rules = _rules_in(restricting, given.reading)
     if ranker is not None:
         return ranker, rules
+    method = given.method("personal")
     if method is None or "features" in method.honours or not (restricting.filter or restricting.max_per):
-        return fitted_to(evidence, "personal", fitting, reading, describing), rules
+        return given.fitted(evidence, "personal"), rules
     # Features that the method cannot learn from still serve the rules.
-    ranker = fitted_to(evidence, "personal", fitting, reading, replace(describing, item_features=None))
-    features = features_in(Describing(describing.item_features), reading, evidence.items, None)
-    return ranker.with_features(**features), rules
+    without = replace(given, describing=replace(given.describing, item_features=None))
+    return without.fitted(evidence, "personal").with_features(**given.features(evidence.items, None)), rules
 
 
 def _rules_in(restricting: Restricting, reading: Reading) -> dict[str, Any]:

@@ -1,7 +1,5 @@
-"""The checks of a command's arguments, made before anything slow is done."""
+"""The files that a command writes. They are checked before anything slow is done."""
 
-import csv
-import math
 import os
 import sys
 from collections.abc import Sequence
@@ -9,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from prefrank.cli.options import Writing
-from prefrank.core.messages import PrefrankError, quoted
-from prefrank.writing.files import check_writable
+from prefrank.core.messages import PrefrankError
+from prefrank.writing.files import check_writable, whole_file
 
 if TYPE_CHECKING:
     from prefrank.writing.tables import Output
@@ -46,37 +44,14 @@ def _is_stdin(path: Path) -> bool:
         return False
 
 
-def check_level(level: float) -> None:
-    """Refuse a level that is not between 0 and 1, such as 95."""
-    if not 0 < level < 1:
-        raise PrefrankError(f"--level must be between 0 and 1, such as 0.95, not {level:g}.")
+def page_title(kind: str, source: str, title: str | None = None) -> str:
+    """Name a page after its source, unless it was given a title."""
+    if title is not None:
+        return title
+    return kind if source == "-" else f"{kind}: {Path(source).stem}"
 
 
-def parse_top(text: str) -> int | None:
-    """Return the length of each list, or None for "all"."""
-    if text.lower() == "all":
-        return None
-    if not (text.isdecimal() and len(text) < 19 and int(text) > 0):
-        raise PrefrankError(f"--top must be a whole number from 1 up, or all, not {quoted(text)}.")
-    return int(text)
-
-
-def parse_anchor(text: str) -> tuple[str, float]:
-    """Split ITEM=VALUE. The item may itself hold an equals sign."""
-    item, _, value = text.rpartition("=")
-    try:
-        if item and math.isfinite(float(value)):
-            return item, float(value)
-    except ValueError:
-        pass
-    raise PrefrankError(f"--anchor takes ITEM=VALUE with a number, not {quoted(text)}.")
-
-
-def parse_names(text: str) -> list[str]:
-    """Split at commas. A name that holds one is written in quotes, as in a CSV file."""
-    return [
-        name.strip()
-        for row in csv.reader(text.splitlines(), skipinitialspace=True)
-        for name in row
-        if name.strip()
-    ]
+def write_page(path: Path, page: str) -> None:
+    """Write the page whole or not at all."""
+    with whole_file(path) as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")
