@@ -18,8 +18,7 @@ import prefrank as pr
 from experiments.hierarchical_bayes import chances, posterior_draws
 from experiments.simulated.surveys import simulate_best_worst, simulate_conjoint
 from prefrank.core.messages import silenced
-from prefrank.evaluation.counts import Counts
-from prefrank.evaluation.task_holdout import TaskHoldout
+from prefrank.evaluation.task_holdout import Counts, TaskHoldout
 from prefrank.personal.methods.mixed_logit import fit, method
 from prefrank.personal.utilities import chances_of_picks
 

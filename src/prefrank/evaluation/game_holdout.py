@@ -1,25 +1,29 @@
 """Judging leaderboards by their chances for held-out games."""
 
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
 from prefrank.core.arrays import Flags, Floats
 from prefrank.core.settings import Method
-from prefrank.evaluation.holdout import Holdout, Measures, accuracy, too_little
+from prefrank.evaluation.holdout import (
+    MIN_CHANCE,
+    Holdout,
+    Measures,
+    accuracy,
+    as_the_method_takes,
+    too_little,
+)
 from prefrank.evaluation.paired import PairedSample
-from prefrank.evaluation.splits import Kind
 from prefrank.evidence import Comparisons, Evidence, Rankings, Ratings
 from prefrank.leaderboard.answers.forecasts import chances
 from prefrank.leaderboard.methods.ballots import with_unlisted_last
 from prefrank.leaderboard.methods.base import LeaderboardMethod
 from prefrank.leaderboard.observations.lists import orders_of
 from prefrank.leaderboard.terms.rows import TermRows
-from prefrank.numerics.groups import group_of_rows
+from prefrank.numerics.groups import ring_pairs
 
 _PAIRS_AIMED_AT = 2_000_000
-MIN_CHANCE = 1e-12
 METRICS = {
     "log_loss": "Mean of −ln(the chance given to the result), a tie being half a win. "
     "Lower is better, and a coin scores 0.693.",
@@ -42,37 +46,28 @@ class GameHoldout(Holdout):
         self.counts = {"games": judged, "left_out": float(games.weight.sum()) - judged}
         self.metrics = METRICS
         self.remarks = "A game is left out if one of its items is absent from the training part."
-        self._noun = "games" if games.cluster is None else "clusters of games"
+        self._noun = "clusters of games"
         if not isinstance(test, Comparisons):
             self._noun = "lists" if test.kind == "rankings" else "users"
             self.remarks += " The pairs among one person's m held-out items count as m − 1 games."
 
     def measure(self, method: Method) -> Measures:
         assert isinstance(method, LeaderboardMethod)
-        games = self._games
-        win, tie, _ = chances(
-            method.fit(as_the_method_takes(self._train, method)).posterior, TermRows.of_games(games)
-        )
-        chance = win + tie / 2
-        losses = log_losses(games, chance)
-        values = {
-            "log_loss": float(np.average(losses, weights=games.weight)),
-            "accuracy": accuracy(games, (chance - 0.5).round(9)),
-        }
-        return Measures(values, PairedSample(losses, games.weight, games.cluster, self._noun))
+        posterior = method.fit(as_the_method_takes(self._train, method)).posterior
+        return game_measures(self._games, *chances(posterior, TermRows.of_games(self._games)), self._noun)
 
 
-def as_the_method_takes(evidence: Kind, method: LeaderboardMethod) -> Kind:
-    """Drop the categories for a method that fits none, so that it can stand beside those that do."""
-    if "categories" in method.honours or not isinstance(evidence, Comparisons | Rankings):
-        return evidence
-    return cast(Kind, replace(evidence, categories=None, category=None))
-
-
-def log_losses(games: Comparisons, chance: Floats) -> Floats:
-    """Return the cross-entropy between side a's share of each game and its chance."""
-    chance = chance.clip(MIN_CHANCE, 1 - MIN_CHANCE)
-    return np.asarray(-games.outcome * np.log(chance) - (1 - games.outcome) * np.log1p(-chance))
+def game_measures(games: Comparisons, win: Floats, tie: Floats, loss: Floats, noun: str) -> Measures:
+    """Judge side a's chances. ``noun`` is what the clusters of games are called."""
+    chance = (win + tie / 2).clip(MIN_CHANCE, 1 - MIN_CHANCE)
+    losses = -games.outcome * np.log(chance) - (1 - games.outcome) * np.log1p(-chance)
+    values = {
+        "log_loss": float(np.average(losses, weights=games.weight)),
+        "accuracy": accuracy(games, (win - loss).round(9)),
+    }
+    return Measures(
+        values, PairedSample(losses, games.weight, games.cluster, "games" if games.cluster is None else noun)
+    )
 
 
 def _pairs_of(lists: Evidence, random: np.random.Generator) -> Comparisons:
@@ -87,27 +82,12 @@ def _pairs_of(lists: Evidence, random: np.random.Generator) -> Comparisons:
 
 
 def pairs_as_games(orders: Ratings, random: np.random.Generator) -> Comparisons:
-    """Return the pairs within each list, weighted so that m items make m − 1 games.
-
-    A list is shuffled into a ring, where each item meets those that follow it: all of them or, if that would
-    be too many pairs, the first few.
-    """
-    sizes = np.diff(orders.starts)[orders.user]
-    ring = np.lexsort((random.random(len(orders)), orders.user))
-    reach = np.minimum(sizes - 1, max(1, _PAIRS_AIMED_AT // max(len(orders), 1)))
-    starts = np.concatenate(([0], np.cumsum(reach)))
-    seat = group_of_rows(starts)
-    origin, step = orders.starts[orders.user[seat]], 1 + np.arange(len(seat)) - starts[seat]
-    first, second = ring[seat], ring[origin + (seat - origin + step) % sizes[seat]]
+    """Return the pairs within each list, weighted so that m items make m − 1 games."""
+    first, second, weight = ring_pairs(orders.starts, random.random(len(orders)), _PAIRS_AIMED_AT)
     mine, theirs = orders.value[first], orders.value[second]
+    games = orders.item[first], orders.item[second], (mine > theirs) + (mine == theirs) / 2
     return Comparisons.from_codes(
-        orders.items,
-        orders.item[first],
-        orders.item[second],
-        (mine > theirs) + (mine == theirs) / 2,
-        weight=(1 - 1 / sizes[seat]) / reach[seat],
-        sided=False,
-        cluster=orders.user[first],
+        orders.items, *games, weight=weight, sided=False, cluster=orders.user[first]
     )
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from prefrank.core.arrays import Offsets
 from prefrank.core.messages import PrefrankError, counted, warn
 from prefrank.core.spelling import option
+from prefrank.evaluation.holdout import cells_of
 from prefrank.evidence import Choices, Comparisons, Events, Evidence, Ids, Rankings, Ratings
 from prefrank.personal.choices import coded_like
 from prefrank.personal.event_types import in_types_of
@@ -42,7 +42,7 @@ def aligned(train: Evidence, test: Evidence) -> tuple[Evidence, Evidence]:
         _warn_of_overlap_in_time(train, test)
         return train, in_types_of(train, test)
     if isinstance(train, Ratings) and isinstance(test, Ratings):
-        is_fitted = np.isin(_cells(test), _cells(train))
+        is_fitted = np.isin(cells_of(test), cells_of(train))
         if is_fitted.any():
             warn(f"The evidence already has {counted(int(is_fitted.sum()), 'test rating')}, left unjudged.")
         return train, test.subset(~is_fitted)
@@ -64,10 +64,6 @@ def _recoded(evidence: Evidence, tables: dict[str, Ids]) -> Evidence:
         return replace(evidence, **changes)
     assert isinstance(evidence, Comparisons)
     return replace(evidence.over_items(tables["items"]), **changes)
-
-
-def _cells(ratings: Ratings) -> Offsets:
-    return ratings.user.astype(np.int64) * len(ratings.items) + ratings.item
 
 
 def _warn_of_overlap_in_time(train: Events, test: Events) -> None:

@@ -2,19 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import NamedTuple
+from dataclasses import replace
+from typing import NamedTuple, cast
 
 import numpy as np
 import polars as pl
 
-from prefrank.core.arrays import Floats
+from prefrank.core.arrays import Floats, Offsets
 from prefrank.core.messages import PrefrankError
 from prefrank.core.settings import Method
 from prefrank.core.spelling import option
 from prefrank.evaluation.paired import PairedSample
-from prefrank.evidence import Comparisons
+from prefrank.evaluation.splits import Kind
+from prefrank.evidence import Comparisons, Events, Ratings
 
-LOWER_IS_BETTER = frozenset({"log_loss", "log_loss_3way"})
+MIN_CHANCE = 1e-12
 
 
 class Measures(NamedTuple):
@@ -46,6 +48,18 @@ def too_little(what: str) -> PrefrankError:
         f"There is too little evidence to evaluate: after the split, {what}. "
         f"Try another share to hold out, such as {option('test', 0.5)}, or another split, or collect more."
     )
+
+
+def as_the_method_takes(evidence: Kind, method: Method) -> Kind:
+    """Drop the categories for a method that fits none, so that it can stand beside those that do."""
+    if "categories" in method.honours or isinstance(evidence, Ratings | Events):
+        return evidence
+    return cast(Kind, replace(evidence, categories=None, category=None))
+
+
+def cells_of(rows: Ratings | Events) -> Offsets:
+    """Return one number for each row's user and item."""
+    return rows.user.astype(np.int64) * len(rows.items) + rows.item
 
 
 def accuracy(games: Comparisons, lead: Floats) -> float:

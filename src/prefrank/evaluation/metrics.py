@@ -3,6 +3,7 @@
 import numpy as np
 
 from prefrank.core.arrays import Codes, Flags, Floats, Offsets
+from prefrank.evaluation.holdout import cells_of
 from prefrank.evaluation.metrics_kernels import rising_pairs
 from prefrank.evidence import Ratings
 from prefrank.personal.popularity import ratings_below_and_equal
@@ -47,7 +48,7 @@ def list_metrics(hits: Ratings, user: Codes, place: Codes, item: Codes, top: int
     """Return NDCG and recall of top-N lists for each user who has hits. ``place`` counts from 0."""
     width, sizes = len(hits.items), np.diff(hits.starts)
     judged = sizes > 0
-    found = np.isin(user.astype(np.int64) * width + item, hits.user.astype(np.int64) * width + hits.item)
+    found = np.isin(user.astype(np.int64) * width + item, cells_of(hits))
     discount = 1 / np.log2(np.arange(min(top, width)) + 2)
     ideal = np.cumsum(discount)[np.minimum(sizes[judged], len(discount)) - 1]
     return {

@@ -1,21 +1,19 @@
 """Judging personal methods by each user's held-out ratings, events or choices."""
 
 from dataclasses import replace
-from typing import TypeVar, cast
 
 import numpy as np
 from scipy.special import ndtr
 
-from prefrank.core.arrays import Codes, Flags, Floats
+from prefrank.core.arrays import Flags, Floats
 from prefrank.core.messages import PrefrankError, counted
 from prefrank.core.settings import Method
 from prefrank.core.spelling import option
-from prefrank.evaluation.holdout import Holdout, Measures, accuracy, rightness, too_little
+from prefrank.evaluation.holdout import Holdout, Measures, accuracy, cells_of, rightness, too_little
 from prefrank.evaluation.metrics import list_metrics, order_metrics
-from prefrank.evaluation.other_lists import OtherLists, heads_of
 from prefrank.evaluation.paired import PairedSample
 from prefrank.evaluation.protocol import Protocol
-from prefrank.evaluation.scoring import as_recommended, top_lists
+from prefrank.evaluation.scoring import OtherLists, as_recommended, heads_of, top_lists
 from prefrank.evidence import Comparisons, Events, Evidence, Rankings, Ratings
 from prefrank.leaderboard.answers.forecasts import chances
 from prefrank.leaderboard.methods.base import LeaderboardMethod
@@ -23,7 +21,7 @@ from prefrank.leaderboard.terms.rows import TermRows
 from prefrank.numerics.groups import group_starts
 from prefrank.personal.event_types import roles_of_rows
 from prefrank.personal.history import Crowd, History
-from prefrank.personal.merging import merged, packed, row_arrays
+from prefrank.personal.merging import ByUser, merged, packed, row_arrays
 from prefrank.personal.methods.base import PersonalMethod
 from prefrank.personal.methods.item_mean import ItemMean, ItemMeanScorer
 from prefrank.personal.popularity import has_clock
@@ -31,32 +29,77 @@ from prefrank.personal.ranker import Ranker
 
 _MAX_STARS = 5
 
-Timed = TypeVar("Timed", Events, Ratings)
+
+class ListHoldout(Holdout):
+    """Judges each user's list from the whole catalogue by the held-out items that are ``hits``."""
+
+    def __init__(self, train: Events | Ratings, hits: Ratings, protocol: Protocol) -> None:
+        self._train: ByUser = train
+        self._hits, self._protocol, self._has_hits = hits, protocol, np.diff(hits.starts) > 0
+        self._list_remarks = ""
+        if train.time is not None and not protocol.is_by_time:
+            # What a split at random holds out did not come next, so the times would mislead.
+            self._train = replace(train, time=None)
+            if isinstance(train, Events):
+                self._train = packed(train, train.user, row_arrays(self._train))
+            self._list_remarks = (
+                " This split mixes past and future, so the times were not used. To predict what comes "
+                f"next, use {option('split', 'time' if has_clock(train) else 'last')}."
+            )
+        if protocol.lists is not None:
+            if not protocol.include_rated:
+                self._list_remarks += " The given lists first lose the items that ours would hide."
+            if lacking := int((self._has_hits & (np.diff(protocol.lists.starts) == 0)).sum()):
+                self._list_remarks += f" They have none for {counted(lacking, 'judged user')}, who score 0."
+
+    def measure(self, method: Method) -> Measures:
+        return self._list_measures(None if isinstance(method, OtherLists) else self._fit(method))
+
+    def _fit(self, method: Method) -> Ranker:
+        if isinstance(method, PersonalMethod):
+            return _fitted(method, self._train, self._protocol)
+        assert isinstance(method, LeaderboardMethod)
+        same_for_all = ItemMeanScorer(len(self._hits.users), method.fit(self._train).posterior.scores, 0.0)
+        return Ranker(ItemMean(), same_for_all, History(self._train, Crowd.of(self._train)))
+
+    def _list_measures(self, ranker: Ranker | None) -> Measures:
+        """Measure a ranker's lists or, without one, those of the other program."""
+        hits, protocol, top = self._hits, self._protocol, self._protocol.top
+        assert top is not None
+        if ranker is None:
+            assert protocol.lists is not None
+            users = np.flatnonzero(self._has_hits).astype(np.int32)
+            hidden = None if protocol.include_rated else History(self._train, Crowd.of(self._train)).hidden
+            user, place, item = heads_of(protocol.lists, users, hidden, top)
+        else:
+            goal = protocol.goal if protocol.goal in ranker.method.goals else "like"
+            user, place, item = top_lists(ranker, hits.starts, top, goal, protocol.include_rated)
+        values, sample, _ = _means(list_metrics(hits, user, place, item, top), self._has_hits)
+        return Measures({**values, f"top{top}_coverage": len(np.unique(item)) / len(hits.items)}, sample)
 
 
-class RatingHoldout(Holdout):
+class RatingHoldout(ListHoldout):
     """Measures the order of each user's held-out items and, if asked, their list from the whole catalogue."""
 
     def __init__(self, train: Ratings, test: Ratings, protocol: Protocol) -> None:
         whole = merged(replace(train, time=None), test, 0)
         assert isinstance(whole, Ratings)
         test = test.subset(np.diff(train.starts)[test.user] > 0)
-        width, k, top = len(whole.items), protocol.k, protocol.top
-        cells = [part.user.astype(np.int64) * width + part.item for part in (whole, test)]
-        standing = ndtr(whole.normal_scores()[np.searchsorted(cells[0], cells[1])])
+        k, top = protocol.k, protocol.top
+        standing = ndtr(whole.normal_scores()[np.searchsorted(cells_of(whole), cells_of(test))])
         in_stars = whole.value.min() >= 0 and whole.value.max() <= _MAX_STARS
-        self._train, self._test, self._protocol = _as_fitted(train, protocol), test, protocol
+        self._test = test
         self._gain = 2 ** (test.value if in_stars else _MAX_STARS * standing) - 1
         self._hit = standing >= 0.5 if protocol.liked is None else test.value >= protocol.liked
-        self._hits = test.subset(self._hit)
+        super().__init__(train, test.subset(self._hit), protocol)
         if protocol.liked is not None and not self._hit.any() and len(test):
             raise PrefrankError(
                 f"No held-out rating reaches {protocol.liked:g}; the highest is {test.value.max():g}. "
                 f"Lower {option('liked')}."
             )
 
-        ordered, with_hits = int((test.level_counts > 1).sum()), int((np.diff(self._hits.starts) > 0).sum())
-        judged = ordered if top is None else with_hits
+        ordered = int((test.level_counts > 1).sum())
+        judged = ordered if top is None else int(self._has_hits.sum())
         if not judged:
             if top is None and whole.level_counts.max() < 2:
                 raise PrefrankError(
@@ -88,13 +131,13 @@ class RatingHoldout(Holdout):
             self.remarks += f' The lists are for the goal "{protocol.goal}".'
             if protocol.goal == "like":
                 self.remarks += f" A hit must also be picked up, which {option('goal', 'next')} allows for."
-            self.remarks += _on_times(train, protocol) + _on_other_lists(self._hits, protocol)
+            self.remarks += self._list_remarks
 
     def measure(self, method: Method) -> Measures:
         if isinstance(method, OtherLists):
-            return _other_measures(self._train, self._hits, self._protocol)
+            return self._list_measures(None)
         test, protocol, ranker = self._test, self._protocol, self._fit(method)
-        parts = [] if protocol.top is None else [_list_measures(ranker, self._hits, protocol)]
+        parts = [] if protocol.top is None else [self._list_measures(ranker)]
         if "tau" in self.metrics:
             scores = as_recommended(ranker, test.starts, test.item)
             by_user = order_metrics(
@@ -103,22 +146,15 @@ class RatingHoldout(Holdout):
             parts.append(_means(by_user, test.level_counts > 1))
         return Measures({name: x for part in parts for name, x in part.values.items()}, parts[0].sample)
 
-    def _fit(self, method: Method) -> Ranker:
-        if isinstance(method, PersonalMethod):
-            return _fitted(method, self._train, self._protocol)
-        assert isinstance(method, LeaderboardMethod)
-        same_for_all = ItemMeanScorer(len(self._train.users), method.fit(self._train).posterior.scores, 0.0)
-        return Ranker(ItemMean(), same_for_all, History(self._train, Crowd.of(self._train)))
 
-
-class EventHoldout(Holdout):
+class EventHoldout(ListHoldout):
     """Measures each user's list from the whole catalogue against the items that they went on to take."""
 
     def __init__(self, train: Events, test: Events, protocol: Protocol) -> None:
         assert protocol.top is not None
         width, settled = len(train.items), train.subset(np.logical_or(*roles_of_rows(train)))
         test = test.subset((np.diff(train.starts)[test.user] > 0) & roles_of_rows(test).is_target)
-        earlier, cells = (np.unique(x.user.astype(np.int64) * width + x.item) for x in (settled, test))
+        earlier, cells = (np.unique(cells_of(rows)) for rows in (settled, test))
         is_repeat = np.isin(cells, earlier)
         cells = cells if protocol.include_rated else cells[~is_repeat]
         if not len(cells):
@@ -133,15 +169,12 @@ class EventHoldout(Holdout):
                     f"hold out each user's last event, use {option('split', 'last')}."
                 )
             raise too_little("no user has both an event to fit and a held-out one")
-        self._train, self._protocol = _as_fitted(train, protocol), protocol
-        self._hits = Ratings.from_codes(
-            train.users, train.items, *np.divmod(cells, width), np.ones(len(cells))
-        )
-        judged = int(np.count_nonzero(np.diff(self._hits.starts)))
+        hits = Ratings.from_codes(train.users, train.items, *np.divmod(cells, width), np.ones(len(cells)))
+        super().__init__(train, hits, protocol)
+        judged = int(self._has_hits.sum())
         self.counts = {"users": judged, "left_out": len(train.users) - judged}
-        self.metrics = _list_meanings(
-            protocol.top, "items" if protocol.include_rated else "items new to the user"
-        )
+        listed = "items" if protocol.include_rated else "items new to the user"
+        self.metrics = _list_meanings(protocol.top, listed)
         hit = "the user took, perhaps again" if protocol.include_rated else "is new to the user"
         self.remarks = (
             "Metrics are means over users, leaving out those with nothing to fit or no held-out hit. "
@@ -154,13 +187,7 @@ class EventHoldout(Holdout):
                 f" {is_repeat.mean():.0%} of the held-out items were repeats; "
                 f"{option('include_rated', True)} counts them."
             )
-        self.remarks += _on_times(train, protocol) + _on_other_lists(self._hits, protocol)
-
-    def measure(self, method: Method) -> Measures:
-        if isinstance(method, OtherLists):
-            return _other_measures(self._train, self._hits, self._protocol)
-        assert isinstance(method, PersonalMethod)
-        return _list_measures(_fitted(method, self._train, self._protocol), self._hits, self._protocol)
+        self.remarks += self._list_remarks
 
 
 class ChoiceHoldout(Holdout):
@@ -190,18 +217,16 @@ class ChoiceHoldout(Holdout):
         games = self._games
         if isinstance(method, LeaderboardMethod):
             win, _, loss = chances(method.fit(self._train).posterior, TermRows.of_games(games))
-            return self._measures((win - loss).round(9))
-        assert isinstance(method, PersonalMethod)
-        width = len(games.items)
-        cells, sides = np.unique(self._user * width + np.stack((games.a, games.b)), return_inverse=True)
-        starts, item = group_starts(cells // width, len(games.users or ())), (cells % width).astype(np.int32)
-        first, second = as_recommended(_fitted(method, self._train, self._protocol), starts, item)[
-            sides.reshape(2, -1)
-        ]
-        return self._measures(first - second)
-
-    def _measures(self, lead: Floats) -> Measures:
-        games = self._games
+            lead = (win - loss).round(9)
+        else:
+            assert isinstance(method, PersonalMethod)
+            width, ranker = len(games.items), _fitted(method, self._train, self._protocol)
+            cells, sides = np.unique(self._user * width + np.stack((games.a, games.b)), return_inverse=True)
+            starts = group_starts(cells // width, len(games.users or ()))
+            first, second = as_recommended(ranker, starts, (cells % width).astype(np.int32))[
+                sides.reshape(2, -1)
+            ]
+            lead = first - second
         sample = PairedSample(rightness(games, lead), games.weight, self._user, "users")
         return Measures({"accuracy": accuracy(games, lead)}, sample)
 
@@ -213,60 +238,12 @@ def _fitted(method: PersonalMethod, train: Evidence, protocol: Protocol) -> Rank
     return method.fit(train, item_features=protocol.item_features, user_features=protocol.user_features)
 
 
-def _as_fitted(train: Timed, protocol: Protocol) -> Timed:
-    """Hide the times from a split at random: what it holds out did not come next, so they would mislead."""
-    if train.time is None or protocol.is_by_time:
-        return train
-    if isinstance(train, Ratings):
-        return replace(train, time=None)
-    return cast(Timed, packed(train, train.user, row_arrays(replace(train, time=None))))
-
-
-def _on_times(train: Events | Ratings, protocol: Protocol) -> str:
-    if train.time is None or protocol.is_by_time:
-        return ""
-    split = option("split", "time" if has_clock(train) else "last")
-    return (
-        " This split mixes past and future, so the times were not used. "
-        f"To predict what comes next, use {split}."
-    )
-
-
-def _on_other_lists(hits: Ratings, protocol: Protocol) -> str:
-    if protocol.lists is None:
-        return ""
-    lacking = int(((np.diff(hits.starts) > 0) & (np.diff(protocol.lists.starts) == 0)).sum())
-    text = " The given lists first lose the items that ours would hide." * (not protocol.include_rated)
-    return text + f" They have none for {counted(lacking, 'judged user')}, who score 0." * bool(lacking)
-
-
 def _list_meanings(top: int, items: str) -> dict[str, str]:
     return {
         f"top{top}_ndcg": f"NDCG of the top {top} of the {items}, with hits as gains.",
         f"top{top}_recall": f"Share of a user's held-out hits that are in their top {top}.",
         f"top{top}_coverage": f"Share of the catalogue that is in somebody's top {top}.",
     }
-
-
-def _list_measures(ranker: Ranker, hits: Ratings, protocol: Protocol) -> Measures:
-    assert protocol.top is not None
-    goal = protocol.goal if protocol.goal in ranker.method.goals else "like"
-    return _measured(
-        hits, *top_lists(ranker, hits.starts, protocol.top, goal, protocol.include_rated), protocol.top
-    )
-
-
-def _other_measures(train: Events | Ratings, hits: Ratings, protocol: Protocol) -> Measures:
-    assert protocol.top is not None
-    assert protocol.lists is not None
-    users = np.flatnonzero(np.diff(hits.starts)).astype(np.int32)
-    hidden = None if protocol.include_rated else History(train, Crowd.of(train)).hidden
-    return _measured(hits, *heads_of(protocol.lists, users, hidden, protocol.top), protocol.top)
-
-
-def _measured(hits: Ratings, user: Codes, place: Codes, item: Codes, top: int) -> Measures:
-    values, sample, _ = _means(list_metrics(hits, user, place, item, top), np.diff(hits.starts) > 0)
-    return Measures({**values, f"top{top}_coverage": len(np.unique(item)) / len(hits.items)}, sample)
 
 
 def _means(by_user: dict[str, Floats], judged: Flags) -> Measures:

@@ -13,11 +13,10 @@ import polars as pl
 from prefrank.core.messages import PrefrankError
 from prefrank.core.settings import Method
 from prefrank.core.spelling import option
-from prefrank.evaluation.holdout import LOWER_IS_BETTER
 from prefrank.evaluation.lineup import Lineup, changed_settings
+from prefrank.evaluation.paired import LOWER_IS_BETTER, leads, verdict
 from prefrank.evaluation.protocol import Protocol
 from prefrank.evaluation.trials import Trial
-from prefrank.evaluation.verdict import leads, verdict
 from prefrank.writing.display import aligned, html_table, side_by_side
 from prefrank.writing.text import inert
 
@@ -145,13 +144,8 @@ def summarise(
         .sort(first, descending=first not in LOWER_IS_BETTER, nulls_last=True, maintain_order=True)
     )
     shares_name = pl.col("method").is_duplicated() & (pl.col("settings") != "")
-    names = table.select(
-        "index",
-        pl.when(shares_name)
-        .then(pl.format("{} ({})", "method", "settings"))
-        .otherwise("method")
-        .alias("name"),
-    )
+    with_settings = pl.format("{} ({})", "method", "settings")
+    names = table.select("index", name=pl.when(shares_name).then(with_settings).otherwise("method"))
     ranked = [(name, samples[at]) for at, name in names.rows() if samples[at]]
     forecasts = [
         found.forecasts.select(pl.lit(name).alias("method"), pl.all())

@@ -1,6 +1,7 @@
 """A back-test: the games of each moment are forecast from earlier moments alone."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -9,14 +10,8 @@ from prefrank.core.arrays import Floats
 from prefrank.core.messages import PrefrankError, counted, warn
 from prefrank.core.settings import Method
 from prefrank.core.spelling import option
-from prefrank.evaluation.game_holdout import (
-    METRICS,
-    MIN_CHANCE,
-    as_the_method_takes,
-    log_losses,
-)
-from prefrank.evaluation.holdout import Holdout, Measures, accuracy
-from prefrank.evaluation.paired import PairedSample
+from prefrank.evaluation.game_holdout import METRICS, game_measures
+from prefrank.evaluation.holdout import MIN_CHANCE, Holdout, Measures, as_the_method_takes
 from prefrank.evaluation.protocol import Protocol
 from prefrank.evaluation.splits import first_of_the_latest, require_times
 from prefrank.evidence import Comparisons, Evidence, Rankings
@@ -38,12 +33,13 @@ class RollingHoldout(Holdout):
         from prefrank.leaderboard.engines.timed.schedule import dated_games
 
         self._evidence, self._all = evidence, dated_games(evidence, "A rolling split")
-        self._since, self._is_later = since, _times(self._all) >= since
+        self._is_later = _times(self._all) >= since
         self._games = self._all.subset(self._is_later)
+        day = as_dates(np.array([since]))[0]
         if self._is_later.all() or (self._games.outcome == 0.5).all():
             first, last = as_dates(np.array([_times(self._all).min(), _times(self._all).max()]))
             raise PrefrankError(
-                f"A back-test needs games before {_day(since)} to learn from, and decided games from then on "
+                f"A back-test needs games before {day} to learn from, and decided games from then on "
                 f"to forecast. These run from {first} to {last}, so choose {option('since')} between the two."
             )
         self._refit_times, schedule = _refits(_times(self._games))
@@ -54,34 +50,21 @@ class RollingHoldout(Holdout):
             "accuracy": METRICS["accuracy"],
         }
         self.remarks = (
-            f"Every game from {_day(since)} on is forecast, newcomers' too. dynamic and elo learn their "
+            f"Every game from {day} on is forecast, newcomers' too. dynamic and elo learn their "
             f"settings from the games before then. Other methods are refitted {schedule}."
         )
         if isinstance(evidence, Rankings):
             self.remarks += " The games are the pairs within each list."
 
     def measure(self, method: Method) -> Measures:
-        games = self._games
+        games, time = self._games, _times(self._games)
         win, loss = self._forecasts(method).T
         tie = np.maximum(1 - win - loss, 0)
-        losses = log_losses(games, win + tie / 2)
-        values = {
-            "log_loss": float(np.average(losses, weights=games.weight)),
-            "log_loss_3way": float(np.average(_three_way(games, win, tie, loss), weights=games.weight)),
-            "accuracy": accuracy(games, (win - loss).round(9)),
-        }
-        sample = PairedSample(
-            losses, games.weight, games.cluster, "games" if games.cluster is None else "clusters"
-        )
+        values, sample, _ = game_measures(games, win, tie, loss, "clusters")
+        values = {**values, "log_loss_3way": _three_way(games, win, tie, loss)}
         if isinstance(self._evidence, Rankings):
-            sample = PairedSample(
-                losses, games.weight, np.unique(_times(games), return_inverse=True)[1], "moments"
-            )
-        sides = {
-            "time": as_dates(_times(games)),
-            "a": games.items.take(games.a),
-            "b": games.items.take(games.b),
-        }
+            sample = replace(sample, unit=np.unique(time, return_inverse=True)[1], noun="moments")
+        sides = {"time": as_dates(time), "a": games.items.take(games.a), "b": games.items.take(games.b)}
         chances = {"outcome": games.outcome, "win": win, "tie": tie, "loss": loss, "weight": games.weight}
         return Measures(values, sample, pl.DataFrame(sides | chances).sort("time", maintain_order=True))
 
@@ -98,9 +81,9 @@ class RollingHoldout(Holdout):
         found, evidence = np.empty((len(self._games), 2)), as_the_method_takes(self._evidence, method)
         period = np.searchsorted(self._refit_times, _times(self._games), side="right") - 1
         for number, start in enumerate(self._refit_times):
-            board = method.fit(evidence.subset(_times(evidence) < start))
+            posterior = method.fit(evidence.subset(_times(evidence) < start)).posterior
             win, _, loss = forecasts.chances(
-                board.posterior, TermRows.of_games(self._games.subset(period == number))
+                posterior, TermRows.of_games(self._games.subset(period == number))
             )
             found[period == number] = np.column_stack((win, loss))
         return found
@@ -138,20 +121,16 @@ def _refits(time: Floats) -> tuple[Floats, str]:
         return moments, "before each moment"
     least = np.ptp(moments) / _MAX_REFITS
     if least < 1 / 2:
-        return moments[:: math.ceil(len(moments) / _MAX_REFITS)], (
-            f"every {math.ceil(len(moments) / _MAX_REFITS):,} moments"
-        )
+        step = math.ceil(len(moments) / _MAX_REFITS)
+        return moments[::step], f"every {step:,} moments"
     days = next((days for days in _USUAL_INTERVALS if days > least), _YEAR * math.ceil(least / _YEAR))
     firsts = np.unique((moments - moments[0]) // days, return_index=True)[1]
     return moments[firsts], f"every {counted(days, 'day')}"
 
 
-def _three_way(games: Comparisons, win: Floats, tie: Floats, loss: Floats) -> Floats:
+def _three_way(games: Comparisons, win: Floats, tie: Floats, loss: Floats) -> float:
     """A share other than 0, ½ or 1 is partly a tie and partly the nearer result."""
     of_win, of_loss = np.maximum(2 * games.outcome - 1, 0), np.maximum(1 - 2 * games.outcome, 0)
     logs = np.log(np.maximum([win, tie, loss], MIN_CHANCE))
-    return np.asarray(-(of_win * logs[0] + (1 - of_win - of_loss) * logs[1] + of_loss * logs[2]))
-
-
-def _day(time: float) -> str:
-    return str(as_dates(np.array([time]))[0])
+    losses = -(of_win * logs[0] + (1 - of_win - of_loss) * logs[1] + of_loss * logs[2])
+    return float(np.average(losses, weights=games.weight))

@@ -1,9 +1,8 @@
 """``evaluate``: from evidence and methods to a table."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -12,12 +11,12 @@ from prefrank.core.messages import PrefrankError, note, warn
 from prefrank.core.methods import Family
 from prefrank.core.settings import Method
 from prefrank.core.spelling import columns, option
-from prefrank.evaluation.holdout import LOWER_IS_BETTER
 from prefrank.evaluation.lineup import as_methods, family_of, grid_of, lineup
+from prefrank.evaluation.paired import LOWER_IS_BETTER
 from prefrank.evaluation.protocol import Protocol
 from prefrank.evaluation.result import Evaluation, summarise
 from prefrank.evaluation.splits import Split, first_of_the_latest
-from prefrank.evaluation.trials import Trial, make_holdout, run_here, run_on_cluster
+from prefrank.evaluation.trials import Runner, Trial
 from prefrank.evidence import Choices, Comparisons, Events, Evidence, Rankings, Ratings
 from prefrank.evidence.origin import origin_of
 from prefrank.numerics.threads import thread_count
@@ -135,27 +134,25 @@ def evaluate(
     entered = lineup(evidence, given, family, protocol)
     chosen = entered.contenders + entered.baselines
     if lists is not None:
-        from prefrank.evaluation.other_lists import OtherLists
+        from prefrank.evaluation.scoring import OtherLists, coded_lists
 
-        protocol, chosen = _with_lists(protocol, evidence, lists), [*chosen, OtherLists(seed=seed)]
+        _check_repeatable(protocol)
+        assert evidence.users is not None
+        protocol = replace(protocol, lists=coded_lists(read_lists(lists), evidence.users, evidence.items))
+        chosen.append(OtherLists(seed=seed))
     if item_features is not None or user_features is not None:
         protocol = _with_features(protocol, evidence, chosen, item_features, user_features)
 
     with ExitStack() as stack:
-        runner: Callable[..., list[list[Trial]]] = run_here
         if client is not None:
             from prefrank.cluster import connected
 
-            runner = partial(run_on_cluster, stack.enter_context(connected(client)))
-
-        def run(methods: list[list[Method]], tuning: bool) -> list[list[Trial]]:
-            holdout_of = partial(make_holdout, family=family, protocol=protocol, tuning=tuning)
-            return runner(evidence, holdout_of, methods, "Tuning" if tuning else "Evaluating", threads)
-
+            client = stack.enter_context(connected(client))
+        run = Runner(evidence, family, protocol, threads, client).run
         grids = [grid_of(method, evidence) if tune else [method] for method in chosen]
         points = list(dict.fromkeys(point for grid in grids if len(grid) > 1 for point in grid))
-        searches = run([points] * protocol.splits, True) if points else [[]] * protocol.splits
-        trials = run([[_best(grid, search) for grid in grids] for search in searches], False)
+        searches = run([points] * protocol.splits, tuning=True) if points else [[]] * protocol.splits
+        trials = run([[_best(grid, search) for grid in grids] for search in searches], tuning=False)
 
     result = summarise(trials, protocol, _units(evidence), entered, of_reading)
     for text in result.warnings:
@@ -196,15 +193,13 @@ def _checked_split(evidence: Evidence, split: Split | None, of_lists: bool) -> S
     """Choose the split that suits the evidence, or warn of one that does not."""
     if isinstance(evidence, Choices) and evidence.users is not None:
         return split or "user"
-    is_log = of_lists and isinstance(evidence, Events | Ratings)
-    if not is_log or split not in (None, "time"):
-        return "random" if split is None else split
+    if not isinstance(evidence, Events | Ratings) or evidence.time is None:
+        return split or "random"
+    if not of_lists or split not in (None, "time"):
+        return split or "random"
     from prefrank.personal.popularity import has_clock
 
-    assert isinstance(evidence, Events | Ratings)
     time, user = evidence.time, evidence.user
-    if time is None:
-        return split or "random"
     if split is not None:
         if not has_clock(evidence) and np.ptp(time) > 0:
             warn(
@@ -230,16 +225,12 @@ def _name_unused(protocol: Protocol) -> None:
         warn(f"{option('repeats')} is not used, because this split is always the same.")
 
 
-def _with_lists(protocol: Protocol, evidence: Evidence, lists: Any) -> Protocol:
-    from prefrank.evaluation.other_lists import coded_lists
-
+def _check_repeatable(protocol: Protocol) -> None:
     if protocol.test_rows is None and protocol.since is None and protocol.split != "last":
         raise PrefrankError(
             f"{option('lists')} must come from the same training rows as ours, so say which those are with "
             f"{option('since', 'DATE')}, {option('test_file', 'FILE')} or {option('split', 'last')}."
         )
-    assert evidence.users is not None
-    return replace(protocol, lists=coded_lists(read_lists(lists), evidence.users, evidence.items))
 
 
 def _with_features(

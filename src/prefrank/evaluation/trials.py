@@ -2,11 +2,11 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +27,7 @@ from prefrank.evaluation.holdout import Holdout, Measures, too_little
 from prefrank.evaluation.protocol import Protocol
 from prefrank.evaluation.rolling import rolling_holdout
 from prefrank.evaluation.splits import cut_at, hold_out
-from prefrank.evidence import Choices, Comparisons, Events, Evidence, Rankings, Ratings
+from prefrank.evidence import Choices, Events, Evidence, Ratings
 from prefrank.numerics.threads import computing
 
 _SECONDS_BETWEEN_NOTES = 5
@@ -59,32 +59,32 @@ def make_holdout(
     if protocol.split == "rolling":
         return rolling_holdout(evidence, protocol, tuning)
     random = np.random.default_rng([protocol.seed, number])
-    train = evidence
+    train: Any = evidence
+    test: Any
     for is_outer in (True, False) if tuning else (True,):
-        whole = train
         if is_outer and protocol.test_rows is not None:
             test = protocol.test_rows
         elif is_outer and protocol.since is not None:
-            train, test = cut_at(whole, protocol.since)
+            train, test = cut_at(train, protocol.since)
         else:
-            train, test = hold_out(_to_split(whole, protocol), protocol.split, protocol.test, random)
+            train, test = hold_out(_to_split(train, protocol), protocol.split, protocol.test, random)
         if not len(test):
             raise too_little("nothing is held out")
     if isinstance(train, Choices):
         from prefrank.evaluation.task_holdout import TaskHoldout
 
-        return TaskHoldout(train, cast(Choices, test))
+        return TaskHoldout(train, test)
     if family == "leaderboard":
         return GameHoldout(train, test, random)
 
     # Imported here so that judging leaderboards never loads Numba.
     from prefrank.evaluation.personal_holdouts import ChoiceHoldout, EventHoldout, RatingHoldout
 
-    if isinstance(whole, Ratings):
-        return RatingHoldout(cast(Ratings, train), cast(Ratings, test), protocol)
-    if isinstance(whole, Events):
-        return EventHoldout(cast(Events, train), cast(Events, test), protocol)
-    return ChoiceHoldout(cast(Comparisons | Rankings, train), cast(Comparisons | Rankings, test), protocol)
+    if isinstance(train, Ratings):
+        return RatingHoldout(train, test, protocol)
+    if isinstance(train, Events):
+        return EventHoldout(train, test, protocol)
+    return ChoiceHoldout(train, test, protocol)
 
 
 def _to_split(evidence: Evidence, protocol: Protocol) -> Evidence:
@@ -121,11 +121,8 @@ def _counting(label: str, total: int) -> Iterator[Advance]:
         nonlocal done, said
         move_bar(amount)
         done += amount
-        if (
-            progress_display.get() is None
-            and done < total
-            and time.monotonic() - said > _SECONDS_BETWEEN_NOTES
-        ):
+        is_due = done < total and time.monotonic() - said > _SECONDS_BETWEEN_NOTES
+        if is_due and progress_display.get() is None:
             said = time.monotonic()
             note(f"{label}: {done:,} of {total:,} fits are done.")
 
@@ -133,51 +130,53 @@ def _counting(label: str, total: int) -> Iterator[Advance]:
         yield advance
 
 
-def run_here(
-    evidence: Evidence,
-    holdout_of: HoldoutOf,
-    methods: Sequence[Sequence[Method]],
-    label: str,
-    threads: int | None,
-) -> list[list[Trial]]:
-    """Run each split's methods, holding one split in memory at a time."""
-    trials: list[list[Trial]] = []
-    with _counting(label, sum(map(len, methods))) as advance:
+@dataclass(frozen=True)
+class Runner:
+    """Runs the trials of an evaluation, on the cluster of ``client`` if there is one."""
+
+    evidence: Evidence
+    family: Family
+    protocol: Protocol
+    threads: int | None
+    client: Any
+
+    def run(self, methods: list[list[Method]], *, tuning: bool) -> list[list[Trial]]:
+        """Try each split's own methods on it."""
+        holdout_of = partial(make_holdout, family=self.family, protocol=self.protocol, tuning=tuning)
+        run_all = self._here if self.client is None else self._on_cluster
+        with _counting("Tuning" if tuning else "Evaluating", sum(map(len, methods))) as advance:
+            trials = iter(run_all(holdout_of, methods, advance))
+        return [[next(trials) for _ in of_split] for of_split in methods]
+
+    def _here(self, holdout_of: HoldoutOf, methods: list[list[Method]], advance: Advance) -> list[Trial]:
+        """Hold one split in memory at a time."""
+        trials = []
         for number, of_split in enumerate(methods):
-            holdout = holdout_of(evidence, number)
-            trials.append([])
+            holdout = holdout_of(self.evidence, number)
             for method in of_split:
-                trials[-1].append(run_trial(holdout, method=method, threads=threads))
+                trials.append(run_trial(holdout, method=method, threads=self.threads))
                 advance(1)
-    return trials
+        return trials
 
-
-def run_on_cluster(
-    client: Any,
-    evidence: Evidence,
-    holdout_of: HoldoutOf,
-    methods: Sequence[Sequence[Method]],
-    label: str,
-    threads: int | None,
-) -> list[list[Trial]]:
-    """Run each trial as a task. The evidence is part of the graph, so it outlives a worker that is lost."""
-    dask, distributed = (import_extra(name, "cluster", "A cluster") for name in ("dask", "distributed"))
-    # Dask takes a dataclass apart unless it is told not to, or meets it inside a partial.
-    shared = dask.delayed(evidence, traverse=False)
-    holdouts = [dask.delayed(holdout_of)(shared, number) for number in range(len(methods))]
-    tasks = [
-        dask.delayed(partial(run_trial, method=method, threads=threads or 1))(holdout)
-        for holdout, of_split in zip(holdouts, methods, strict=True)
-        for method in of_split
-    ]
-    futures = client.compute(tasks)
-    try:
-        with _counting(label, len(futures)) as advance:
+    def _on_cluster(
+        self, holdout_of: HoldoutOf, methods: list[list[Method]], advance: Advance
+    ) -> list[Trial]:
+        """Make each trial a task. The evidence is part of the graph, so it outlives a worker that is lost."""
+        dask, distributed = (import_extra(name, "cluster", "A cluster") for name in ("dask", "distributed"))
+        # Dask takes a dataclass apart unless it is told not to, or meets it inside a partial.
+        client, shared = self.client, dask.delayed(self.evidence, traverse=False)
+        holdouts = [dask.delayed(holdout_of)(shared, number) for number in range(len(methods))]
+        tasks = [
+            dask.delayed(partial(run_trial, method=method, threads=self.threads or 1))(holdout)
+            for holdout, of_split in zip(holdouts, methods, strict=True)
+            for method in of_split
+        ]
+        futures = client.compute(tasks)
+        try:
             for future in distributed.as_completed(futures, loop=client.loop):
                 future.result()
                 advance(1)
-        trials = iter(client.gather(futures))
-    finally:
-        if client.status == "running":
-            client.cancel(futures)
-    return [[next(trials) for _ in of_split] for of_split in methods]
+            return list(client.gather(futures))
+        finally:
+            if client.status == "running":
+                client.cancel(futures)

@@ -4,9 +4,8 @@ from typing import Any
 
 import polars as pl
 
-from prefrank.evaluation.holdout import LOWER_IS_BETTER
+from prefrank.evaluation.paired import LEVEL_WITHIN, LOWER_IS_BETTER, headline
 from prefrank.evaluation.result import Evaluation
-from prefrank.evaluation.verdict import LEVEL_WITHIN, headline
 from prefrank.report.axis import Axis
 from prefrank.report.pairs import calibration
 from prefrank.report.render import render
