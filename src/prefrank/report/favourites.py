@@ -88,14 +88,8 @@ class Favourites:
             for item, count, day in zip(items, counts, days, strict=True)
         }
         shown = self._by(items, counts, latest)[:MAX_FAVOURITES].tolist()
-        heading = (
-            "Took last"
-            if own.time is not None
-            else "Took most"
-            if (counts > 1).any()
-            else "Some of their items"
-        )
-        groups = [Group(heading, [(i, words[i]) for i in shown])]
+        undated = "Took most" if (counts > 1).any() else "Some of their items"
+        groups = [Group(undated if own.time is None else "Took last", [(i, words[i]) for i in shown])]
         if len(items) > MAX_FAVOURITES:
             occasions = np.bincount(row).astype(np.float64)
             habits = self._by(items[occasions > 1], occasions[occasions > 1])[:MAX_OTHERS].tolist()

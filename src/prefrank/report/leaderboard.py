@@ -14,14 +14,12 @@ from prefrank.leaderboard.board import Leaderboard
 from prefrank.leaderboard.terms.rows import ADVANTAGE
 from prefrank.numerics.threads import computing
 from prefrank.report import breakdowns
-from prefrank.report.attributes import drawn_attributes
 from prefrank.report.axis import Axis
-from prefrank.report.chances import chances_with_a_lead, effect_rows
+from prefrank.report.effects import chances_with_a_lead, drawn_attributes, effect_rows
 from prefrank.report.leaders import leads, places
 from prefrank.report.matchups import chance_model
-from prefrank.report.names import Names
 from prefrank.report.pairs import calibration, leaders_grid, met_pairs, pair_rows
-from prefrank.report.render import render
+from prefrank.report.render import Names, render
 
 MAX_ITEMS = 20_000
 MAX_JUDGES = 1_000
@@ -59,22 +57,20 @@ def leaderboard_page(
         One self-contained HTML page.
     """
     view = View(scale, anchor, level, top, min_games, active_since, chance_of_top)
+    posterior, origin = board.posterior, board.posterior.record.origin
     with computing():
-        everything = table_of(board.posterior, replace(view, top=None))
+        everything = table_of(posterior, replace(view, top=None))
         eligible = overall(everything)
         table = eligible.head(min(top or MAX_ITEMS, MAX_ITEMS))
-        model = chance_model(board.posterior, table)
+        model = chance_model(posterior, table)
         found_leads = leads(board, eligible.filter(pl.col("group").is_in(table["group"].implode())), view)
     drawn = table.drop_nulls("score").select("score", pl.col("low", "high").fill_null(pl.col("score")))
-    axis, origin, reliability = (
-        Axis.around(*drawn.to_numpy().T),
-        board.posterior.record.origin,
-        findings.reliability(board.posterior, view),
-    )
+    axis, reliability = Axis.around(*drawn.to_numpy().T), findings.reliability(posterior, view)
     category_leaders = breakdowns.category_leaders(everything)
     # A race has no judge, though the fit measures how far each one departs from the others.
-    judges = None if board.posterior.record.judges is None or origin.unit == "race" else board.judges()
-    tracks, name = breakdowns.tracks(board, table, scale, level), Names(labels)
+    has_judges = posterior.record.judges is not None and origin.unit != "race"
+    judges = board.judges().sort(pl.col("note") == "", maintain_order=True) if has_judges else pl.DataFrame()
+    tracks, effects = breakdowns.tracks(board, table, scale, level), effect_rows(board, level)
     return render(
         "leaderboard.html",
         ("search", "table", *["history"] * bool(tracks), *["chance"] * bool(model)),
@@ -82,25 +78,25 @@ def leaderboard_page(
         board=board,
         view=view,
         origin=origin,
-        name=name,
+        name=Names(labels),
         settings=[
             f"{key}={value}".lower() for key, value in asdict(board.method).items() if value is not None
         ],
         warnings=[*origin.warnings, *board.warnings],
         level=f"{100 * level:g}%",
         number=_NUMBERS[scale].format,
-        item_count=len(board.posterior.items),
+        item_count=len(posterior.items),
         eligible_count=len(eligible),
         group_count=table["group"].n_unique() - (table["group"].null_count() > 0),
         has_intervals=table["low"].is_not_null().any(),
-        follows_time=board.posterior.timeline is not None,
-        has_ties=board.posterior.ties.model != "half" or board.posterior.ties.value > 0,
+        follows_time=posterior.timeline is not None,
+        has_ties=posterior.ties.model != "half" or posterior.ties.value > 0,
         plays=origin.unit in ("game", "race"),
-        has_advantage=ADVANTAGE in board.posterior.terms.effects,
+        has_advantage=ADVANTAGE in posterior.terms.effects,
         leads=found_leads,
         reliability=reliability,
         trust=None if reliability is None else findings.reliability_in_words(reliability),
-        advice=findings.whether_to_go_on(board.posterior, reliability),
+        advice=findings.whether_to_go_on(posterior, reliability),
         lead_chances=chances_with_a_lead(board, scale),
         span=axis,
         rows=[
@@ -110,34 +106,29 @@ def leaderboard_page(
         tracks=tracks,
         category_leaders=category_leaders,
         categories=[leader["category"] for leader in category_leaders],
-        category_count=len(board.posterior.terms.categories or ()),
+        category_count=len(posterior.terms.categories or ()),
         category_rows=breakdowns.side_by_side(everything, table, category_leaders),
-        differences=[] if board.posterior.cells is None else Categories(board.posterior).differences(level),
-        judges=[]
-        if judges is None
-        else judges.sort(pl.col("note") == "", maintain_order=True).head(MAX_JUDGES).to_dicts(),
-        judge_count=0 if judges is None else len(judges),
+        differences=[] if posterior.cells is None else Categories(posterior).differences(level),
+        judges=judges.head(MAX_JUDGES).to_dicts(),
+        judge_count=len(judges),
         chance_model=model,
-        attributes=drawn_attributes(board, level),
-        effects=effect_rows(board, level),
+        attributes=drawn_attributes(board, effects),
+        effects=effects,
         circles=board.circles().to_dicts(),
-        **_head_to_head(board, table, top is not None or len(eligible) < len(board.posterior.items)),
+        **_head_to_head(board, table, top is not None or len(eligible) < len(posterior.items)),
     )
 
 
 def _head_to_head(board: Leaderboard, table: pl.DataFrame, is_narrowed: bool) -> dict[str, Any]:
     pairs, shown = met_pairs(board), table["item"].cast(pl.String).implode()
     listed = pairs.filter(pl.col("a").is_in(shown), pl.col("b").is_in(shown)) if is_narrowed else pairs
+    record = board.posterior.record
     return {
         "grid": leaders_grid(board, table, pairs),
         "pairs": pair_rows(listed),
         "pair_count": len(listed),
-        "pair_unit": board.posterior.record.origin.unit
-        if board.posterior.record.origin.unit in ("game", "vote")
-        else "comparison",
-        "paired_items": None
-        if board.posterior.record.pairs.complete
-        else pl.concat([pairs["a"], pairs["b"]]).n_unique(),
+        "pair_unit": record.origin.unit if record.origin.unit in ("game", "vote") else "comparison",
+        "paired_items": None if record.pairs.complete else pl.concat([pairs["a"], pairs["b"]]).n_unique(),
         "calibration": calibration(pairs),
         "fades": getattr(board.method, "half_life", None) is not None,
     }

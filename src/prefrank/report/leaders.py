@@ -39,17 +39,13 @@ def leads(board: Leaderboard, table: pl.DataFrame, view: View) -> list[GroupTop]
     """Describe the top of each of the largest groups."""
     found = []
     for group in table["group"].drop_nulls().unique().sort().head(_MAX_GROUPS):
-        ranked = table.filter(pl.col("group") == group).drop_nulls("rank")
+        ranked = table.filter(group=group).drop_nulls("rank")
         leading = ranked["item"].head(_LEADING).to_list()
         if len(leading) < 2:
             continue
         first, *later = (board.compare(a, b, level=view.level) for a, b in pairwise(leading))
         from_leader = replace(view, scale="logit", anchor=(leading[0], 0.0), top=None, chance_of_top=None)
-        gaps = (
-            overall(table_of(board.posterior, from_leader))
-            .filter(pl.col("group") == group)
-            .drop_nulls("rank")
-        )
+        gaps = overall(table_of(board.posterior, from_leader)).filter(group=group).drop_nulls("rank")
         leaders = gaps.filter(pl.col("score") > -_ROUNDING)["item"].to_list()
         is_rival = (pl.col("high") >= 0) | (pl.col("note") == NOTES[Remark.MAJORITY_WINNER])
         rivals = gaps.slice(len(leaders)).filter(is_rival)["item"].to_list()

@@ -17,8 +17,7 @@ from prefrank.personal.lists.request import ListRequest, Top, ranking_job
 from prefrank.personal.ranker import Ranker
 from prefrank.personal.utilities import for_candidates
 from prefrank.report.favourites import Favourites
-from prefrank.report.names import Names
-from prefrank.report.render import render
+from prefrank.report.render import Names, render
 
 MAX_USERS = 30
 MAX_LIST_LENGTH = 50
@@ -58,9 +57,8 @@ def page_of_job(ranker: Ranker, job: RankingJob, title: str, labels: Any, warnin
     """Do the same for a request that has been checked, and has given these warnings."""
     history, name = job.history, Names(labels)
     is_survey = isinstance(history.evidence, Choices)
-    sizes = np.append(np.diff(history.met.indptr if is_survey else history.own.starts), 0)[
-        job.users.clip(max=len(history.users))
-    ]
+    starts = history.met.indptr if is_survey else history.own.starts
+    sizes = np.append(np.diff(starts), 0)[job.users.clip(max=len(history.users))]
     chosen = _spread(sizes)
     shown = replace(
         job, users=job.users[chosen], top=min(job.top, MAX_LIST_LENGTH), why=ranker.method.explains
@@ -68,26 +66,16 @@ def page_of_job(ranker: Ranker, job: RankingJob, title: str, labels: Any, warnin
     rows = pl.concat(map_blocks(shown.table, shown.blocks(shown.users)))
     lists, favourites = rows.partition_by("user", as_dict=True), Favourites(history)
 
-    def reasons_of(user: object) -> list[int]:
-        own = lists.get((user,), rows.clear())
-        if "because" not in own.columns:
-            return []
-        codes = history.items.find(own["because"].explode().drop_nulls())
-        return list(map(int, codes[codes >= 0]))
-
-    people = [
-        {
-            "id": user,
-            "is_known": code < len(history.users),
-            "size": int(size),
-            "groups": [
-                (heading, [(name(history.items.values[item]), words) for item, words in own])
-                for heading, own in favourites.of(int(code), reasons_of(user))
-            ],
-            "list": [_entry(row, name) for row in lists.get((user,), rows.clear()).iter_rows(named=True)],
-        }
-        for code, user, size in zip(shown.users, job.user_ids.gather(shown.users), sizes[chosen], strict=True)
-    ]
+    people = []
+    for code, user, size in zip(shown.users, job.user_ids.gather(shown.users), sizes[chosen], strict=True):
+        listed = lists.get((user,), rows.clear())
+        reasons = history.items.find(listed["because"].explode().drop_nulls() if shown.why else [])
+        groups = [
+            (heading, [(name(history.items.values[item]), words) for item, words in own])
+            for heading, own in favourites.of(int(code), reasons[reasons >= 0].tolist())
+        ]
+        person = {"id": user, "is_known": code < len(history.users), "size": int(size), "groups": groups}
+        people.append(person | {"list": [_entry(row, name) for row in listed.iter_rows(named=True)]})
     of_reading = origin_of(history.evidence).warnings
     return render(
         "recommendations.html",

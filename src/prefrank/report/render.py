@@ -1,15 +1,32 @@
 """Fill a template. Every value is escaped, and the page may load nothing and run only our own script."""
 
 from base64 import b64encode
+from collections.abc import Mapping
 from hashlib import sha256
 from importlib.resources import files
+from typing import Any
 
+import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from prefrank.core.messages import counted
+from prefrank.core.messages import PrefrankError, counted
 from prefrank.report.wording import QUOTED, without_advice
 from prefrank.writing.display import decimals
+
+
+class Names:
+    """An item's label if it has one, and else its id."""
+
+    def __init__(self, labels: Any = None) -> None:
+        if isinstance(labels, pl.DataFrame) and {"item", "label"} <= set(labels.columns):
+            labels = dict(labels.select("item", "label").iter_rows())
+        if labels is not None and not isinstance(labels, Mapping):
+            raise PrefrankError("labels must map each item to its label, as a dict does.")
+        self._labels = {str(item): str(label) for item, label in (labels or {}).items() if label is not None}
+
+    def __call__(self, item: object) -> str:
+        return self._labels.get(str(item)) or str(item)
 
 
 def render(template: str, scripts: tuple[str, ...] = ("search", "table"), **values: object) -> str:

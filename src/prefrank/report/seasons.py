@@ -6,8 +6,7 @@ from typing import Any
 import polars as pl
 
 from prefrank.core.messages import PrefrankError
-from prefrank.report.names import Names
-from prefrank.report.render import render
+from prefrank.report.render import Names, render
 
 _MAX_DRAWN_PLACES = 100
 
@@ -32,19 +31,14 @@ def simulation_page(
     Returns:
         One self-contained HTML page.
     """
-    if (
-        not isinstance(table, pl.DataFrame)
-        or "first" not in table.columns
-        or ("points" in table and "place_1" not in table)
-    ):
+    columns = table.columns if isinstance(table, pl.DataFrame) else []
+    is_league = "points" in columns
+    if "first" not in columns or (is_league and "place_1" not in columns):
         raise PrefrankError("Give the table that simulate returns, with places=True for a league.")
-    is_league = "points" in table
     if is_league:
         heads = {f"place_{place}": str(place) for place in range(1, min(len(table), _MAX_DRAWN_PLACES) + 1)}
     else:
-        heads = {
-            name: name.replace("_of_", " of ").replace("_", "-").capitalize() for name in table.columns[1:]
-        }
+        heads = {name: name.replace("_of_", " of ").replace("_", "-").capitalize() for name in columns[1:]}
     return render(
         "simulation.html",
         (),
