@@ -210,3 +210,13 @@ def test_people_can_join_the_study_and_the_machine_becomes_their_proxy(launch, r
     counted = run("leaderboard study.db --method borda")
     assert (counted.table()["games"].to_list(), "are not used" in counted.err) == ([5] * 6, True)
     assert run("leaderboard study.db --where judge=robot").table()["games"].to_list() == [10] * 6
+
+    line = "evaluate study.db --method bradley-terry --method borda"
+    both, people = run(f"{line} --report page.html"), run(f"{line} --where judge=ann")
+    assert both.table().drop("seconds").equals(people.table().drop("seconds"))
+    assert both.table()["games"].to_list() == [3, 3]
+    assert 'The machine votes of "robot" are not used' in both.err
+    assert "The machine votes of" in Path("page.html").read_text()
+    assert run(f"{line} --test-file study.db").table()["games"].to_list() == [15, 15]
+    assert "not used, since" not in run(f"{line} --where judge=robot").err
+    assert run("leaderboard study.db -c user=").status == 0

@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from prefrank.core.arrays import Flags
 from prefrank.core.stored import Stored, require
 from prefrank.evidence import Choices, Comparisons, Evidence, Rankings
 
@@ -54,9 +55,15 @@ def remember_machines(evidence: Evidence, names: tuple[str, ...]) -> None:
     _machines[evidence] = names
 
 
-def machines_of(evidence: Evidence) -> tuple[str, ...]:
-    """Return the judges that are known to be programs."""
-    return _machines.get(evidence, ())
+def machine_votes(evidence: Evidence) -> tuple[Flags, list[str]] | None:
+    """Flag the votes of a study's machines, and name those, if it has votes by people too."""
+    if not (machines := _machines.get(evidence)) or evidence.users is None or evidence.user is None:
+        return None
+    codes = evidence.users.find(machines)
+    is_machine = np.isin(evidence.user, codes)
+    if is_machine.all() or not is_machine.any():
+        return None
+    return is_machine, [name for name, code in zip(machines, codes, strict=True) if code in evidence.user]
 
 
 def origin_of(evidence: Evidence) -> Origin:

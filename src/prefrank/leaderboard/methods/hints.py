@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from prefrank.core.messages import PrefrankError, counted, note, silenced, some_of, warn
 from prefrank.core.spelling import columns, option
 from prefrank.evidence import Choices, Comparisons, Events, Evidence, Ids, Rankings, Ratings
-from prefrank.evidence.origin import machines_of
+from prefrank.evidence.origin import machine_votes
 from prefrank.leaderboard.answers.arguments import require_intervals
 from prefrank.leaderboard.methods.proxy_boards import proxy_standings
 from prefrank.leaderboard.posterior.covariance import multiplier
@@ -40,16 +39,10 @@ class Hints:
 
 def with_machines_apart(evidence: Evidence, hints: Hints, takes_a_proxy: bool) -> tuple[Evidence, Hints]:
     """Make a study's machines the proxy for its people, or else leave them out. They are never pooled."""
-    machines = machines_of(evidence)
-    if not machines or hints.proxy_judge is not None or not isinstance(evidence, Comparisons):
+    found = machine_votes(evidence)
+    if found is None or hints.proxy_judge is not None or not isinstance(evidence, Comparisons):
         return evidence, hints
-    assert evidence.users is not None
-    assert evidence.user is not None
-    codes = evidence.users.find(pl.Series(machines))
-    is_machine = np.isin(evidence.user, codes)
-    if is_machine.all() or not is_machine.any():
-        return evidence, hints
-    present = [name for name, code in zip(machines, codes, strict=True) if code in evidence.user]
+    is_machine, present = found
     judged = np.union1d(evidence.a[is_machine], evidence.b[is_machine])
     named = some_of(present, len(present))
     if takes_a_proxy and hints.proxy is None and len(judged) >= min(_MIN_SHARED_ITEMS, len(evidence.items)):
