@@ -5,7 +5,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from prefrank.core.arrays import Floats, Offsets
-from prefrank.evidence import Comparisons, Ids, Rankings
+from prefrank.evidence import Comparisons, Ids, Rankings, Ratings
 
 
 def random_pairs(item_count: int, count: int, random: np.random.Generator) -> tuple[Offsets, Offsets]:
@@ -82,7 +82,8 @@ def simulate_rankings(scores: Floats, count: int, length: int, *, seed: int = 0)
     item = random.random((count, len(scores))).argsort(axis=1)[:, :length]
     place = 1 + (-scores[item] - random.gumbel(size=item.shape)).argsort(axis=1).argsort(axis=1)
     lists, items = Ids.numbered(count, "list"), Ids.numbered(len(scores), "item")
-    return Rankings.from_codes(lists, items, np.repeat(np.arange(count), length), item.ravel(), place.ravel())
+    owner = np.repeat(np.arange(count), length)
+    return Rankings(Ratings.from_codes(lists, items, owner, item.ravel(), -place.ravel()))
 
 
 def simulate_panel(scores: Floats, slopes: ArrayLike, votes_each: int, *, seed: int = 0) -> Comparisons:

@@ -120,7 +120,9 @@ def test_personal_choices_are_shown_beside_a_pooled_leaderboard():
 @pytest.mark.may_warn("A split judges few")
 def test_a_user_with_several_lists_is_judged_on_whole_lists():
     twice = ratings_of(np.repeat(star_matrix(20, 12), 3, axis=0))
-    rankings = pr.Rankings(twice, Ids.numbered(20, "v"), np.repeat(np.arange(20, dtype=np.int32), 3))
+    rankings = pr.Rankings(
+        twice, users=Ids.numbered(20, "v"), user=np.repeat(np.arange(20, dtype=np.int32), 3)
+    )
     rows = rows_of(pr.evaluate(rankings, "altsvm", split="user", test=0.3, repeats=1))
     assert rows["altsvm"]["accuracy"] - 0.1 > rows["plackett-luce"]["accuracy"]
 

@@ -22,7 +22,7 @@ def test_lists_count_as_their_pairs_whatever_the_raters_scales(rows):
     marks = np.array([[1, 2, 3, 4, 5], *rows])
     user, item = np.nonzero(marks)
     users, items = Ids.numbered(len(marks), "u"), Ids.numbered(5, "i")
-    rankings = Rankings.from_codes(users, items, user, item, -marks[user, item])
+    rankings = Rankings(Ratings.from_codes(users, items, user, item, marks[user, item]))
     ratings = Ratings.from_codes(users, items, user, item, marks[user, item] ** (user + 1.0) - 7 * user)
     assert scores(rankings) == pytest.approx(scores(rankings.as_comparisons()))
     assert scores(ratings) == pytest.approx(scores(rankings))
@@ -32,7 +32,7 @@ def test_lists_count_as_their_pairs_whatever_the_raters_scales(rows):
 def test_complete_rankings_come_out_in_the_order_of_their_mean_place():
     places = np.random.default_rng(0).random((15, 6)).argsort(axis=1)
     user, item = np.indices(places.shape).reshape(2, -1)
-    rankings = Rankings.from_codes(
-        Ids.numbered(15, "u"), Ids.numbered(6, "i"), user, item, places.ravel() + 1
+    rankings = Rankings(
+        Ratings.from_codes(Ids.numbered(15, "u"), Ids.numbered(6, "i"), user, item, -1 - places.ravel())
     )
     assert (np.diff(places.sum(axis=0)[np.argsort(-scores(rankings))]) >= 0).all()

@@ -19,8 +19,8 @@ _LONGEST_QUOTE = 80
 
 progress_display: ContextVar[ProgressDisplay | None] = ContextVar("progress_display", default=None)
 _silenced: ContextVar[bool] = ContextVar("silenced", default=False)
-_held: ContextVar[list[Callable[[], None]] | None] = ContextVar("held", default=None)
-_record: ContextVar[list[str] | None] = ContextVar("record", default=None)
+_held: ContextVar[list[partial[None]] | None] = ContextVar("held", default=None)
+_records: ContextVar[tuple[list[str], ...]] = ContextVar("records", default=())
 
 
 class PrefrankError(ValueError):
@@ -44,63 +44,57 @@ def warn(text: str) -> None:
     if (held := _held.get()) is not None:
         held += [] if _silenced.get() else [partial(warn, text)]
         return
-    if (record := _record.get()) is not None:
+    for record in _records.get():
         record.append(text)
     if not _silenced.get():
         warnings.warn(text, PrefrankWarning, stacklevel=3)
 
 
 @contextmanager
+def _set(variable: ContextVar[Any], value: object) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
+
+
+@contextmanager
 def recorded_warnings() -> Iterator[list[str]]:
     """Yield a list that collects the warnings meanwhile. They are still given."""
     record: list[str] = []
-    token = _record.set(record)
-    try:
+    with _set(_records, (*_records.get(), record)):
         yield record
-    finally:
-        _record.reset(token)
-        if (outer := _record.get()) is not None:
-            outer.extend(record)
 
 
 @contextmanager
 def held_back() -> Iterator[Callable[[], None]]:
     """Keep back the notes and warnings of an attempt. Yield a function that gives them, if it succeeds."""
-    held: list[Callable[[], None]] = []
+    held: list[partial[None]] = []
 
     def release() -> None:
         for give in held:
             give()
 
-    token = _held.set(held)
-    try:
+    with _set(_held, held):
         yield release
-    finally:
-        _held.reset(token)
 
 
 @contextmanager
 def collected_messages() -> Iterator[list[str]]:
     """Give no notes or warnings meanwhile. Yield a list that has their texts afterwards, even in silence."""
-    held: list[Any] = []
+    held: list[partial[None]] = []
     texts: list[str] = []
-    tokens = _held.set(held), _silenced.set(False)
     try:
-        yield texts
+        with _set(_held, held), _set(_silenced, False):
+            yield texts
     finally:
-        _held.reset(tokens[0])
-        _silenced.reset(tokens[1])
         texts += [message.args[0] for message in held]
 
 
-@contextmanager
-def silenced() -> Iterator[None]:
+def silenced() -> AbstractContextManager[None]:
     """Drop the notes, warnings and progress of inner work, such as the many fits of a grid search."""
-    token = _silenced.set(True)
-    try:
-        yield
-    finally:
-        _silenced.reset(token)
+    return _set(_silenced, True)
 
 
 def progress(description: str, total: int) -> AbstractContextManager[Advance]:
@@ -117,15 +111,18 @@ def quoted(value: object) -> str:
     return f'"{text}"' if len(text) <= _LONGEST_QUOTE else f'"{text[:_LONGEST_QUOTE]}…"'
 
 
-def some_of(values: Iterable[object], total: int, most: int = 5) -> str:
-    """Quote the first few of ``total`` values, and count the rest."""
+def some_of(values: Iterable[object], total: int | None = None, most: int = 5) -> str:
+    """Quote the first few values, and count the rest. Give the ``total`` if only the first are passed."""
+    if total is None:
+        values = list(values)
+        total = len(values)
     shown = ", ".join(quoted(value) for value in islice(values, most))
     return shown if total <= most else f"{shown} and {total - most:,} more"
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str, plural: str = "") -> str:
     """Return, for example, "1 user" or "6,040 users"."""
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:

@@ -75,13 +75,15 @@ def default_method(family: Family, evidence: "Evidence") -> str:
     )
 
 
+def methods_for(family: Family, evidence: "Evidence") -> list[type["Method"]]:
+    """Return the methods of a family that can use this kind of evidence."""
+    classes = (method_class(name) for name, entry in METHODS.items() if entry.family == family)
+    return [each for each in classes if isinstance(evidence, each.takes)]
+
+
 def check_evidence(method: "Method", evidence: "Evidence") -> None:
     """Refuse evidence that the method cannot use, and name the methods that can."""
     if not isinstance(evidence, method.takes):
-        able = [
-            name
-            for name, entry in METHODS.items()
-            if entry.family == method.family and isinstance(evidence, method_class(name).takes)
-        ]
+        able = [each.name for each in methods_for(method.family, evidence)]
         remedy = f"These can: {', '.join(able)}." if able else f"No {method.family} method can."
         raise PrefrankError(f"{method.name} cannot use {evidence.kind}. {remedy}")

@@ -7,7 +7,7 @@ import numpy as np
 
 from prefrank.core.aspects import Aspect
 from prefrank.core.messages import PrefrankError, note, warn
-from prefrank.core.methods import METHODS, check_evidence, method_class
+from prefrank.core.methods import check_evidence, methods_for
 from prefrank.core.settings import Method
 from prefrank.evidence import Choices, Comparisons, Events, Evidence, Rankings
 
@@ -75,20 +75,18 @@ def account_for(
     """
     check_evidence(method, evidence)
     unused = [aspect for aspect in (*aspects_of(evidence), *also) if aspect not in {*method.honours, *used}]
-    treated = {aspect: getattr(TREATMENTS[aspect], method.family) for aspect in unused}
-    for aspect in unused:
-        if treated[aspect] == "refuse":
-            subject = TREATMENTS[aspect].subject
-            raise PrefrankError(f"{method.name} cannot use {subject}. {_remedy(method, evidence, aspect)}")
-    for aspect in unused:
-        if treated[aspect] == "warn":
-            subject = TREATMENTS[aspect].subject
-            warn(f"{method.name} does not use {subject}. {_remedy(method, evidence, aspect)}")
-    if noted := [TREATMENTS[aspect].subject for aspect in unused if treated[aspect] == "note"]:
-        note(f"{method.name} does not use {' or '.join(noted)}.")
+
+    def treated(how: str) -> dict[Aspect, str]:
+        return {x: TREATMENTS[x].subject for x in unused if getattr(TREATMENTS[x], method.family) == how}
+
+    for aspect, subject in treated("refuse").items():
+        raise PrefrankError(f"{method.name} cannot use {subject}. {_remedy(method, evidence, aspect)}")
+    for aspect, subject in treated("warn").items():
+        warn(f"{method.name} does not use {subject}. {_remedy(method, evidence, aspect)}")
+    if noted := treated("note"):
+        note(f"{method.name} does not use {' or '.join(noted.values())}.")
 
 
 def _remedy(method: Method, evidence: Evidence, aspect: Aspect) -> str:
-    peers = (method_class(name) for name, entry in METHODS.items() if entry.family == method.family)
-    able = [peer.name for peer in peers if aspect in peer.honours and isinstance(evidence, peer.takes)]
+    able = [peer.name for peer in methods_for(method.family, evidence) if aspect in peer.honours]
     return f"These methods do: {', '.join(able)}." if able else f"No {method.family} method does."

@@ -14,10 +14,8 @@ from prefrank.core.arrays import Codes, Flags, Floats, Offsets
 from prefrank.core.messages import counted
 from prefrank.core.stored import Stored, require, seal, seal_starts
 from prefrank.evidence.ids import Ids
-from prefrank.evidence.rows import clusterings_of
+from prefrank.evidence.rows import GROUP_ROLES, Grouped, columns_of
 from prefrank.numerics.groups import group_of_rows
-
-_OF_A_TASK = ("user", "category", "prompt", "cluster", "second_cluster")
 
 
 @dataclass(frozen=True)
@@ -27,6 +25,11 @@ class Attribute(Stored, tag="attribute"):
     name: str
     levels: tuple[str, ...] = ()
     is_column: bool = True
+
+    @classmethod
+    def of(cls, name: str, cells: pl.Series) -> "Attribute":
+        """Return the attribute that a column of numbers or of text holds."""
+        return cls(name, tuple(cells.drop_nulls().unique().sort()) if cells.dtype == pl.String else ())
 
     @property
     def effect_names(self) -> list[str]:
@@ -51,13 +54,13 @@ def are_blank(attributes: Iterable[pl.Series]) -> pl.Series:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Choices(Stored, tag="choices"):
+class Choices(Grouped, tag="choices"):
     """Choices from sets of options, as ``read`` returns them. Only ``table`` and ``kind`` are public.
 
     The options of task ``t`` are the rows ``starts[t]:starts[t + 1]``, and tasks are sorted by user.
     ``chosen`` is 1 for the pick, −1 for the worst, and otherwise 0. An option is an ``item``, a row of
-    ``covariates`` or both; without ``item``, ``items`` is empty. ``weight`` and the fields after ``item``
-    describe tasks. A weight is a survey's, unless it counts identical answers by one user.
+    ``covariates`` or both; without ``item``, ``items`` is empty. Each task has a ``weight``,
+    which is a survey's, unless it counts identical answers by one user.
     """
 
     kind: ClassVar[str] = "choices"
@@ -70,14 +73,6 @@ class Choices(Stored, tag="choices"):
     covariates: Floats
     attributes: tuple[Attribute, ...] = ()
     item: Codes | None = None
-    users: Ids | None = None
-    user: Codes | None = None
-    categories: Ids | None = None
-    category: Codes | None = None
-    prompt: Codes | None = None
-    cluster: Codes | None = None
-    second_cluster: Codes | None = None
-    independent: bool = False
     weights_are_counts: bool = False
 
     def __post_init__(self) -> None:
@@ -87,9 +82,7 @@ class Choices(Stored, tag="choices"):
         seal(self.covariates, "covariates", np.float64, (len(self.chosen), len(self.covariate_names)))
         if self.item is not None:
             seal(self.item, "item", np.int32, (len(self.chosen),), below=len(self.items))
-        limits = {"user": len(self.users or ()), "category": len(self.categories or ())}
-        for name, codes in self._task_columns().items():
-            seal(codes, name, np.int32, (len(self),), below=limits.get(name, 2**31))
+        self._seal_groups(len(self))
         picks, worst = (np.bincount(self.task, self.chosen == value, len(self)) for value in (1, -1))
         require((picks == 1).all() and (worst <= 1).all(), "a task has no pick, or more than one")
         require((np.diff(self.starts) > 1).all(), "a task has only one option")
@@ -105,29 +98,23 @@ class Choices(Stored, tag="choices"):
         item: ArrayLike | None = None,
         attributes: Mapping[str, pl.Series] | None = None,
         weight: ArrayLike | None = None,
-        users: Ids | None = None,
-        categories: Ids | None = None,
-        independent: bool = False,
-        **of_tasks: ArrayLike | None,
+        **fields: Any,
     ) -> Self:
         """Build from a row for each option, in any order.
 
-        An attribute is a series of numbers or of text. ``weight`` and the codes in ``of_tasks``, such as
+        An attribute is a series of numbers or of text. ``weight`` and the codes among ``fields``, such as
         ``user``, have a value for each option too, which is the same throughout a task.
         """
-        described = {
-            Attribute(
-                name, tuple(cells.drop_nulls().unique().sort()) if cells.dtype == pl.String else ()
-            ): cells
-            for name, cells in (attributes or {}).items()
-        }
+        described = {Attribute.of(name, cells): cells for name, cells in (attributes or {}).items()}
         if item is None and described and (is_none := are_blank(described.values())).any():
             require(all(own.name != NONE.name for own in described), 'an option is blank even in "none"')
             described[NONE] = is_none
         picks = np.asarray(chosen, dtype=np.int8)
         matrix = np.hstack([np.empty((len(picks), 0)), *(own.columns(x) for own, x in described.items())])
-        codes = {name: np.asarray(x, dtype=np.int32) for name, x in of_tasks.items() if x is not None}
-        per_task: dict[str, Any] = {name: codes[name] for name in _OF_A_TASK if name in codes}
+        codes = {name: fields.pop(name, None) for name in GROUP_ROLES}
+        per_task: dict[str, Any] = {
+            name: np.asarray(x, np.int32) for name, x in codes.items() if x is not None
+        }
         per_task["weight"] = np.ones(len(picks)) if weight is None else np.asarray(weight, dtype=np.float64)
         shown = np.zeros(len(picks), dtype=np.int32) if item is None else np.asarray(item, dtype=np.int32)
         # Tasks are sorted by what they hold, not by their numbers, which may be only those of a file's rows.
@@ -150,9 +137,7 @@ class Choices(Stored, tag="choices"):
             covariates=matrix[rows],
             attributes=tuple(described),
             item=None if item is None else shown[rows],
-            users=users,
-            categories=categories,
-            independent=independent,
+            **fields,
             **kept,
         )
 
@@ -190,21 +175,9 @@ class Choices(Stored, tag="choices"):
 
     def subset(self, keep: Flags) -> Self:
         """Return the flagged tasks, with the same tables of users and items."""
-        rows = keep[self.task]
-        columns: dict[str, Any] = {name: codes[keep] for name, codes in self._task_columns().items()}
         return replace(
             self,
             starts=np.append(0, np.cumsum(np.diff(self.starts)[keep])),
-            chosen=self.chosen[rows],
-            weight=self.weight[keep],
-            covariates=self.covariates[rows],
-            item=None if self.item is None else self.item[rows],
-            **columns,
+            **columns_of(self, ("chosen", "covariates", "item"), keep[self.task]),
+            **columns_of(self, ("weight", *GROUP_ROLES), keep),
         )
-
-    def clusterings(self) -> dict[str, Codes]:
-        """Return the ways in which tasks share their errors, with a code for each task."""
-        return clusterings_of(self.user, self.prompt, self.cluster, self.second_cluster, self.independent)
-
-    def _task_columns(self) -> dict[str, Codes]:
-        return {name: codes for name in _OF_A_TASK if (codes := getattr(self, name)) is not None}

@@ -5,14 +5,21 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from prefrank.core.arrays import Codes, Flags, Floats, Offsets
 from prefrank.core.messages import counted
-from prefrank.core.stored import Stored, require, seal
+from prefrank.core.stored import require, seal
 from prefrank.evidence.ids import Ids
 from prefrank.evidence.roster import Roster
-from prefrank.evidence.rows import as_datetimes, clusterings_of, merge_identical_rows, run_starts
+from prefrank.evidence.rows import (
+    GROUP_ROLES,
+    Grouped,
+    as_datetimes,
+    columns_of,
+    merge_identical_rows,
+    run_starts,
+)
 
 _ROW_TYPES = {
     "user": np.int32,
@@ -32,7 +39,7 @@ _SCORES = ("score_a", "score_b")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparisons(Stored, tag="comparisons"):
+class Comparisons(Grouped, tag="comparisons"):
     """Comparisons, as ``read`` returns them. Only ``table`` and ``kind`` are public.
 
     A row stands for ``weight`` identical games, and rows are sorted by user, side a and side b. ``outcome``
@@ -40,7 +47,7 @@ class Comparisons(Stored, tag="comparisons"):
     and a loser, so that side a means nothing, and ``at_home`` is true when its headers call side a the home
     side. ``time`` is in days since 1970. ``covariates`` has a column for each name, which counts in favour of
     side a. ``score_a`` and ``score_b`` are NaN where they are not known. With a ``roster``, the items are
-    teams. ``independent`` says not to cluster by user and prompt.
+    teams.
     """
 
     kind: ClassVar[str] = "comparisons"
@@ -54,16 +61,8 @@ class Comparisons(Stored, tag="comparisons"):
     covariate_names: tuple[str, ...] = ()
     sided: bool = True
     at_home: bool = False
-    users: Ids | None = None
-    user: Codes | None = None
     neutral: Flags | None = None
     time: Floats | None = None
-    cluster: Codes | None = None
-    second_cluster: Codes | None = None
-    prompt: Codes | None = None
-    independent: bool = False
-    categories: Ids | None = None
-    category: Codes | None = None
     score_a: Floats | None = None
     score_b: Floats | None = None
     roster: Roster | None = None
@@ -72,19 +71,10 @@ class Comparisons(Stored, tag="comparisons"):
         seal(self.weight, "weight", np.float64, (None,))
         seal(self.covariates, "covariates", np.float64, (len(self), len(self.covariate_names)))
         require((self.users is None) == (self.user is None), "users without rows, or rows without users")
-        limits = {"a": len(self.items), "b": len(self.items), "user": len(self.users or ())}
-        limits |= dict.fromkeys(("cluster", "second_cluster", "prompt"), 2**31) | {
-            "category": len(self.categories or ())
-        }
-        for name, column in self._columns().items():
-            seal(
-                column,
-                name,
-                _ROW_TYPES[name],
-                (len(self),),
-                below=limits.get(name),
-                finite=name not in _SCORES,
-            )
+        self._seal_groups(len(self))
+        for name, column in columns_of(self, [x for x in _ROW_TYPES if x not in GROUP_ROLES]).items():
+            below = len(self.items) if name in ("a", "b") else None
+            seal(column, name, _ROW_TYPES[name], (len(self),), below=below, finite=name not in _SCORES)
         require((self.a != self.b).all(), "an item meets itself")
         require(((self.outcome >= 0) & (self.outcome <= 1)).all(), "an outcome is not between 0 and 1")
         require((self.weight > 0).all(), "a weight is not positive")
@@ -99,17 +89,11 @@ class Comparisons(Stored, tag="comparisons"):
         outcome: ArrayLike,
         *,
         weight: ArrayLike | None = None,
-        sided: bool = True,
-        at_home: bool = False,
-        users: Ids | None = None,
-        categories: Ids | None = None,
-        roster: Roster | None = None,
-        independent: bool = False,
         covariates: dict[str, Floats] | None = None,
-        **optional: ArrayLike | None,
+        **fields: Any,
     ) -> Self:
         """Build from rows in any order, merging identical rows and dropping those of weight 0."""
-        given = dict.fromkeys(_ROW_TYPES) | optional | {"a": a, "b": b, "outcome": outcome}
+        given = {name: fields.pop(name, None) for name in _ROW_TYPES} | {"a": a, "b": b, "outcome": outcome}
         columns: dict[str, Any] = {
             name: np.asarray(column, dtype=_ROW_TYPES[name])
             for name, column in given.items()
@@ -125,19 +109,8 @@ class Comparisons(Stored, tag="comparisons"):
         matrix = np.empty((len(total), len(covariates)))
         for position, name in enumerate(covariates):
             matrix[:, position] = columns.pop(f"covariate {name}")
-        return cls(
-            items,
-            weight=total,
-            covariates=matrix,
-            covariate_names=tuple(covariates),
-            sided=sided,
-            at_home=at_home,
-            users=users,
-            categories=categories,
-            roster=roster,
-            independent=independent,
-            **columns,
-        )
+        names = tuple(covariates)
+        return cls(items, weight=total, covariates=matrix, covariate_names=names, **columns, **fields)
 
     def __len__(self) -> int:
         return len(self.weight)
@@ -150,20 +123,12 @@ class Comparisons(Stored, tag="comparisons"):
 
     def table(self) -> pl.DataFrame:
         """Return the columns ``a, b, outcome, weight``, and whichever others the comparisons have."""
-        shown = {name: rows for name, rows in self._columns().items() if name not in ("prompt", *_SCORES)}
-        named = {
-            f"covariate {name}": x for name, x in zip(self.covariate_names, self.covariates.T, strict=True)
-        }
-        columns, weight = merge_identical_rows(shown | named, self.weight)
+        shown = columns_of(self, [name for name in _ROW_TYPES if name not in ("prompt", *_SCORES)])
+        shown |= {f"covariate {name}": self.covariates[:, at] for at, name in enumerate(self.covariate_names)}
+        columns, weight = merge_identical_rows(shown, self.weight)
         effects = {name: columns.pop(f"covariate {name}") for name in self.covariate_names}
-        for name, ids in {
-            "a": self.items,
-            "b": self.items,
-            "user": self.users,
-            "category": self.categories,
-        }.items():
-            if ids is not None:
-                columns[name] = ids.take(columns[name])
+        tables = {"a": self.items, "b": self.items, "user": self.users, "category": self.categories}
+        columns |= {name: ids.take(columns[name]) for name, ids in tables.items() if ids is not None}
         if self.time is not None:
             columns["time"] = as_datetimes(columns["time"])
         return pl.DataFrame(columns | {"weight": weight} | effects)
@@ -177,8 +142,7 @@ class Comparisons(Stored, tag="comparisons"):
         return self._rows(order, self.weight)
 
     def _rows(self, rows: Flags | Offsets, weight: Floats) -> Self:
-        columns: dict[str, Any] = {name: column[rows] for name, column in self._columns().items()}
-        return replace(self, weight=weight[rows], covariates=self.covariates[rows], **columns)
+        return replace(self, weight=weight[rows], **columns_of(self, (*_ROW_TYPES, "covariates"), rows))
 
     def subset(self, keep: Flags) -> Self:
         """Return the flagged rows, with the same tables of users and items."""
@@ -189,13 +153,6 @@ class Comparisons(Stored, tag="comparisons"):
         code = items.find(self.items.values)
         known = self.subset((code[self.a] >= 0) & (code[self.b] >= 0))
         return replace(known, items=items, a=code[known.a], b=code[known.b], roster=None)
-
-    def clusterings(self) -> dict[str, Codes]:
-        """Return the ways in which games share their errors: as the user said, or by voter and by prompt."""
-        return clusterings_of(self.user, self.prompt, self.cluster, self.second_cluster, self.independent)
-
-    def _columns(self) -> dict[str, NDArray[Any]]:
-        return {name: column for name in _ROW_TYPES if (column := getattr(self, name)) is not None}
 
 
 def _count_plain_games(columns: dict[str, Any], item_count: int) -> tuple[dict[str, Any], Floats]:

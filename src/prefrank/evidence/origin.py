@@ -35,19 +35,12 @@ _of_files: WeakKeyDictionary[Evidence, Origin] = WeakKeyDictionary()
 _machines: WeakKeyDictionary[Evidence, tuple[str, ...]] = WeakKeyDictionary()
 
 
-def remember_origin(evidence: Evidence, *, voted: bool, at_home: bool, warnings: list[str]) -> None:
+def remember_origin(evidence: Evidence, *, voted: bool, warnings: list[str]) -> None:
     """Note what the headers and the reading showed. It is no part of the evidence, and changes no fit."""
-    origin = origin_of(evidence)
-    unit = (
-        origin.unit
-        if evidence.kind != "comparisons"
-        else "game"
-        if at_home
-        else "vote"
-        if voted
-        else origin.unit
-    )
-    _of_files[evidence] = Origin(unit, origin.amount, at_home, tuple(dict.fromkeys(warnings)))
+    origin = replace(origin_of(evidence), warnings=tuple(dict.fromkeys(warnings)))
+    if isinstance(evidence, Comparisons) and (evidence.at_home or voted):
+        origin = replace(origin, unit="game" if evidence.at_home else "vote", at_home=evidence.at_home)
+    _of_files[evidence] = origin
 
 
 def remember_machines(evidence: Evidence, names: tuple[str, ...]) -> None:

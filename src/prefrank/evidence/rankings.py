@@ -5,29 +5,27 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike
 
-from prefrank.core.arrays import Codes, Flags, Floats
+from prefrank.core.arrays import Flags, Floats
 from prefrank.core.messages import PrefrankError, counted
-from prefrank.core.stored import Stored, require, seal
+from prefrank.core.stored import require, seal
 from prefrank.evidence.comparisons import Comparisons
 from prefrank.evidence.ids import Ids
 from prefrank.evidence.ratings import Ratings
 from prefrank.evidence.roster import Roster
-from prefrank.evidence.rows import clusterings_of
+from prefrank.evidence.rows import GROUP_ROLES, Grouped, columns_of
 from prefrank.numerics.groups import pairs_within_groups
 
 MAX_PAIRS = 30_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Rankings(Stored, tag="rankings"):
+class Rankings(Grouped, tag="rankings"):
     """Rankings, as ``read`` returns them, perhaps partial or tied. Only ``table`` and ``kind`` are public.
 
     ``orders`` holds each list as one rater, whose rating of an item is minus its place. When the source also
     names who made each list, ``user`` has the code of that user for each list. A list stands for ``counts``
-    identical ones, and may have a ``category``, a ``prompt`` and clusters, as a comparison may. With a
-    ``roster``, the items are teams.
+    identical ones. With a ``roster``, the items are teams.
 
     ``unlisted`` says whether the items that a list leaves out are unknown to it or tie for last, or that
     the file could mean either. ``better_marks`` is set when the lists are marks, such as one rater's on one
@@ -37,43 +35,16 @@ class Rankings(Stored, tag="rankings"):
     kind: ClassVar[str] = "rankings"
 
     orders: Ratings
-    users: Ids | None = None
-    user: Codes | None = None
     counts: Floats | None = None
     roster: Roster | None = None
-    categories: Ids | None = None
-    category: Codes | None = None
-    prompt: Codes | None = None
-    cluster: Codes | None = None
-    second_cluster: Codes | None = None
-    independent: bool = False
     unlisted: Literal["absent", "last", "unsure"] = "absent"
     better_marks: Literal["higher", "lower"] | None = None
 
     def __post_init__(self) -> None:
         require((self.users is None) == (self.user is None), "users without lists, or lists without users")
-        if self.user is not None:
-            seal(self.user, "user", np.int32, (len(self.lists),), below=len(self.users or ()))
+        self._seal_groups(len(self.lists))
         if self.counts is not None:
             seal(self.counts, "counts", np.float64, (len(self.lists),))
-        if self.category is not None:
-            seal(self.category, "category", np.int32, (len(self.lists),), below=len(self.categories or ()))
-        for name in ("prompt", "cluster", "second_cluster"):
-            if (codes := getattr(self, name)) is not None:
-                seal(codes, name, np.int32, (len(self.lists),), below=2**31)
-
-    @classmethod
-    def from_codes(
-        cls,
-        lists: Ids,
-        items: Ids,
-        list_code: ArrayLike,
-        item: ArrayLike,
-        place: ArrayLike,
-        time: ArrayLike | None = None,
-    ) -> Self:
-        """Build from rows in any order."""
-        return cls(Ratings.from_codes(lists, items, list_code, item, -np.asarray(place, np.float64), time))
 
     @property
     def lists(self) -> Ids:
@@ -110,10 +81,6 @@ class Rankings(Stored, tag="rankings"):
         """Return the flagged rows, with the same tables of lists and items."""
         return replace(self, orders=self.orders.subset(keep))
 
-    def clusterings(self) -> dict[str, Codes]:
-        """Return the ways in which lists share their errors, with a code for each list."""
-        return clusterings_of(self.user, self.prompt, self.cluster, self.second_cluster, self.independent)
-
     def by_user(self) -> Ratings | Comparisons:
         """Return each user's list as their levels or, if someone made several lists, as their pairs."""
         orders = self.orders
@@ -141,11 +108,7 @@ class Rankings(Stored, tag="rankings"):
         weight = (1.0 if self.counts is None else self.counts[list_code]) * (
             2 / lengths[list_code] if per_list else np.ones(len(first))
         )
-        of_lists: dict[str, Any] = {
-            name: codes[list_code]
-            for name in ("category", "prompt", "cluster", "second_cluster")
-            if (codes := getattr(self, name)) is not None
-        }
+        of_lists: dict[str, Any] = {"user": list_code} | columns_of(self, GROUP_ROLES, list_code)
         if self.counts is None and not per_list and self.prompt is None:
             of_lists.setdefault("cluster", list_code)
         return Comparisons.from_codes(
@@ -155,7 +118,6 @@ class Rankings(Stored, tag="rankings"):
             (1 + np.sign(orders.value[first] - orders.value[second])) / 2,
             sided=False,
             users=self.users or self.lists,
-            user=list_code if self.user is None else self.user[list_code],
             time=None if orders.time is None else orders.time[first],
             # The many people behind one counted list are not one cluster.
             independent=self.independent or (self.counts is not None and self.prompt is None),

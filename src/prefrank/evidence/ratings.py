@@ -1,7 +1,7 @@
 """Ratings: each user's marks, on a scale of their own."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, ClassVar, Self
@@ -10,10 +10,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from prefrank.core.arrays import Codes, Flags, Floats, Offsets
+from prefrank.core.arrays import Codes, Floats
 from prefrank.core.messages import PrefrankError, counted
-from prefrank.core.stored import Stored, require, seal, seal_starts
+from prefrank.core.stored import require, seal
 from prefrank.evidence.ids import Ids
+from prefrank.evidence.rows import RowsByUser, read_only
 from prefrank.numerics.groups import group_of_rows, group_starts
 from prefrank.numerics.threads import map_blocks
 
@@ -26,25 +27,20 @@ class RepeatedItemError(PrefrankError):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ratings(Stored, tag="ratings"):
+class Ratings(RowsByUser, tag="ratings"):
     """Ratings, as ``read`` returns them. Only ``table`` and ``kind`` are public.
 
-    Rows are sorted by user and then item; those of user ``u`` are ``starts[u]:starts[u + 1]``. A user or
-    an item may have no rows. ``time`` is in days since 1970.
+    A user's rows are sorted by item. A user or an item may have no rows. ``time`` is in days since 1970.
     """
 
     kind: ClassVar[str] = "ratings"
+    row_fields = ("item", "value", "time")
 
-    users: Ids
-    items: Ids
-    starts: Offsets
-    item: Codes
     value: Floats
     time: Floats | None = None
 
     def __post_init__(self) -> None:
-        seal(self.item, "item", np.int32, (None,), below=len(self.items))
-        seal_starts(self.starts, "starts", len(self.users), len(self))
+        super().__post_init__()
         seal(self.value, "rating", np.float64, (len(self),))
         if self.time is not None:
             seal(self.time, "time", np.float64, (len(self),))
@@ -81,16 +77,9 @@ class Ratings(Stored, tag="ratings"):
             None if time is None else np.asarray(time, dtype=np.float64)[order],
         )
 
-    def __len__(self) -> int:
-        return len(self.item)
-
     def __repr__(self) -> str:
-        sizes = (
-            counted(len(self), "rating"),
-            counted(len(self.items), "item"),
-            counted(len(self.users), "user"),
-        )
-        return "<{} of {} by {}>".format(*sizes)
+        items, users = counted(len(self.items), "item"), counted(len(self.users), "user")
+        return f"<{counted(len(self), 'rating')} of {items} by {users}>"
 
     def table(self) -> pl.DataFrame:
         """Return the columns ``user, item, rating``."""
@@ -99,23 +88,18 @@ class Ratings(Stored, tag="ratings"):
         )
 
     @cached_property
-    def user(self) -> Codes:
-        """The user of each row."""
-        return _frozen(group_of_rows(self.starts))
-
-    @cached_property
     def levels(self) -> Codes:
         """For each row, how many distinct lower ratings its user gave: all that is kept of a scale."""
         distinct = np.unique(self.value)
         key = self.user.astype(np.int64) * len(distinct) + np.searchsorted(distinct, self.value)
         used = np.unique(key)
         lowest = np.searchsorted(used, np.arange(len(self.users)) * len(distinct))
-        return _frozen((np.searchsorted(used, key) - lowest[self.user]).astype(np.int32))
+        return read_only((np.searchsorted(used, key) - lowest[self.user]).astype(np.int32))
 
     @cached_property
     def level_counts(self) -> Codes:
         """How many distinct ratings each user gave."""
-        return _frozen(self.by_blocks(Ratings._level_counts))
+        return read_only(self.by_blocks(Ratings._level_counts))
 
     def _level_counts(self) -> Codes:
         counts = np.zeros(len(self.users), dtype=np.int32)
@@ -144,36 +128,3 @@ class Ratings(Stored, tag="ratings"):
         firsts = np.searchsorted(self.starts, np.arange(0, len(self), _ROWS_IN_A_BLOCK))
         edges = pairwise(sorted({*firsts.tolist(), len(self.users)}))
         return np.concatenate(list(map_blocks(lambda users: function(self.of_users(*users)), edges)))
-
-    def of_users(self, first: int, end: int) -> Self:
-        """Return the rows of these consecutive users, as views, with the same table of items."""
-        rows = slice(self.starts[first], self.starts[end])
-        return replace(
-            self,
-            users=Ids(self.users.values[first:end]),
-            starts=self.starts[first : end + 1] - rows.start,
-            item=self.item[rows],
-            value=self.value[rows],
-            time=None if self.time is None else self.time[rows],
-        )
-
-    def subset(self, keep: Flags) -> Self:
-        """Return the flagged rows, with the same tables of users and items."""
-        return replace(
-            self,
-            starts=group_starts(self.user[keep], len(self.users)),
-            item=self.item[keep],
-            value=self.value[keep],
-            time=None if self.time is None else self.time[keep],
-        )
-
-    def over_items(self, items: Ids) -> Self:
-        """Return the ratings coded by another table of items, without the rows that it does not know."""
-        code = items.find(self.items.values)
-        known = self.subset(code[self.item] >= 0)
-        return replace(known, items=items, item=code[known.item])
-
-
-def _frozen(array: Codes) -> Codes:
-    array.flags.writeable = False
-    return array

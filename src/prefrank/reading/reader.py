@@ -86,7 +86,7 @@ class Reader:
         with recorded_warnings() as warnings, decoding(source):
             rows, evidence = _evidence(self._parts(source, request), source)
         voted = rows.roles.mention(VOTING_WORDS, ("a", "winner", "outcome"))
-        remember_origin(evidence, voted=voted, at_home=getattr(evidence, "at_home", False), warnings=warnings)
+        remember_origin(evidence, voted=voted, warnings=warnings)
         return evidence
 
     def with_pending(self, source: Any) -> tuple[Evidence | None, pl.DataFrame | None]:
