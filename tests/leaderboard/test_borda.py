@@ -17,6 +17,7 @@ def test_a_score_is_the_log_odds_of_the_record():
     assert scores(games) == pytest.approx(expected - expected.mean())
 
 
+@pytest.mark.may_warn("not settled")
 @given(st.lists(st.lists(st.integers(0, 3), min_size=5, max_size=5), min_size=1, max_size=6))
 def test_lists_count_as_their_pairs_whatever_the_raters_scales(rows):
     marks = np.array([[1, 2, 3, 4, 5], *rows])
