@@ -6,7 +6,7 @@ from typing import NamedTuple
 from prefrank.core.messages import PrefrankError, held_back
 from prefrank.core.spelling import on_command_line, option, spelled
 from prefrank.evidence import Comparisons
-from prefrank.reading.builders.evidence import built
+from prefrank.reading.builders import built
 from prefrank.reading.cells.rows import Rows
 from prefrank.reading.schema.candidates import Candidate, candidates
 from prefrank.reading.schema.candidates.points import CLEAR_LEAD

@@ -1,8 +1,11 @@
 """Takes a source through the stages of reading, with the user's options."""
 
-from collections.abc import Collection, Mapping, Sequence
+import os
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeVar, get_args
+from itertools import chain
+from pathlib import Path
+from typing import Any, Literal, Self, TypeVar, get_args
 
 import polars as pl
 
@@ -15,21 +18,28 @@ from prefrank.core.messages import (
     quoted,
     recorded_warnings,
     some_of,
+    warn,
 )
 from prefrank.core.methods import Family
 from prefrank.core.spelling import option
 from prefrank.evidence import Comparisons, Evidence
 from prefrank.evidence.origin import remember_machines, remember_origin
-from prefrank.reading.builders.evidence import built
+from prefrank.reading.builders import built
 from prefrank.reading.builders.games import GameRows
 from prefrank.reading.cells.rows import Rows
-from prefrank.reading.formats.frames import frame_of_rows
+from prefrank.reading.formats.frames import frame_of_rows, memory_table
 from prefrank.reading.formats.sources import (
     decoding,
+    files_in,
+    is_file,
     name_of,
+    partitions_of,
+    tables_in,
+    with_constant,
 )
-from prefrank.reading.offers import stop_with_offers
-from prefrank.reading.parts import Opener, SettledTable
+from prefrank.reading.formats.table import Grid, Table
+from prefrank.reading.offers import clear_reading, stop_with_offers
+from prefrank.reading.schema.derived import with_sides_apart
 from prefrank.reading.schema.forms import (
     FIXTURES,
     OF_ONE_PERSON,
@@ -37,19 +47,43 @@ from prefrank.reading.schema.forms import (
     DateOrder,
     MisreadError,
     Request,
+    Roles,
     Shape,
+    column_named,
     given_roles,
 )
+from prefrank.reading.schema.header import EmptyError, evidence_table
+from prefrank.reading.schema.recognise import recognise
 from prefrank.reading.schema.remarks import remark_on, unused_columns
 from prefrank.reading.schema.results import given_outcomes
 from prefrank.reading.schema.sample import SAMPLE_ROWS, Sample
 from prefrank.reading.schema.vocabulary import VOTING_WORDS
-from prefrank.reading.schema.where import Where, conditions_of
+from prefrank.reading.schema.where import Where, check_values, conditions_of, filtered
 
 _LARGE_SAMPLE_ROWS = 100_000
 Kind = TypeVar("Kind", bound=Evidence)
 Fixtures = tuple[Comparisons, pl.DataFrame]
 """Games as ties, in the table's order, and the table's own columns."""
+
+
+@dataclass(frozen=True)
+class SettledTable:
+    """One file's table, and how it is read."""
+
+    sample: Sample
+    request: Request
+    roles: Roles
+
+    @classmethod
+    def of(cls, sample: Sample, request: Request) -> Self:
+        """Take the reading that the headers and cells agree on, or else the one that clearly stands out."""
+        try:
+            return cls(sample, request, recognise(sample, request))
+        except MisreadError as doubt:
+            if table := with_sides_apart(sample):
+                return cls.of(Sample(table), request)
+            request = clear_reading(sample, request, doubt)
+        return cls(sample, request, recognise(sample, request))
 
 
 @dataclass(frozen=True)
@@ -104,15 +138,9 @@ class Reader:
         with decoding(source):
             parts = self._parts(source, self.request())
             rows = _rows(parts, source)
-            if rows.roles.form.kind != "comparisons":
-                raise PrefrankError(
-                    f"{rows.name} holds {rows.roles.form.kind}. Give games between two sides"
-                    + (
-                        ", or give predict a file of options too."
-                        if rows.roles.form.kind == "choices"
-                        else "."
-                    )
-                )
+            if (kind := rows.roles.form.kind) != "comparisons":
+                other_way = ", or give predict a file of options too" if kind == "choices" else ""
+                raise PrefrankError(f"{rows.name} holds {kind}. Give games between two sides{other_way}.")
             games = GameRows(rows)
             waiting = games.without_result() | rows.too_late()
             rows.spoil(waiting)
@@ -129,11 +157,8 @@ class Reader:
     def fixtures(self, source: Any, blank_side: str | None = None) -> Fixtures:
         """Read games whose results do not matter. An empty side is named ``blank_side``, if given."""
         request, forms = self.request(), (FIXTURES, replace(FIXTURES, needed=("winner", "loser")))
-        given = {
-            role: names
-            for role, names in request.given.items()
-            if role in (*FIXTURES.roles, *forms[1].needed)
-        }
+        roles = (*FIXTURES.roles, "winner", "loser")
+        given = {role: names for role, names in request.given.items() if role in roles}
         given |= {"user": [], "weight": [], "prompt": []}
         source = frame_of_rows(source, ("a", "b")) if isinstance(source, list | tuple) else source
         request = replace(request, given=given, forms=forms, shape="long", at=None, keeps_every_column=True)
@@ -158,15 +183,11 @@ class Reader:
             "unlisted": ("absent", "last"),
         }
         for name, allowed in choices.items():
-            if getattr(self, name) not in (None, *allowed):
-                raise PrefrankError(
-                    f"{name} must be {' or '.join(allowed)}, not {quoted(getattr(self, name))}."
-                )
+            if (value := getattr(self, name)) not in (None, *allowed):
+                raise PrefrankError(f"{name} must be {' or '.join(allowed)}, not {quoted(value)}.")
         if self.matrix and (self.wide or self.places):
-            raise PrefrankError(
-                f"A table is either a matrix or a sheet. Give {option('matrix', True)} alone, or leave it "
-                "out."
-            )
+            remedy = f"Give {option('matrix', True)} alone, or leave it out."
+            raise PrefrankError(f"A table is either a matrix or a sheet. {remedy}")
         shape: Shape = (
             "matrix" if self.matrix else "places" if self.places else "wide" if self.wide else "long"
         )
@@ -177,8 +198,61 @@ class Reader:
         return Request(given, shape, list(dict.fromkeys(names)), given_outcomes(self.outcomes), **passed)
 
     def _parts(self, source: Any, request: Request) -> list[SettledTable]:
-        opener = Opener(request, conditions_of(self.where), self.found_columns)
-        return opener.parts(source, self.encoding, self.sheet)
+        """Return a part for a file or an object, or one for each file of a folder."""
+        conditions, unfiltered = conditions_of(self.where), list[Table]()
+
+        def settled(grid: Table | Grid, partitions: dict[str, str]) -> SettledTable:
+            named = list(chain(*request.given.values()))
+            table = evidence_table(grid, named, is_sheet=request.shape != "long")
+            for name, value in partitions.items():
+                table = with_constant(table, name, value)
+            unfiltered.append(table)
+            absent = self._excused_columns({*named, *(each.column for each in conditions)}, table)
+            given = {role: found for role, found in request.given.items() if absent.isdisjoint(found)}
+            table = filtered(table, [each for each in conditions if each.column not in absent])
+            return SettledTable.of(Sample(table), replace(request, given=given))
+
+        try:
+            if not is_file(source):
+                table = memory_table(source, request.shape != "long", request.shape == "matrix")
+                return [_first_usable([table], settled, {})]
+            files = [(source, dict[str, str]())]
+            if isinstance(source, str | os.PathLike) and os.path.isdir(source):  # noqa: PTH112
+                files = [(path, partitions_of(path, Path(source))) for path in files_in(Path(source))]
+            return [_first_usable(tables_in(x, self.encoding, self.sheet), settled, own) for x, own in files]
+        finally:
+            # A misspelt value leaves no rows, and is the real cause of whatever that led to.
+            for condition in conditions:
+                check_values(unfiltered, condition, name_of(source) if is_file(source) else "the table")
+
+    def _excused_columns(self, names: set[str], table: Table) -> set[str]:
+        """Return the named columns that this table lacks, and need not have."""
+        absent = {name for name in names if column_named(name, table) is None}
+        if self.found_columns is None:
+            return absent & set(self.optional)
+        self.found_columns.update(names - absent)
+        return absent
+
+
+def _first_usable(
+    grids: list[Table | Grid], settled: Callable[..., SettledTable], partitions: dict[str, str]
+) -> SettledTable:
+    """Return the first of a file's tables that holds evidence. Only a workbook has several."""
+    usable, errors = [], []
+    for grid in grids:
+        try:
+            with held_back() as release:
+                usable.append((settled(grid, partitions), release))
+        except PrefrankError as error:
+            errors.append((isinstance(error, EmptyError), -len(getattr(grid, "top", ())), error))
+    if not usable:
+        raise min(errors, key=lambda ranked: ranked[:2])[2]
+    part, release = usable[0]
+    release()
+    if len(usable) > 1:
+        name = part.sample.table.name
+        warn(f"Only {name} is read, of {len(usable)} sheets with evidence. Choose with {option('sheet')}.")
+    return part
 
 
 def _evidence(parts: list[SettledTable], source: Any) -> tuple[Rows, Evidence]:
@@ -220,10 +294,10 @@ def _rows(parts: list[SettledTable], source: Any, **changes: Any) -> Rows:
 def _accounted(rows: Rows, evidence: Kind) -> Kind:
     """Say what was read, and name the columns and options that played no part."""
     roles, request = rows.roles, rows.request
-    remember_machines(evidence, rows.machines)
+    remember_machines(evidence, roles.table.machines)
     note(f"Read {repr(evidence).strip('<>')} from {rows.name} ({roles.describe()}).")
     unused = unused_columns(roles)
-    said = [rows.example, rows.other_way, f"Not used: {some_of(unused, len(unused), 8)}." * bool(unused)]
+    said = [rows.example, rows.other_way, f"Not used: {some_of(unused, most=8)}." * bool(unused)]
     if any(said):
         note(" ".join(filter(None, said)))
     applies = {"unlisted": roles.form.kind == "rankings", "dates": rows.has("time")}

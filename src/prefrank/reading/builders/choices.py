@@ -1,7 +1,5 @@
 """Choices: a row for each option of a task, which says whether it was picked."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 
@@ -9,10 +7,17 @@ from prefrank.core.arrays import Codes, Floats
 from prefrank.core.messages import PrefrankError, quoted
 from prefrank.core.spelling import columns, option
 from prefrank.evidence import Choices
-from prefrank.reading.builders.counts import weight_of
-from prefrank.reading.builders.groups import as_fields, combined, describing_ids, kept_ids, owners, shared
+from prefrank.reading.builders.groups import (
+    as_fields,
+    combined,
+    describing_ids,
+    kept_ids,
+    owners,
+    shared,
+    weight_of,
+)
 from prefrank.reading.cells.labels import Labels
-from prefrank.reading.cells.numbers import NumberCollector
+from prefrank.reading.cells.numbers import Numbers
 from prefrank.reading.cells.rows import Rows
 from prefrank.reading.schema.forms import MisreadError
 from prefrank.reading.schema.results import PICKS, plain
@@ -20,11 +25,12 @@ from prefrank.reading.schema.sample import MISSING_WORDS
 
 MAX_LEVELS = 500
 """Each level is a dense column. Text with more is a name, and belongs in the role of the item."""
+_TRUTHS = {"true": "1", "True": "1", "TRUE": "1", "false": "0", "False": "0", "FALSE": "0"}
 
 
 def choices_from(rows: Rows) -> Choices:
     """Build choices. A fault in one row spoils its whole task, since the rest would be another set."""
-    if not rows.has("item") and not rows.covariates:
+    if not rows.has("item") and not rows.roles.covariates:
         raise MisreadError(
             f"{rows.name} holds choices, and does not say what the options are.",
             f"Name their column with {columns(item='NAME')}, or each of their attributes with "
@@ -37,43 +43,39 @@ def choices_from(rows: Rows) -> Choices:
     task = task + 1
     items = owners(rows, "item") if rows.has("item") else None
     labels = rows.labels("chosen")
-    words, told = (plain(cell) for cell in labels.values.cast(pl.String).fill_null("")), rows.request.outcomes
-    told = {} if rows.roles.shape else told
+    words = map(plain, labels.values.cast(pl.String).fill_null(""))
+    told = {} if rows.roles.shape else rows.request.outcomes
     chosen = np.array([PICKS.get(told.get(word, word), np.nan) for word in words])[labels.code]
-    rows.flag(np.isnan(chosen), lambda row: f"chosen {quoted(labels.text(row))} is not 1, 0 or -1")
-    attributes = {name: attribute_of(rows, name, nth) for nth, name in enumerate(rows.covariates)}
+    rows.flag_cells(np.isnan(chosen), "chosen", labels, "is not 1, 0 or -1")
+    attributes = {name: attribute_of(rows, name, nth) for nth, name in enumerate(rows.roles.covariates)}
     weight = weight_of(rows)
     if weight is not None:
         rows.leave_out(weight == 0, "a weight of 0")
     _check_tasks(rows, task, chosen, None if items is None or attributes else items[1])
     keep = rows.standing()
     rows.settle()
-    task, fields = task[keep], as_fields(rows, described)
-    for role in described:
-        shared(rows, role, task, fields[role], "task")
+    task, chosen = task[keep], chosen[keep]
+    fields = as_fields(rows, described, task, "task")
+    fields |= {role: fields[role][task] for role in described}
     if weight is not None:
         fields["weight"] = shared(rows, "weight", task, weight[keep], "task")[task]
     if items is not None:
         fields["items"], fields["item"] = kept_ids(rows, items)
     cells = {name: column.filter(keep) for name, column in attributes.items()}
-    _put_in_words(
-        rows, task, chosen[keep], {"": fields["items"].text.gather(fields["item"])} if items else cells
-    )
-    return Choices.from_codes(task, chosen[keep], attributes=cells, **fields)
+    names = fields["items"].text.gather(fields["item"]) if items else None
+    _put_in_words(rows, task, chosen, names, cells)
+    return Choices.from_codes(task, chosen, attributes=cells, **fields)
 
 
-def _put_in_words(rows: Rows, task: Codes, chosen: Floats, cells: dict[str, pl.Series]) -> None:
+def _put_in_words(
+    rows: Rows, task: Codes, chosen: Floats, names: pl.Series | None, cells: dict[str, pl.Series]
+) -> None:
     def called(row: int) -> str:
-        said = [
-            f"{name} {quoted(plain(x[row]) if x.dtype.is_float() else x[row])}"
-            for name, x in cells.items()
-            if x[row]
-        ]
-        return (
-            quoted(cells[""][row])
-            if "" in cells
-            else f"the option with {', '.join(said[:3]) or 'no attributes'}"
-        )
+        if names is not None:
+            return quoted(names[row])
+        own = {name: x[row] for name, x in cells.items() if x[row]}
+        said = [f"{name} {quoted(plain(x) if isinstance(x, float) else x)}" for name, x in own.items()]
+        return f"the option with {', '.join(said[:3]) or 'no attributes'}"
 
     own = np.flatnonzero(task == task[0]).tolist()
     best, worst = ([row for row in own if chosen[row] == pick] for pick in (1, -1))
@@ -87,9 +89,8 @@ def attribute_of(rows: Rows, name: str, nth: int, *, is_text: bool | None = None
     text = labels.values.cast(pl.String)
     # "None" is a level of many an attribute.
     is_blank = text.str.to_lowercase().is_in(MISSING_WORDS - {"none"}).fill_null(True)
-    collector = NumberCollector()
-    collector.add(labels.values if labels.values.dtype.is_numeric() else text.replace(_TRUTHS))
-    values, unreadable, doubtful = collector.finish().parsed()
+    numbers = labels.values if labels.values.dtype.is_numeric() else text.replace(_TRUTHS)
+    values, unreadable, doubtful = Numbers.of(numbers).parsed()
     if is_text is None:
         # One odd cell among many numbers is a slip, but 1, 2 and "3 or more" are levels.
         is_text = bool(unreadable[labels.code].mean() > 0.02) if len(labels.code) else False
@@ -100,15 +101,9 @@ def attribute_of(rows: Rows, name: str, nth: int, *, is_text: bool | None = None
                 f"{columns(item=name)}."
             )
         return text.set(is_blank, None).gather(labels.code)
-    _flag_cells(rows, replace(labels, values=text), unreadable | doubtful | np.isinf(values), name)
+    wrong = unreadable | doubtful | np.isinf(values)
+    rows.flag_cells(wrong[labels.code], name, Labels(text, labels.code), "is not a plain number")
     return pl.Series(values[labels.code], nan_to_null=True)
-
-
-_TRUTHS = {"true": "1", "True": "1", "TRUE": "1", "false": "0", "False": "0", "FALSE": "0"}
-
-
-def _flag_cells(rows: Rows, labels: Labels, wrong: np.ndarray, name: str) -> None:
-    rows.flag(wrong[labels.code], lambda row: f"{name} {quoted(labels.text(row))} is not a plain number")
 
 
 def _check_tasks(rows: Rows, task: Codes, chosen: Floats, item: Codes | None) -> None:

@@ -38,11 +38,13 @@ def study_entries(source: Any, encoding: str | None = None) -> list[Entry]:
         return _in_folder(Path(source), encoding)
     if isinstance(source, list | tuple | pl.Series) and all(isinstance(x, str | int) for x in source):
         source = {"item": source}
+    table = opened(source, encoding, lambda row, _: _names_entries(_roles(row)), spaces=False)
     with decoding(source):
-        table = opened(
-            source, encoding, lambda row, _: bool({"name", "file"} & set(_roles(row).values())), spaces=False
-        )
         return _in_table(table, Path(source).parent if is_path else None, encoding)
+
+
+def _names_entries(roles: dict[int, str]) -> bool:
+    return "name" in roles.values() or "file" in roles.values()
 
 
 def _in_folder(folder: Path, encoding: str | None) -> list[Entry]:
@@ -57,7 +59,7 @@ def _in_folder(folder: Path, encoding: str | None) -> list[Entry]:
         else:
             files[inner.with_suffix("").as_posix()].append(path)
     if others:
-        note(f"Tables, studies and links to other folders are no entries: {some_of(others, len(others))}.")
+        note(f"Tables, studies and links to other folders are no entries: {some_of(others)}.")
     if not files:
         raise PrefrankError(f"The folder {folder} holds no entries. Put a file in it for each.")
     names = tidied(pl.Series(list(files)), is_text=True).fill_null("")
@@ -65,7 +67,7 @@ def _in_folder(folder: Path, encoding: str | None) -> list[Entry]:
         entry_with([(str(path), path) for path in paths], encoding, name=name)
         for name, paths in zip(names, files.values(), strict=True)
     ]
-    note(f"Read {_count(entries)} from the folder {folder}.")
+    note(f"Read {counted(len(entries), 'entry', 'entries')} from the folder {folder}.")
     return entries
 
 
@@ -81,7 +83,7 @@ def entry_with(files: list[tuple[str, Path | bytes]], encoding: str | None = Non
 
 def _in_table(table: Table, folder: Path | None, encoding: str | None) -> list[Entry]:
     roles = _roles(table.names)
-    if not {"name", "file"} & set(roles.values()):
+    if not _names_entries(roles):
         top = table.head(range(len(table.names)), 200).columns
         filled = [at for at, cells in enumerate(top) if cells.cast(pl.String).str.strip_chars().ne("").any()]
         if len(filled) != 1:
@@ -110,11 +112,9 @@ def _in_table(table: Table, folder: Path | None, encoding: str | None) -> list[E
     if not entries:
         raise PrefrankError(f"{table.name} has no entries. Give a row for each.")
     used = ", ".join(f"{role}={table.shown(at)}" for at, role in roles.items())
-    note(f"Read {_count(list(entries))} from {table.name} ({used}).")
+    note(f"Read {counted(len(entries), 'entry', 'entries')} from {table.name} ({used}).")
     if unused := [name for at, name in enumerate(table.names) if name and at not in roles]:
-        note(
-            f"Judges are not shown {some_of(unused, len(unused))}. They see the columns text, file and link."
-        )
+        note(f"Judges are not shown {some_of(unused)}. They see the columns text, file and link.")
     return [entry for _, entry in entries.values()]
 
 
@@ -177,7 +177,3 @@ def _path(cell: str, folder: Path | None) -> Path:
     if folder and "\0" not in cell and not path.resolve().is_relative_to(folder.resolve()):
         raise PrefrankError(f"{quoted(cell)} is outside the list's own folder. Move it there, or below it.")
     return path
-
-
-def _count(entries: list[Any]) -> str:
-    return counted(len(entries), "entry").replace("entrys", "entries")

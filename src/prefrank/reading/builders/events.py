@@ -1,12 +1,16 @@
 """Events: a user and an item, perhaps with a time, a count, a type and a basket."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
 from prefrank.core.arrays import Flags
 from prefrank.core.messages import counted, note
 from prefrank.evidence import Events, Ids
-from prefrank.reading.builders.groups import Coded, combined, kept_ids, on_day, owners
+from prefrank.evidence.rows import as_dates
+from prefrank.reading.builders.groups import Coded, combined, kept_ids, owners
+from prefrank.reading.cells.dates import LARGEST_POSITION
 from prefrank.reading.cells.labels import encode
 from prefrank.reading.cells.rows import Rows
 
@@ -26,20 +30,16 @@ def events_from(rows: Rows) -> Events:
             types, weight = _with_returns(rows, types, returned), np.abs(weight)
     time = rows.time()
     rows.settle()
+    time, weight = rows.kept(time), rows.kept(weight)
     (user_ids, user), (item_ids, item) = kept_ids(rows, users), kept_ids(rows, items)
     who = user_ids.name_some(user[:1]) if rows.has(owner) else "the user"
-    rows.put_in_words(f"{who} took {item_ids.name_some(item[:1])}" + on_day(time, rows), 0)
-    type_ids, type_code = kept_ids(rows, types) if types else (None, None)
-    return Events.from_codes(
-        user_ids,
-        item_ids,
-        user,
-        item,
-        *(None if column is None else rows.kept(column) for column in (time, weight)),
-        types=type_ids,
-        type=type_code,
-        basket=kept_ids(rows, baskets)[1] if baskets else None,
-    )
+    day = 0 if time is None else time[0]
+    when = f", on {as_dates(np.floor([day]))[0]}" if LARGEST_POSITION < abs(day) < 1e5 else ""
+    rows.put_in_words(f"{who} took {item_ids.name_some(item[:1])}{when}", 0)
+    more: dict[str, Any] = {"basket": kept_ids(rows, baskets)[1] if baskets else None}
+    if types:
+        more["types"], more["type"] = kept_ids(rows, types)
+    return Events.from_codes(user_ids, item_ids, user, item, time, weight, **more)
 
 
 def _types(rows: Rows) -> Coded | None:

@@ -10,8 +10,8 @@ from prefrank.core.arrays import Codes
 from prefrank.core.messages import PrefrankError, quoted
 from prefrank.evidence import Ids
 from prefrank.evidence.features import Features
+from prefrank.reading.builders.groups import kept_ids, owners
 from prefrank.reading.builders.side_files import opened
-from prefrank.reading.cells.labels import only_used
 from prefrank.reading.cells.rows import Rows
 from prefrank.reading.formats.sources import decoding
 from prefrank.reading.formats.table import Table, as_text
@@ -24,11 +24,7 @@ _BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "\\n")
 
 
 def as_features(
-    source: Any,
-    role: str,
-    known: Ids,
-    encoding: str | None = None,
-    skip_bad_rows: bool = False,
+    source: Any, role: str, known: Ids, encoding: str | None = None, skip_bad_rows: bool = False
 ) -> Features:
     """Read a file or a data frame. The ``known`` ids help to find the header and the column of ids."""
     if isinstance(source, Features):
@@ -46,10 +42,10 @@ def as_features(
     wanted = table.unused([at])
     if not wanted:
         raise PrefrankError(f"{table.name} has only ids. Add a column for each feature of the {role}s.")
-    ids, (code,) = rows.ids(role)
+    every = owners(rows, role)
     columns = {table.shown(n): rows.labels("own", n) for n in wanted}
     rows.settle()
-    ids, (code,) = only_used(ids, rows.kept(code))
+    ids, code = kept_ids(rows, every)
     cells = pl.DataFrame(
         {name: _feature_cells(x.values).gather(rows.kept(x.code)) for name, x in columns.items()}
     )
@@ -65,10 +61,8 @@ def _id_column(table: Table, role: str, known: Ids) -> int:
     claims = [at for at in named if is_id(table.names[at])] + [at for at, w in enumerate(words) if w == "id"]
     claims += [*named, next((at for at, name in enumerate(table.names) if name), 0)]
     cells = dict(zip(claims, table.head(claims, 200).columns, strict=True))
-    return max(
-        claims,
-        key=lambda at: (known.find(as_text(cells[at]).drop_nulls().str.strip_chars().unique()) >= 0).sum(),
-    )
+    names = {at: as_text(column).drop_nulls().str.strip_chars().unique() for at, column in cells.items()}
+    return max(claims, key=lambda at: (known.find(names[at]) >= 0).sum())
 
 
 def _feature_cells(values: pl.Series) -> pl.Series:

@@ -11,8 +11,7 @@ from prefrank.core.messages import PrefrankError, counted, note, quoted
 from prefrank.core.spelling import option
 from prefrank.evidence import Comparisons
 from prefrank.evidence.roster import Roster
-from prefrank.reading.builders.counts import counts_in, weight_of
-from prefrank.reading.builders.groups import as_fields, describing_ids
+from prefrank.reading.builders.groups import as_fields, counts_in, describing_ids, weight_of
 from prefrank.reading.builders.repeats import Games, each_game_once, one_verdict_each, turned
 from prefrank.reading.cells.labels import only_used
 from prefrank.reading.cells.outcomes import Outcomes, outcomes_of
@@ -33,7 +32,7 @@ class GameRows:
         self.items, self._players = rows.ids(*self._roles)
         self._split = rows.width(self._roles[0])
         self.a, self.b = self._players[0], self._players[self._split]
-        self._effects = {f"covariate {name}": name for name in rows.covariates}
+        self._effects = {f"covariate {name}": name for name in rows.roles.covariates}
         alone = np.zeros(len(self.a), np.bool_)
         for (at, mine), (other, theirs) in combinations(enumerate(self._players), 2):
             twice = (mine == theirs) & (mine >= 0)
@@ -42,10 +41,8 @@ class GameRows:
             elif twice.any():
                 self._players[other], alone = np.where(twice, -1, self._players[other]), alone | twice
         if alone.any():
-            note(
-                "A player who fills two seats of a side plays alone, as at "
-                f"{rows.where(int(alone.argmax()))}."
-            )
+            where = rows.where(int(alone.argmax()))
+            note(f"A player who fills two seats of a side plays alone, as at {where}.")
 
     def _flag_repeats(self, repeated: Flags, code: Codes) -> None:
         fault = "plays itself" if len(self._players) == 2 else "is on both sides"
@@ -55,12 +52,12 @@ class GameRows:
         """Build the comparisons."""
         rows = self.rows
         counts = _wins_and_ties(rows) if rows.has("wins_a") else {}
-        games, tables = self.settled((counts or self._results()) | {"weight": weight_of(rows)})
+        games, tables = self._settled((counts or self._results()) | {"weight": weight_of(rows)})
         self._put_in_words(games, tables)
         if self.sided and not counts and rows.roles.mention(["opp"], ["b"]):
-            games, kept = each_game_once(rows, games, tables["items"])
+            count, games = len(games["a"]), each_game_once(rows, games, tables["items"])
             # Without a venue, which of a game's two rows was kept says nothing.
-            self.sided = kept is None or "away" in games
+            self.sided = len(games["a"]) == count or "away" in games
         games = turned(games, games.pop("away")) if "away" in games else games
         if "second outcome" in games:
             games = _in_both_orders(games)
@@ -69,10 +66,8 @@ class GameRows:
         if counts:
             weight = np.concatenate([games.pop(name) * games.get("weight", 1.0) for name in counts])
             outcome = np.repeat([1.0, 0.0, 0.5], len(games["a"]))
-            games = {role: np.tile(column, 3) for role, column in games.items()} | {
-                "weight": weight,
-                "outcome": outcome,
-            }
+            games = {role: np.tile(column, 3) for role, column in games.items()}
+            games |= {"weight": weight, "outcome": outcome}
         if "weight" in games and not games["weight"].any():
             raise PrefrankError(f"No comparisons in {rows.name}: every count or weight is 0.")
         if "time" not in games and not keeps_scores:
@@ -102,7 +97,7 @@ class GameRows:
     def fixtures(self) -> tuple[Comparisons, pl.DataFrame]:
         """Return the games as ties, unsorted, beside the table's own columns."""
         own = self.rows.own_columns()
-        columns, tables = self.settled({})
+        columns, tables = self._settled({})
         columns = turned(columns, columns.pop("away")) if "away" in columns else columns
         count = len(columns["a"])
         effects = np.array([columns.pop(key) for key in self._effects]).reshape(-1, count)
@@ -110,14 +105,14 @@ class GameRows:
             outcome=np.full(count, 0.5),
             weight=np.ones(count),
             covariates=np.ascontiguousarray(effects.T),
-            covariate_names=tuple(self.rows.covariates),
+            covariate_names=tuple(self.rows.roles.covariates),
             sided=self.sided,
             **tables,
             **columns,
         )
         return games, own[self.rows.kept(np.arange(len(own)))]
 
-    def settled(self, more: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    def _settled(self, more: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         """Settle the rows, and return their columns, with ``more``, and the tables of their ids."""
         rows = self.rows
         columns = more | _venues(rows)
@@ -150,7 +145,7 @@ class GameRows:
         rows.leave_out(waiting, "no result yet")
         sides = {"a": self.items.text.gather(self.a[waiting]), "b": self.items.text.gather(self.b[waiting])}
         judges = rows.labels("user") if rows.has("user") else None
-        judge = pl.lit(None) if judges is None else judges.values.gather(judges.code[waiting])
+        judge = pl.lit(None) if judges is None else judges.column().filter(waiting)
         return pl.DataFrame(sides).with_columns(judge=judge).cast(pl.String)
 
     def _sides(self, columns: dict[str, Any]) -> dict[str, Any]:
@@ -171,17 +166,12 @@ class GameRows:
         if "margin" in needed:
             margin = rows.numbers(rows.cells("margin"), "margin", blanks=True)
             rows.leave_out(np.isnan(margin), "no margin")
-            return {
-                "outcome": (1 + np.sign(margin)) / 2,
-                "score_a": margin.clip(0),
-                "score_b": (-margin).clip(0),
-            }
+            return _by_scores(margin.clip(0), (-margin).clip(0))
         if "score_a" in needed:
             first, second = (rows.numbers(rows.cells(role), role, blanks=True) for role in needed[2:])
             rows.leave_out(np.isnan(first) & np.isnan(second), "no scores")
             rows.flag(np.isnan(first) | np.isnan(second), "one of the scores is missing")
-            share = np.where(first > second, 1.0, np.where(first < second, 0.0, 0.5))
-            return {"outcome": share, "score_a": first, "score_b": second}
+            return _by_scores(first, second)
         scores = {}
         if rows.has("score_a") and rows.has("score_b"):
             read = {role: rows.cells(role).parsed()[0] for role in ("score_a", "score_b")}
@@ -196,10 +186,8 @@ class GameRows:
             if "tie" in rows.roles.name("winner").lower():
                 tied |= level
             else:
-                note(
-                    f"In {counted(int(level.sum()), 'row')} the scores are level, and the named winner still "
-                    f"wins."
-                )
+                count = counted(int(level.sum()), "row")
+                note(f"In {count} the scores are level, and the named winner still wins.")
         return {"outcome": 1 - tied / 2} | scores
 
     def _second_verdicts(self, first: Floats) -> Floats:
@@ -223,19 +211,16 @@ class GameRows:
         if found.unplayed is not None:
             rows.leave_out(found.unplayed, "no result yet")
         if scores:
-            rows.leave_out(
-                rows.blanks("outcome") & np.isnan(scores["score_a"]) & np.isnan(scores["score_b"]),
-                "no scores",
-            )
+            lacks_scores = np.isnan(scores["score_a"]) & np.isnan(scores["score_b"])
+            rows.leave_out(rows.blanks("outcome") & lacks_scores, "no scores")
 
         def fault(row: int) -> str:
             text = labels.text(row)
             return f"outcome {quoted(text)} is neither side nor a tie" if text else "the outcome is empty"
 
         unread = np.isnan(found.share) & rows.standing()
-        if rows.flag(unread, fault) and (unread & ~rows.blanks("outcome")).sum() > max(
-            _FEW_TYPOS, len(unread) / 10
-        ):
+        most_typos = max(_FEW_TYPOS, len(unread) / 10)
+        if rows.flag(unread, fault) and (unread & ~rows.blanks("outcome")).sum() > most_typos:
             rows.advise(
                 "Leaving out every row of one result would bias the scores. An outcome is a, b, tie, the "
                 "winner's name, a score such as 2-1, or side a's share from 0 to 1. Say what other words "
@@ -243,15 +228,15 @@ class GameRows:
                 may_skip=False,
             )
         if found.undecided is not None:
-            rows.flag(
-                found.undecided,
-                lambda row: (
-                    f"outcome {quoted(labels.text(row))} is one side's name, and a word for the other side "
-                    "(write left or right)"
-                ),
-            )
+            doubt = "is one side's name, and a word for the other side (write left or right)"
+            rows.flag_cells(found.undecided, "outcome", labels, doubt)
         in_cell = {} if found.scores is None else dict(zip(("score_a", "score_b"), found.scores, strict=True))
         return {"outcome": found.share} | in_cell
+
+
+def _by_scores(first: Floats, second: Floats) -> dict[str, Floats]:
+    share = np.where(first > second, 1.0, np.where(first < second, 0.0, 0.5))
+    return {"outcome": share, "score_a": first, "score_b": second}
 
 
 def _tied(rows: Rows) -> Flags:
@@ -293,7 +278,7 @@ def _venues(rows: Rows) -> dict[str, Flags]:
         row = int(unread.argmax())
         rows.give_up("neutral", row, f"flag {quoted(labels.text(row))} is neither true nor false")
         return {}
-    rows.flag(unread, lambda row: f"neutral {quoted(labels.text(row))} is neither true nor false")
+    rows.flag_cells(unread, "neutral", labels, "is neither true nor false")
     return {"neutral": truth == 1} | ({"away": truth == -1} if says_where else {})
 
 

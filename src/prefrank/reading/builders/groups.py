@@ -1,4 +1,4 @@
-"""Rows that belong together: the lists of rankings and marks, and the tasks of choices."""
+"""The columns that every kind of evidence may have: who and what a row belongs to, and its weight."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,16 +8,17 @@ import polars as pl
 from numpy.typing import NDArray
 
 from prefrank.core.arrays import Codes, Floats, Offsets
-from prefrank.core.messages import PrefrankError
+from prefrank.core.messages import PrefrankError, quoted, warn
+from prefrank.core.spelling import columns
 from prefrank.evidence import Ids
-from prefrank.evidence.rows import as_dates
-from prefrank.reading.cells.dates import LARGEST_POSITION
 from prefrank.reading.cells.labels import only_used
 from prefrank.reading.cells.rows import Rows
+from prefrank.reading.schema.vocabulary import squashed
 
 Coded = tuple[Ids, Codes]
 
 SOLE_USER = "new"
+MAX_WEIGHT = 1e15
 
 
 def owners(rows: Rows, role: str) -> Coded:
@@ -59,23 +60,20 @@ def kept_ids(rows: Rows, coded: Coded) -> Coded:
     return ids, code
 
 
-def as_fields(rows: Rows, described: dict[str, Coded]) -> dict[str, Any]:
-    """Return ``describing_ids`` of the settled rows as the fields of evidence, with a code for each row."""
+def as_fields(
+    rows: Rows, described: dict[str, Coded], group: Codes | None = None, unit: str = "list"
+) -> dict[str, Any]:
+    """Return ``describing_ids`` as the fields of evidence, with a code for each settled row or each group."""
     fields: dict[str, Any] = {"independent": rows.request.given.get("cluster") == []}
     for role, coded in described.items():
-        ids, fields[role] = kept_ids(rows, coded)
+        ids, code = kept_ids(rows, coded)
+        fields[role] = code if group is None else shared(rows, role, group, code, unit)
         if role == "user":
             fields["users"] = ids
         elif role == "category":
             # A model remembers the column of its categories, to find it again in fixtures and newer games.
             fields["categories"] = Ids(ids.values.alias(rows.roles.name("category")))
     return fields
-
-
-def on_day(time: Floats | None, rows: Rows, row: int = 0) -> str:
-    """Say when a settled row happened, if its time is a date."""
-    day = 0 if time is None else rows.kept(time)[row]
-    return f", on {as_dates(np.floor([day]))[0]}" if LARGEST_POSITION < abs(day) < 1e5 else ""
 
 
 def shared(rows: Rows, role: str, group: Codes | Offsets, values: NDArray[Any], unit: str) -> NDArray[Any]:
@@ -96,3 +94,35 @@ def varies_within(group: Codes, values: NDArray[Any], standing: NDArray[np.bool_
     of_group[group[standing]] = values[standing]
     differs: NDArray[np.bool_] = (of_group[group] != values) & standing
     return differs
+
+
+def counts_in(rows: Rows, role: str, nth: int = 0) -> Floats:
+    """Return a column of counts. Only one of ties may have blanks."""
+    values = rows.numbers(rows.cells(role, nth), role, blanks=role == "ties")
+    is_wrong = (values < 0) | (values > MAX_WEIGHT)
+    rows.flag(is_wrong, lambda row: f"{role} {values[row]:g} is not between 0 and {MAX_WEIGHT:g}")
+    return np.nan_to_num(values, posinf=0, neginf=0)
+
+
+def weight_of(rows: Rows) -> Floats | None:
+    """Return each row's weight, unless the column was only guessed and holds no numbers."""
+    if not rows.has("weight"):
+        return None
+    name = rows.roles.name("weight")
+    if "weight" in rows.roles.guessed:
+        values, _, doubtful = rows.cells("weight").parsed()
+        if np.isnan(values).all() and not doubtful.any():
+            if len(values):
+                rows.give_up("weight", 0, "is not a number")
+            return None
+        if squashed(name) != "weight" and rows.roles.form.kind != "choices":
+            unit = "list" if rows.roles.form.kind == "rankings" else "row"
+            warn(
+                f"Each {unit} counts as often as its {quoted(name)} says. If it should not, pass "
+                f"{columns(weight=None)}."
+            )
+    before = rows.standing().sum()
+    weight = counts_in(rows, "weight")
+    if rows.standing().sum() < before:
+        rows.offer_to_switch_off("weight")
+    return weight

@@ -11,7 +11,6 @@ from prefrank.core.messages import PrefrankError, counted, note, quoted, warn
 from prefrank.core.spelling import columns, option
 from prefrank.evidence import Rankings, Ratings
 from prefrank.evidence.roster import Roster
-from prefrank.reading.builders.counts import weight_of
 from prefrank.reading.builders.groups import (
     Coded,
     as_fields,
@@ -21,6 +20,7 @@ from prefrank.reading.builders.groups import (
     owners,
     shared,
     varies_within,
+    weight_of,
 )
 from prefrank.reading.builders.marks import one_mark_each, put_order_in_words
 from prefrank.reading.cells.rows import Rows
@@ -29,6 +29,7 @@ from prefrank.reading.schema.vocabulary import squashed
 
 # Stand-ins that no file holds as a place.
 _NOT_FINISHED, _NOT_STARTED = 1e200, 1e300
+_RACE_WORDS = ("race", "heat", "game", "match", "round", "driver", "player", "team")
 
 
 def rankings_from(rows: Rows) -> Rankings:
@@ -40,10 +41,9 @@ def rankings_from(rows: Rows) -> Rankings:
     weight, teams, time = _weight(rows, lists[1]), rows.optional_ids("team"), rows.time()
     rows.settle()
     (list_ids, owner), (items, item) = kept_ids(rows, lists), kept_ids(rows, entrants)
-    place, time = rows.kept(place), None if time is None else rows.kept(time)
+    place, time = rows.kept(place), rows.kept(time)
     put_order_in_words(rows, list_ids, items, owner, item, place, "lower")
-    fields = as_fields(rows, described)
-    fields |= {role: shared(rows, role, owner, fields[role], "list") for role in described}
+    fields = as_fields(rows, described, owner)
     if weight is not None:
         fields["counts"] = shared(rows, "weight", owner, rows.kept(weight), "list")
     if teams is not None and (entry := _entries(rows, owner, rows.kept(teams[1]), place)) is not None:
@@ -60,11 +60,10 @@ def rankings_from(rows: Rows) -> Rankings:
 
 def _lists(rows: Rows, described: dict[str, Coded]) -> Coded:
     """Return the list of each row. One list has one user and one prompt, so a shared id is split by them."""
-    if not rows.has("list"):
-        maker = owners(rows, "user") if len(described) > 1 else described.pop("user", None)
-        keys = [maker or owners(rows, "user")]
+    if not rows.has("list") and described.keys() == {"user"}:
+        keys = [described.pop("user")]
     else:
-        keys = [owners(rows, "list")]
+        keys = [owners(rows, "list" if rows.has("list") else "user")]
     standing = rows.standing()
     for role in ("user", "prompt"):
         if role in described and varies_within(combined(keys)[1], described[role][1], standing).any():
@@ -81,8 +80,7 @@ def _lists(rows: Rows, described: dict[str, Coded]) -> Coded:
 
 def _places(rows: Rows, owner: Codes) -> tuple[Floats, bool]:
     """Also say whether anybody failed to start or finish, as happens only in a race."""
-    parts = (rows.cells("place", nth).respelled(_spelled_place) for nth in range(rows.width("place")))
-    place = rows.total("place", [rows.numbers(part, "place", blanks=True) for part in parts])
+    place = rows.total("place", _spelled_place)
     is_raced = bool((place >= _NOT_FINISHED).any())
     rows.leave_out(place >= _NOT_STARTED, "an entrant who did not start")
     if (place < 1).any() and rows.roles.says_places():
@@ -119,9 +117,7 @@ def _unlisted(rows: Rows, lists: Rankings, is_raced: bool) -> Literal["absent", 
     """Tell ballots, whose voters saw every name, from races and from subsets that were dealt out."""
     orders, lengths = lists.orders, np.diff(lists.orders.starts)
     is_ballot = rows.roles.shape == "ballots" or rows.roles.mention(("ballot", "vote", "candidate", "choice"))
-    is_raced |= rows.roles.shape == "seats" or rows.roles.mention(
-        ("race", "heat", "game", "match", "round", "driver", "player", "team")
-    )
+    is_raced |= rows.roles.shape == "seats" or rows.roles.mention(_RACE_WORDS)
     if (lengths == len(lists.items)).all() or lists.better_marks or lists.roster or lists.prompt is not None:
         return "absent"
     if not is_ballot and (is_raced or (orders.time is not None and not lists.users)):
@@ -141,12 +137,11 @@ def _unlisted(rows: Rows, lists: Rankings, is_raced: bool) -> Literal["absent", 
 
 def _weight(rows: Rows, owner: Codes) -> Floats | None:
     """A guessed column that changes within a list describes the entrants, as a horse's weight does."""
-    if (
-        "weight" in rows.roles.guessed
-        and (differs := varies_within(owner, rows.cells("weight").parsed()[0], rows.standing())).any()
-    ):
-        rows.give_up("weight", int(differs.argmax()), "is not one number for its whole list")
-        return None
+    if "weight" in rows.roles.guessed:
+        differs = varies_within(owner, rows.cells("weight").parsed()[0], rows.standing())
+        if differs.any():
+            rows.give_up("weight", int(differs.argmax()), "is not one number for its whole list")
+            return None
     weight = weight_of(rows)
     if weight is None or (weight == 1).all():
         return None

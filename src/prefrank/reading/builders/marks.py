@@ -14,7 +14,6 @@ from prefrank.reading.builders.groups import (
     describing_ids,
     kept_ids,
     owners,
-    shared,
     varies_within,
 )
 from prefrank.reading.cells.rows import Rows
@@ -42,33 +41,24 @@ def ratings_from(rows: Rows) -> Ratings | Rankings:
     rows.settle()
     list_ids, owner = kept_ids(rows, combined([users] * (rows.has("user") or not keys) + [*keys.values()]))
     item_ids, item = kept_ids(rows, items)
-    marks = one_mark_each(
-        rows, list_ids, item_ids, owner, item, rows.kept(value), None if time is None else rows.kept(time)
-    )
-    put_order_in_words(rows, list_ids, item_ids, owner, item, rows.kept(value), "higher")
+    value = rows.kept(value)
+    marks = one_mark_each(rows, list_ids, item_ids, owner, item, value, rows.kept(time))
+    put_order_in_words(rows, list_ids, item_ids, owner, item, value, "higher")
     rows.other_way = rows.example and f"If lower is better, use {_for_lower(rows)}."
-    if not keys:
-        return marks
-    fields = as_fields(rows, described)
-    fields |= {role: shared(rows, role, owner, fields[role], "list") for role in described}
-    return Rankings(marks, better_marks="higher", **fields)
+    return Rankings(marks, better_marks="higher", **as_fields(rows, described, owner)) if keys else marks
 
 
 def _for_lower(rows: Rows) -> str:
     roles = rows.roles
     if roles.shape:
         return option("places", True) if roles.shape == "sheet" else "the role place for the scores"
-    return option_for(roles.table, place=roles.columns["rating"]) + " instead" * (
-        "rating" not in roles.guessed
-    )
+    as_places = option_for(roles.table, place=roles.columns["rating"])
+    return as_places if "rating" in roles.guessed else f"{as_places} instead"
 
 
 def _marks(rows: Rows) -> Floats:
-    """Several columns are the parts of one mark, and are added up."""
-    parts = [
-        rows.numbers(rows.cells("rating", nth), "rating", blanks=True) for nth in range(rows.width("rating"))
-    ]
-    value = rows.total("rating", parts)
+    """Return the marks, and leave out the numbers that only stand for "no mark"."""
+    value = rows.total("rating")
     if squashed(rows.roles.name("rating")) == "myrating":
         rows.leave_out(value == 0, 'a "My Rating" of 0, which reading lists write for "not rated"')
     lowest = np.fmin.reduce(value, initial=0)
@@ -91,18 +81,15 @@ def put_order_in_words(
     """Describe the best and the worst of the first list that has an order."""
     for code in list(dict.fromkeys(owner[:_ROWS_SEARCHED].tolist()))[:50]:
         own = np.flatnonzero(owner[:_ROWS_SEARCHED] == code)
-        ends = [int(own[value[own].argmax()]), int(own[value[own].argmin()])][
-            :: 1 if better == "higher" else -1
-        ]
-        if ends[0] != ends[1]:
+        high, low = int(own[value[own].argmax()]), int(own[value[own].argmin()])
+        ends = (high, low) if better == "higher" else (low, high)
+        if high != low:
             best, worst = (f"{items.name_some(item[[row]])} ({value[row]:g})" for row in ends)
             role = next((role for role in ("list", "user", "prompt") if rows.has(role)), "")
             is_named = role and role != rows.roles.table.numbered
             whose = f"{'in' if role == 'list' else 'for'} {quoted(lists.text[code])}, " if is_named else ""
-            words = f"{whose}{best} is ahead of {worst}" + f", as {better} is better" * (
-                rows.roles.shape != "ballots"
-            )
-            rows.put_in_words(words, *ends)
+            reason = "" if rows.roles.shape == "ballots" else f", as {better} is better"
+            rows.put_in_words(f"{whose}{best} is ahead of {worst}{reason}", *ends)
             return
 
 
@@ -129,10 +116,8 @@ def one_mark_each(
     rule = rows.request.duplicates
     rows.may_lack_a_key = rule is None and len(repeated) > max(_CONFLICTS_SHOWN, len(value) / 100)
     row, mark = pl.col("row"), pl.col("mark")
-    table = pl.DataFrame(
-        {"row": repeated, "owner": owner[repeated], "item": item[repeated], "mark": value[repeated]}
-    )
-    table = table.with_columns(time=0.0 if time is None else pl.Series(time[repeated]))
+    cell = {"owner": owner[repeated], "item": item[repeated], "mark": value[repeated]}
+    table = pl.DataFrame(cell | {"row": repeated, "time": 0.0 if time is None else time[repeated]})
     # With times, the first and the last are the earliest and the latest.
     table = table if rule is None else table.sort("time", "row")
     chosen = mark.first() if rule == "first" else mark.last()

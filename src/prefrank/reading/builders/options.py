@@ -14,6 +14,7 @@ from prefrank.numerics.groups import group_starts
 from prefrank.reading.builders.choices import attribute_of
 from prefrank.reading.builders.groups import combined, kept_ids, owners
 from prefrank.reading.cells.rows import Rows
+from prefrank.reading.schema.sample import claimed
 from prefrank.reading.schema.vocabulary import columns_for, is_id
 
 
@@ -52,38 +53,32 @@ def options_from(rows: Rows, attributes: tuple[Attribute, ...], items: Ids | Non
         is_none = are_blank(cells)
         if items is None and NONE not in attributes:
             rows.flag(is_none.to_numpy(), 'the option is blank, and the survey had no "none" option')
-        if gaps := [
-            each.name for each, x in zip(given, cells, strict=True) if (x.is_null() & ~is_none).any()
-        ]:
-            warn(
-                f"{rows.name} has a blank {some_of(gaps, len(gaps))}, which is taken as 0 or the first level."
-            )
+        gaps = [each.name for each, x in zip(given, cells, strict=True) if (x.is_null() & ~is_none).any()]
+        if gaps:
+            warn(f"{rows.name} has a blank {some_of(gaps)}, which is taken as 0 or the first level.")
         cells += [is_none] * (NONE in attributes)
     for attribute, column in zip(attributes, cells, strict=True):
         unknown = column.filter(~column.is_in(attribute.levels)) if attribute.levels else column[:0]
         if len(unknown):
             raise PrefrankError(
                 f"{rows.where(int(column.index_of(unknown[0]) or 0))}: the model knows no {attribute.name} "
-                f"{quoted(unknown[0])}. It knows {some_of(attribute.levels, len(attribute.levels), 20)}."
+                f"{quoted(unknown[0])}. It knows {some_of(attribute.levels, most=20)}."
             )
     own, item, found_item = rows.own_columns(), None, []
     if items is not None:
-        named = (
-            _named_items(rows)
-            if rows.has("item")
-            else _column_of(items, own.drop(rows.covariates, strict=False), rows.name)
-        )
+        if rows.has("item"):
+            named = rows.labels("item").column()
+        else:
+            named = _column_of(items, own.drop(list(rows.roles.covariates), strict=False), rows.name)
+            found_item = [named.name]
         item = items.find(named)
         rows.flag(item < 0, lambda row: f"the model knows no item {quoted(named[row] or '')}")
-        found_item = [] if rows.has("item") else [named.name]
     users = rows.optional_ids("user")
-    taken = {rows.roles.table.shown(at) for found in rows.roles.columns.values() for at in found} | set(
-        found_item
-    )
+    taken = [*found_item, *(rows.roles.table.shown(at) for at in claimed(rows.roles.columns))]
     keys = [x.name for x in own if is_id(x.name) and x.name not in taken and x.is_duplicated().all()]
     if keys and not (rows.has("task") and users):
         warn(
-            f"{rows.name} has {some_of(keys, len(keys))}, which is not used. For several line-ups, or for a "
+            f"{rows.name} has {some_of(keys)}, which is not used. For several line-ups, or for a "
             f"user's own shares, pass {columns(task='NAME')} or {columns(user='NAME')}."
         )
     tasks = combined([*filter(None, [users]), owners(rows, "task")]) if rows.has("task") else None
@@ -99,11 +94,6 @@ def options_from(rows: Rows, attributes: tuple[Attribute, ...], items: Ids | Non
         None if tasks is None else kept_ids(rows, tasks)[1],
         None if users is None else users[0].take(users[1][keep]),
     )
-
-
-def _named_items(rows: Rows) -> pl.Series:
-    labels = rows.labels("item")
-    return labels.values.gather(labels.code)
 
 
 def _column_of(items: Ids, own: pl.DataFrame, where: str) -> pl.Series:

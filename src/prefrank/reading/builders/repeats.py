@@ -24,8 +24,8 @@ def turned(games: Games, rows: Flags) -> Games:
     return games | {name: np.where(rows, column, games[name]) for name, column in other.items()}
 
 
-def each_game_once(rows: Rows, games: Games, items: Ids) -> tuple[Games, Flags | None]:
-    """A team's log has a row for each of its games, so two teams' logs share some. Also flag those kept."""
+def each_game_once(rows: Rows, games: Games, items: Ids) -> Games:
+    """A team's log has a row for each of its games, so two teams' logs share some."""
     result = [name for name in ("time", "outcome", "score_a", "score_b") if name in games]
     mine, theirs = (
         pl.DataFrame({name: each[name] for name in ("a", "b", *result)}).fill_nan(-1)
@@ -50,10 +50,10 @@ def each_game_once(rows: Rows, games: Games, items: Ids) -> tuple[Games, Flags |
     # Without dates, two games of one pair often mirror each other by chance, so every one must.
     between_logs = np.isin(games["b"], games["a"]).sum()
     if not twice.any() or twice.sum() < (0.8 * between_logs if is_dated else max(between_logs, 10)):
-        return games, None
+        return games
     keep = ~twice | (games["a"] < games["b"])
     note(f"{rows.name} lists {counted(int((~keep).sum()), 'game')} once for each side, so each counts once.")
-    return {name: column[keep] for name, column in games.items()}, keep
+    return {name: column[keep] for name, column in games.items()}
 
 
 def one_verdict_each(rows: Rows, games: Games) -> Games:

@@ -12,8 +12,7 @@ from prefrank.reading.formats.sources import decoding, tables_in
 from prefrank.reading.formats.table import INDEX, Table
 from prefrank.reading.schema.forms import Form, Request, Roles
 from prefrank.reading.schema.header import EmptyError, side_table
-from prefrank.reading.schema.id_columns import item_columns, user_columns
-from prefrank.reading.schema.vocabulary import is_id, names_a_role, squashed
+from prefrank.reading.schema.vocabulary import columns_for, is_id, item_columns, names_a_role, squashed
 
 _LABEL_WORDS = ("label", "title", "name", "description")
 
@@ -58,7 +57,8 @@ def read_entries(path: str, encoding: str | None = None, skip_bad_rows: bool = F
 
 def candidate_roles(names: list[str], where: str) -> dict[str, int]:
     """Return the position of the items, and of the users if the list is one for each user."""
-    found = {"user": user_columns(names)}
+    users = columns_for("user", names)
+    found = {"user": [at for at in users if is_id(names[at])] or users}
     found["item"] = item_columns(names, found["user"])
     if not found["item"]:
         raise PrefrankError(f'{where} has no item column. Give it the header "item" or "user,item".')
@@ -68,7 +68,7 @@ def candidate_roles(names: list[str], where: str) -> dict[str, int]:
     ]
     if unknown and "user" not in columns:
         warn(
-            f"{where} is taken as one list for everybody, without {some_of(unknown, len(unknown))}. For a "
+            f"{where} is taken as one list for everybody, without {some_of(unknown)}. For a "
             'list for each user, name their column "user".'
         )
     return columns
@@ -87,15 +87,13 @@ def read_labels(path: str, encoding: str | None = None, skip_bad_rows: bool = Fa
     if not label and table.has_header and len(names) > 2:
         raise PrefrankError(f'{where} has no column of labels. Name one "label" or "title".')
     label = [at for at in label if at != item] or [int(item == 0)]
-    labels = _columns(
-        table, "labels", {"item": item, "label": _only(label, "label", names, where)}, skip_bad_rows
-    )
-    return labels.unique("item", keep="first", maintain_order=True)
+    columns = {"item": item, "label": _only(label, "label", names, where)}
+    return _columns(table, "labels", columns, skip_bad_rows).unique("item", keep="first", maintain_order=True)
 
 
 def _only(claims: list[int], role: str, names: list[str], where: str) -> int:
     if len(claims) > 1:
-        rivals = some_of((names[at] for at in claims), len(claims))
+        rivals = some_of(names[at] for at in claims)
         raise PrefrankError(f"{where}: each of {rivals} could be the {role}. Name one {quoted(role)}.")
     return claims[0]
 
@@ -109,13 +107,10 @@ def _columns(table: Table, kind: str, columns: dict[str, int], skip_bad_rows: bo
     cells = {role: rows.labels(role) for role in columns}
     rows.settle(may_be_empty=kind == "candidates")
     unused = [table.shown(at) for at in table.unused(columns.values())]
-    note(
-        f"Read {kind} from {table.name} ({roles.describe()})."
-        + f" Not used: {some_of(unused, len(unused))}." * bool(unused)
-    )
-    return pl.DataFrame({role: x.values.gather(rows.kept(x.code)) for role, x in cells.items()}).cast(
-        pl.String
-    )
+    rest = f" Not used: {some_of(unused)}." if unused else ""
+    note(f"Read {kind} from {table.name} ({roles.describe()}).{rest}")
+    frame = pl.DataFrame({role: x.values.gather(rows.kept(x.code)) for role, x in cells.items()})
+    return frame.cast(pl.String)
 
 
 def read_lists(source: Any) -> pl.DataFrame:
@@ -133,8 +128,5 @@ def read_lists(source: Any) -> pl.DataFrame:
     if numbers.has_nulls():
         odd = lists["label"].filter(numbers.is_null())[0]
         raise PrefrankError(f"{table.name} has the {order} {quoted(odd)}. Give every row a number.")
-    return (
-        lists.with_columns(numbers)
-        .sort("label", descending=order == "score", maintain_order=True)
-        .drop("label")
-    )
+    ranked = lists.with_columns(numbers).sort("label", descending=order == "score", maintain_order=True)
+    return ranked.drop("label")

@@ -2,7 +2,6 @@
 
 import re
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, date, datetime
 
@@ -12,7 +11,7 @@ import polars as pl
 from prefrank.core.arrays import Flags, Floats, Offsets
 from prefrank.core.messages import PrefrankError, note, quoted, silenced
 from prefrank.evidence.rows import as_datetimes
-from prefrank.reading.cells.numbers import NumberCollector, Numbers
+from prefrank.reading.cells.numbers import Numbers
 from prefrank.reading.schema.forms import DateOrder
 
 _EITHER_ORDER = (
@@ -69,9 +68,7 @@ class AmbiguousDateError(ValueError):
         self.row, self.orders = row, orders
 
 
-def days_since_1970(
-    column: Numbers, order: DateOrder | None, is_past: Flags, describe: Callable[[str], str]
-) -> Floats:
+def days_since_1970(column: Numbers, order: DateOrder | None, is_past: Flags, subject: str) -> Floats:
     """Return the times, with NaN where a cell is blank or cannot be read. ``is_past`` flags the results."""
     if column.are_days:
         return column.plain
@@ -83,7 +80,7 @@ def days_since_1970(
         values = column.parsed()[0]
     values = np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values
     packed = _packed_dates(values, order)
-    return _counted_time(values, describe) if packed is None else packed
+    return _counted_time(values, subject) if packed is None else packed
 
 
 def day_of(value: object, what: str) -> float:
@@ -91,10 +88,9 @@ def day_of(value: object, what: str) -> float:
     text = value.isoformat() if isinstance(value, date) else str(value).strip()
     if re.fullmatch(r"(1[89]|2[01])\d\d|\d{4}-\d\d", text):
         text = f"{text}-01-01"[:10]
-    collector = NumberCollector()
-    collector.add(pl.Series([text]))
+    column = Numbers.of(pl.Series([text]))
     with suppress(AmbiguousDateError), silenced():
-        if np.isfinite(day := days_since_1970(collector.finish(), None, np.zeros(1, np.bool_), str)[0]):
+        if np.isfinite(day := days_since_1970(column, None, np.zeros(1, np.bool_), what)[0]):
             return float(day)
     raise PrefrankError(f"{what} takes a date such as 2024-01-31, not {quoted(value)}.")
 
@@ -195,10 +191,8 @@ def _parsed_loosely(cells: pl.Series, order: str, guess: bool) -> Floats:
             if first.date() != second.date() or not re.search(r"\d\D+\d|[A-Za-z]{3}", cell):
                 raise ValueError("the year or the month is missing")
             # Where the order that was asked for gives no date, dateutil takes the other.
-            leading = {"day-first": first.day, "month-first": first.month, "year-first": first.year % 100}[
-                order
-            ]
-            if not numeric or (int(numeric[1]) == leading and not (guess and order == "year-first")):
+            parts = {"day-first": first.day, "month-first": first.month, "year-first": first.year % 100}
+            if not numeric or (int(numeric[1]) == parts[order] and not (guess and order == "year-first")):
                 days[at] = first.replace(tzinfo=first.tzinfo or UTC).timestamp() / 86_400
         except (ValueError, OverflowError):
             if (failures := failures + 1) > _MAX_FAILURES:
@@ -222,8 +216,8 @@ def _in_format(text: pl.Series, spelling: str) -> Floats:
     return np.where(days >= _EARLIEST_DAY, days, np.nan)
 
 
-def _counted_time(values: Floats, describe: Callable[[str], str]) -> Floats:
-    """Tell the unit of plain numbers from their size."""
+def _counted_time(values: Floats, subject: str) -> Floats:
+    """Tell the unit of plain numbers from their size. A note calls them ``subject``."""
     if np.isnan(values).all():
         return values
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
@@ -237,7 +231,7 @@ def _counted_time(values: Floats, describe: Callable[[str], str]) -> Floats:
     if max(high, -low) >= 1e6:
         return values / 86_400
     if low >= 1800 and high <= 2200:
-        note(describe("years"))
+        note(f"{subject} are taken as years.")
         return (values - 1970) * 365.2425
-    note(describe("days, or as an order"))
+    note(f"{subject} are taken as days, or as an order.")
     return values - _SPREADSHEET_DAYS_BEFORE_1970 if low >= 20_000 else values

@@ -25,32 +25,33 @@ class Labels:
         value = self.values[int(self.code[row])]
         return "" if value is None else str(value)
 
+    def column(self) -> pl.Series:
+        """Return the cell of every row."""
+        return self.values.gather(self.code)
+
 
 class LabelCollector:
     """Gathers a column of names block by block."""
 
     def __init__(self, is_text: bool) -> None:
         self._is_text = is_text
-        self._categories = pl.Categories.random()
+        self._categories = pl.Categorical(pl.Categories.random())
         self._parts: list[pl.Series] = []
 
     def add(self, column: pl.Series) -> None:
         """Take the next block."""
         # Text is bulky, so it is coded at once, unless it is one frame's column of very many names.
-        if isinstance(column.dtype, pl.String | pl.Enum | pl.Null) and (
-            self._is_text or not has_varied_text(column)
-        ):
-            column = column.cast(pl.String).cast(pl.Categorical(self._categories))
+        is_text = isinstance(column.dtype, pl.String | pl.Enum | pl.Null)
+        if is_text and (self._is_text or not has_varied_text(column)):
+            column = column.cast(pl.String).cast(self._categories)
         self._parts.append(column.fill_nan(None) if column.dtype.is_float() else column)
 
     def finish(self) -> Labels:
         """Return the whole column."""
         if len({part.dtype for part in self._parts}) > 1:
             # The files of a folder may hold their ids in different types.
-            self._parts = [
-                part.cast(pl.String).cast(pl.Categorical(self._categories)) for part in self._parts
-            ]
-        column = pl.concat(self._parts) if self._parts else pl.Series(dtype=pl.Categorical(self._categories))
+            self._parts = [part.cast(pl.String).cast(self._categories) for part in self._parts]
+        column = pl.concat(self._parts) if self._parts else pl.Series(dtype=self._categories)
         self._parts = []
         if isinstance(column.dtype, pl.Categorical | pl.String):
             values, codes = factorised(column)
@@ -98,12 +99,14 @@ def encode(*columns: Labels) -> tuple[Ids, list[Codes]]:
     values = [column.values for column in columns]
     if len({column.dtype for column in values}) > 1:
         # pandas turns whole numbers into floats in a column that has a gap.
-        values = [as_whole_numbers(column) for column in values]
+        values = [_as_whole_numbers(column) for column in values]
     if len({column.dtype for column in values}) > 1:
         whole = all(column.dtype.is_integer() for column in values)
         values = [column.cast(pl.Int128 if whole else pl.String) for column in values]
-    if values[0].dtype == pl.String and any(column.str.ends_with(".0").any() for column in values):
-        values = _without_float_endings(values)
+    # Where every id is a whole number, 3.0 is how some program wrote 3. Beside 3.5 it is a name.
+    has_endings = values[0].dtype == pl.String and any(column.str.ends_with(".0").any() for column in values)
+    if has_endings and all(column.str.contains(r"^-?\d+(\.0)?$").all() for column in values):
+        values = [column.str.strip_suffix(".0") for column in values]
     ids, found = Ids.encode(*(column.drop_nulls() for column in values))
     codes = []
     for column, distinct, code in zip(columns, values, found, strict=True):
@@ -113,14 +116,7 @@ def encode(*columns: Labels) -> tuple[Ids, list[Codes]]:
     return ids, codes
 
 
-def _without_float_endings(columns: list[pl.Series]) -> list[pl.Series]:
-    """Where every id is a whole number, 3.0 is how some program wrote 3. Beside 3.5 it is a name."""
-    if all(column.str.contains(r"^-?\d+(\.0)?$").all() for column in columns):
-        return [column.str.strip_suffix(".0") for column in columns]
-    return columns
-
-
-def as_whole_numbers(values: pl.Series) -> pl.Series:
+def _as_whole_numbers(values: pl.Series) -> pl.Series:
     """Return numbers as 64-bit integers if none of them changes by it, and anything else as it is."""
     if not values.dtype.is_numeric():
         return values

@@ -25,6 +25,13 @@ class Numbers:
     are_days: bool = False
     """Whether the column held dates, which are now days since 1970."""
 
+    @staticmethod
+    def of(column: pl.Series) -> "Numbers":
+        """Read a column that is in one piece."""
+        collector = NumberCollector()
+        collector.add(column)
+        return collector.finish()
+
     def text(self, row: int) -> str:
         """Return one cell, for a message."""
         at = int(np.searchsorted(self.odd_rows, row))
@@ -90,14 +97,11 @@ class NumberCollector:
 def _spelled_numbers(cells: pl.Series) -> list[pl.Series]:
     """Read each cell by the convention that the column as a whole shows: 1,234 alone shows none."""
     text = cells.str.normalize("NFKC").str.strip_chars().str.replace("−", "-", literal=True)
-    either_comma, either_point = (
-        text.str.contains(_COMMA_OR_THOUSANDS),
-        text.str.contains(_POINT_OR_THOUSANDS),
-    )
+    either_comma = text.str.contains(_COMMA_OR_THOUSANDS)
     comma = text.str.contains(_DECIMAL_COMMA) & ~either_comma
     grouped = text.str.contains(_GROUPED) & ~either_comma
     if comma.any():
-        comma, doubtful = comma | either_comma, either_point
+        comma, doubtful = comma | either_comma, text.str.contains(_POINT_OR_THOUSANDS)
     elif (grouped & text.str.contains(",", literal=True)).any():
         grouped, doubtful = grouped | either_comma, either_comma & False
     else:

@@ -1,7 +1,6 @@
 """The rows of a table as typed columns, with everything that is wrong in them reported together."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -14,78 +13,34 @@ from prefrank.core.messages import PrefrankError, counted, note, quoted, silence
 from prefrank.core.spelling import columns, option
 from prefrank.evidence import Ids
 from prefrank.evidence.rows import as_dates
-from prefrank.reading.cells.columns import ENTRANTS, FAULTS_SHOWN, Columns
+from prefrank.reading.cells.columns import ENTRANTS, FAULTS_SHOWN, RawRows
 from prefrank.reading.cells.dates import ZONE, AmbiguousDateError, day_of, days_since_1970, far_from_the_rest
 from prefrank.reading.cells.labels import LONGEST_ID, Labels, encode, similar_names, words_for_missing
 from prefrank.reading.cells.numbers import Numbers
 from prefrank.reading.schema.forms import MisreadError, Request, Roles, option_for
 
-Column = TypeVar("Column", bound=NDArray[Any])
+Array = TypeVar("Array", bound=NDArray[Any] | None)
 
 
-class Rows:
-    """Reads the columns that have a role. Each is then taken once, and ``settle`` says which rows stand."""
+class Rows(RawRows):
+    """Parses each column once and gathers the faults. ``settle`` then says which rows stand."""
 
     def __init__(self, parts: Sequence[Roles], request: Request, name: str = "") -> None:
-        read = Columns(parts, request)
-        self.roles, self.request, self.name = read.roles, request, name or parts[0].table.name
+        super().__init__(parts, request)
+        self.request, self.name = request, name or parts[0].table.name
         self.example = self.other_way = ""
         self.may_lack_a_key = False
-        self.machines = parts[0].table.machines
-        self._tables = [(part.table.name, part.table.unit) for part in parts]
-        self._places, self._part_ends, self._columns = read.places, read.part_ends, read.cells
-        self.covariates = list(parts[0].covariates)
-        self._faults, self._unsplit = read.faults, read.unsplit
         self._bad = np.zeros(len(self._places), dtype=np.bool_)
         self._left_out = np.zeros(len(self._places), dtype=np.bool_)
         self._keep: Flags | None = None
         self._remedies: list[str] = []
         self._may_skip = True
 
-    def has(self, role: str) -> bool:
-        """Whether a column plays this role."""
-        return role in self.roles.columns
-
-    def width(self, role: str) -> int:
-        """How many columns play this role."""
-        return len(self.roles.columns.get(role, ()))
-
-    def where(self, row: int, other: int | None = None) -> str:
-        """Name the file and the place of a row, or of two."""
-        part, place = self._place(row)
-        other_part, other_place = self._place(row if other is None else other)
-        name, unit = self._tables[part]
-        if (part, place) == (other_part, other_place):
-            return f"{name} {unit} {place}"
-        if other is not None and other_part != part:
-            return f"{self.where(row)} and {self.where(other)}"
-        return f"{name} {unit if ' ' in unit else f'{unit}s'} {place} and {other_place}"
-
     def put_in_words(self, words: str, row: int, other: int | None = None) -> None:
         """Keep what one settled row says, or two, for the account of the input."""
         where = self.where(row, other)
         where = where.removeprefix(f"{self.name} ").capitalize() if len(self._tables) == 1 else where
         self.example = f"{where}: {words}."
-
-    def labels(self, role: str, nth: int = 0) -> Labels:
-        """Return a column of names as it stands."""
-        column = self._columns[role, nth]
-        assert isinstance(column, Labels)
-        return column
-
-    def fill_blanks(self, role: str, name: str) -> None:
-        """Take each empty cell of a column of names as this name."""
-        if self.width(role) == 1 and self.blanks(role).any():
-            column = self.labels(role)
-            self._columns[role, 0] = Labels(
-                column.values.cast(pl.String).replace("", None).fill_null(name), column.code
-            )
-
-    def own_columns(self) -> pl.DataFrame:
-        """Return every column of the table as it stands."""
-        table = self.roles.table
-        own = {table.shown(at): self.labels("own", at) for at in range(len(table.names))}
-        return pl.DataFrame({name: cells.values.gather(cells.code) for name, cells in own.items()})
 
     def faulty(self) -> Flags:
         """Flag the rows that have a fault so far."""
@@ -94,11 +49,6 @@ class Rows:
     def spoil(self, spoilt: Flags) -> None:
         """Drop rows for the fault of another, which is reported for them all."""
         self._left_out |= spoilt
-
-    def blanks(self, role: str) -> Flags:
-        """Flag the rows in which a column of names is empty."""
-        column = self.labels(role)
-        return np.asarray(column.values.is_null().to_numpy()[column.code])
 
     def ids(self, *roles: str) -> tuple[Ids, list[Codes]]:
         """Return the ids that these roles share, and the codes in each of their columns.
@@ -109,12 +59,10 @@ class Rows:
         overlong = np.append((ids.text.str.len_chars() > LONGEST_ID).to_numpy(), False)
         waiting = iter(codes)
         for role in roles:
-            own = [next(waiting) for _ in range(self.width(role))]
-            self.flag(np.logical_and.reduce([code < 0 for code in own]), f"the {self._cell(role)} is empty")
+            own, cell = [next(waiting) for _ in range(self.width(role))], self._cell(role)
+            self.flag(np.logical_and.reduce([code < 0 for code in own]), f"the {cell} is empty")
             for code in own if overlong.any() else ():
-                self.flag(
-                    overlong[code], f"the {self._cell(role)} is over the limit of {LONGEST_ID:,} characters"
-                )
+                self.flag(overlong[code], f"the {cell} is over the limit of {LONGEST_ID:,} characters")
         if all((f"id of {role}", 0) in self._columns for role in roles):
             self._warn_of_namesakes(roles, ids, codes)
         if roles[0] in ENTRANTS and ids.values.dtype == pl.String:
@@ -125,23 +73,17 @@ class Rows:
         """Return an optional column of ids, unless it was only guessed and has gaps."""
         if nth >= self.width(role):
             return None
-        ids, (code,) = encode(self.labels(role, nth))
-        if role in self.roles.guessed and (blank := (code < 0) & self.standing()).any():
+        if role in self.roles.guessed and (blank := self.blanks(role, nth) & self.standing()).any():
             self.give_up(role, int(blank.argmax()), "is empty")
             return None
-        if self.width(role) == 1:
-            ids, (code,) = self.ids(role)
+        ids, (code,) = self.ids(role) if self.width(role) == 1 else encode(self.labels(role, nth))
         self.flag(code < 0, f"the {role} is empty")
         return ids, code
 
-    def cells(self, role: str, nth: int = 0) -> Numbers:
-        """Return a column of numbers as it stands."""
-        column = self._columns[role, nth]
-        assert isinstance(column, Numbers)
-        return column
-
-    def total(self, role: str, parts: list[Floats]) -> Floats:
+    def total(self, role: str, read_word: Callable[[str], float | None] | None = None) -> Floats:
         """Add up the columns of a mark. A row may lack all of them, but not some."""
+        cells = (self.cells(role, nth) for nth in range(self.width(role)))
+        parts = [self.numbers(x.respelled(read_word) if read_word else x, role, blanks=True) for x in cells]
         total = sum(parts[1:], parts[0])
         self.leave_out(np.logical_and.reduce([np.isnan(part) for part in parts]), f"no {role}")
         self.flag(np.isnan(total), f"a part of the {role} is missing")
@@ -150,16 +92,12 @@ class Rows:
     def numbers(self, column: Numbers, what: str, *, blanks: bool = False) -> Floats:
         """Return a column of finite numbers, with NaN for a blank if ``blanks`` allows it."""
         values, unreadable, doubtful = column.parsed()
-        self.flag(
-            unreadable | np.isinf(values), lambda r: f"{what} {quoted(column.text(r))} is not a finite number"
+        self.flag_cells(unreadable | np.isinf(values), what, column, "is not a finite number")
+        doubt = (
+            "could have a decimal mark or a thousands mark "
+            "(write it without one, or with another number of decimals)"
         )
-        self.flag(
-            doubtful,
-            lambda r: (
-                f"{what} {quoted(column.text(r))} could have a decimal mark or a thousands mark "
-                "(write it without one, or with another number of decimals)"
-            ),
-        )
+        self.flag_cells(doubtful, what, column, doubt)
         if not blanks:
             self.flag(np.isnan(values), f"{what} is missing")
         return values
@@ -170,11 +108,11 @@ class Rows:
         self.leave_out(self.too_late(), f"a time after that of {option('at')}")
         if days is not None and len(odd := np.flatnonzero(far_from_the_rest(days[self.standing()]))):
             row = int(np.flatnonzero(self.standing())[odd[0]])
+            day = as_dates(np.floor(days[[row]]))[0]
+            others = f", as in {counted(len(odd) - 1, 'other row')}" if len(odd) > 1 else ""
             warn(
-                f"{self.where(row)}: the time {as_dates(np.floor(days[[row]]))[0]} is years away from the "
-                "rest"
-                + f", as in {counted(len(odd) - 1, 'other row')}" * (len(odd) > 1)
-                + ". If it is a slip, correct it."
+                f"{self.where(row)}: the time {day} is years away from the rest{others}. If it is a slip, "
+                "correct it."
             )
         return days
 
@@ -197,14 +135,10 @@ class Rows:
         if not self.has("time"):
             return None
         column, guessed = self.cells(role), "time" in self.roles.guessed
+        are_results = not self.request.keeps_every_column and self.roles.form.needed != ("a", "b")
+        subject = f"The numbers in the {self._cell('time')}"
         try:
-            days = days_since_1970(
-                column,
-                self.request.dates,
-                self.standing()
-                & (not self.request.keeps_every_column and self.roles.form.needed != ("a", "b")),
-                lambda unit: f"The numbers in the {self._cell('time')} are taken as {unit}.",
-            )
+            days = days_since_1970(column, self.request.dates, self.standing() & are_results, subject)
         except AmbiguousDateError as ambiguity:
             parts = " or the ".join(order.removesuffix("-first") for order in ambiguity.orders)
             cause = f"{quoted(column.text(ambiguity.row))} could have the {parts} first"
@@ -216,12 +150,8 @@ class Rows:
         unread = np.isnan(days) & self.standing()
         blank = unread & np.isnan(column.plain)
         blank[column.odd_rows] = False
-        if (
-            guessed
-            and self.roles.form.kind == "comparisons"
-            and 0 < 2 * blank.sum() <= self.standing().sum()
-            and (blank == unread).all()
-        ):
+        has_few_gaps = 0 < 2 * blank.sum() <= self.standing().sum() and (blank == unread).all()
+        if guessed and has_few_gaps and self.roles.form.kind == "comparisons":
             warn(
                 f"{self.where(int(blank.argmax()))}: the game has no date. Such games ({blank.sum():,}) take "
                 "that of the row above."
@@ -231,7 +161,7 @@ class Rows:
             row = int(unread.argmax())
             self.give_up("time", row, f"{quoted(column.text(row))} is not a date like 2024-01-31")
             return None
-        self.flag(unread, lambda row: f"the time {quoted(column.text(row))} is not a date like 2024-01-31")
+        self.flag_cells(unread, "the time", column, "is not a date like 2024-01-31")
         return days
 
     def give_up(self, role: str, row: int, cause: str, remedy: str = "Fix it if it is needed") -> None:
@@ -264,6 +194,10 @@ class Rows:
             self._faults.setdefault(self._place(row), fault if isinstance(fault, str) else fault(row))
         self._bad[rows] = True
         return len(rows) > 0
+
+    def flag_cells(self, wrong: Flags, what: str, column: Labels | Numbers, fault: str) -> None:
+        """Record a fault that quotes each row's cell."""
+        self.flag(wrong, lambda row: f"{what} {quoted(column.text(row))} {fault}")
 
     def leave_out(self, empty: Flags, reason: str) -> None:
         """Drop rows that hold no evidence, and count them for the user."""
@@ -299,22 +233,19 @@ class Rows:
         self._part_ends = [int(standing[:end].sum()) for end in self._part_ends]
         self._places, self._columns = self.kept(self._places), {}
 
-    def kept(self, column: Column) -> Column:
+    def kept(self, column: Array) -> Array:
         """Return the rows of a column that stand."""
-        return column if self._keep is None else column[self._keep]  # type: ignore[return-value]
-
-    def _place(self, row: int) -> tuple[int, int]:
-        return bisect_right(self._part_ends, row), int(self._places[row])
+        return column if column is None or self._keep is None else column[self._keep]  # type: ignore[return-value]
 
     def _warn_of_odd_names(self, names: pl.Series) -> None:
         if len(alike := similar_names(names)):
             warn(
                 f"In {self.name}, names that differ only in case, spacing or punctuation are kept apart: "
-                f"{some_of(alike[:6], len(alike), 6)}. If two mean the same, spell them alike."
+                f"{some_of(alike, len(alike), 6)}. If two mean the same, spell them alike."
             )
         if len(words := words_for_missing(names)):
             warn(
-                f"In {self.name}, {some_of(words, len(words))} is read as a name. If it stands for a missing "
+                f"In {self.name}, {some_of(words)} is read as a name. If it stands for a missing "
                 "value, remove those rows."
             )
 
@@ -323,12 +254,10 @@ class Rows:
         both = pl.DataFrame({"name": np.concatenate(codes), "id": np.concatenate(numbers)}).unique()
         known = both.filter(pl.min_horizontal("name", "id") >= 0)["name"].to_numpy()
         if (shared := np.flatnonzero(np.bincount(known) > 1)).size:
-            options = option_for(
-                self.roles.table, **{role: [self.roles.id_column(role) or 0] for role in roles}
-            )
+            twins = {role: [self.roles.id_column(role) or 0] for role in roles}
             warn(
                 f"In {self.name}, several ids share a name and are taken as one: {names.name_some(shared)}. "
-                f"To keep them apart, pass {options}."
+                f"To keep them apart, pass {option_for(self.roles.table, **twins)}."
             )
 
     def _cell(self, role: str) -> str:

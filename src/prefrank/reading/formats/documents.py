@@ -43,13 +43,12 @@ def _word_text(content: bytes, name: str) -> str:
 
     try:
         archive = zipfile.ZipFile(io.BytesIO(content))
-        if (
-            sum(part.file_size for part in archive.infolist() if part.filename.endswith(_XML))
-            > MAX_FILE_BYTES
-        ):
+        sizes = (part.file_size for part in archive.infolist() if part.filename.endswith(_XML))
+        if sum(sizes) > MAX_FILE_BYTES:
             raise ValueError("its text is too long")
         # mammoth keeps hidden text, which may be the name that an author hid from the judges.
-        with zipfile.ZipFile(shown := io.BytesIO(), "w") as copy:
+        shown = io.BytesIO()
+        with zipfile.ZipFile(shown, "w") as copy:
             for part in archive.namelist():
                 copy.writestr(part, _HIDDEN_RUN.sub(b"", archive.read(part)) if part.endswith(_XML) else b"")
         text: str = mammoth.extract_raw_text(shown).value

@@ -55,7 +55,7 @@ def preflib_table(text: Iterable[str], name: str) -> Table:
     uses = Counter(names.values())
     names = {code: own if uses[own] == 1 else f"{own} ({code})" for code, own in names.items()}
     if absent := [names[code] for code in sorted(names.keys() - set(alternatives))]:
-        warn(f"No order in {name} has {some_of(absent, len(absent))}, so they are not ranked.")
+        warn(f"No order in {name} has {some_of(absent)}, so they are not ranked.")
     expands = np.diff(starts) @ np.array(counts, np.float64) <= _MAX_EXPANDED_PLACES
     order_of_voter = np.repeat(np.arange(len(counts)), counts) if expands else np.flatnonzero(counts)
     voter, rows = rows_of_groups(np.array(starts), order_of_voter)

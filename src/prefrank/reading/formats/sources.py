@@ -85,7 +85,7 @@ def files_in(folder: Path) -> list[Path]:
         path for path in found if _TABLE_SUFFIX.fullmatch(_suffix(path.name)) and not _PROSE.match(path.name)
     ]
     if others := [path.name for path in sorted(set(found) - set(files))]:
-        note(f"Not read from {folder}, because they are not tables: {some_of(others, len(others))}.")
+        note(f"Not read from {folder}, because they are not tables: {some_of(others)}.")
     if not files:
         raise PrefrankError(
             f"The folder {folder} holds no table. Give a file, or a folder of files such as CSV."
@@ -101,10 +101,7 @@ def files_in(folder: Path) -> list[Path]:
         earlier.append(path)
         election.append(path)
     if copies:
-        note(
-            f"Not read from {folder}, because they repeat another file: "
-            f"{some_of((x.name for x in copies), len(copies))}."
-        )
+        note(f"Not read from {folder}, because they repeat another file: {some_of(x.name for x in copies)}.")
     return sorted(set(files) - set(copies))
 
 

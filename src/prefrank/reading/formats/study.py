@@ -25,16 +25,16 @@ def study_table(path: str | os.PathLike[str], name: str) -> Table:
         raise PrefrankError(f"The study {name} has no votes yet. Try again when the judges have begun.")
     absent = sorted(skips.keys() - {*votes["a"].unique(), *votes["b"].unique()})
     if skipped := [item for item in absent if skips[item]]:
-        warn(f"No rank for {some_of(skipped, len(skipped))}, which the judges only skipped.")
+        warn(f"No rank for {some_of(skipped)}, which the judges only skipped.")
     if unseen := [item for item in absent if not skips[item]]:
-        note(f"No rank for {some_of(unseen, len(unseen))}, which no vote counts for yet.")
+        note(f"No rank for {some_of(unseen)}, which no vote counts for yet.")
     if any(texts.values()):
         prompts = votes["prompt"] if "prompt" in votes.columns else [""] * len(votes)
         for side in "ab":
             own = [texts.get(key) for key in zip(votes[side], prompts, strict=True)]
             votes = votes.with_columns(pl.Series(f"text_{side}", own, pl.Categorical(pl.Categories.random())))
     machines = tuple(judge for judge in machines if judge in votes["judge"])
-    kind = f"a study, with machine votes by {some_of(machines, len(machines))}" if machines else "a study"
+    kind = f"a study, with machine votes by {some_of(machines)}" if machines else "a study"
     return replace(frame_table(as_counts(votes), name), description=kind, machines=machines)
 
 

@@ -100,14 +100,8 @@ class Table:
                 found[len(self.names)] = derive(*(found[at] for at in sources))
                 yield block._replace(columns=[found[at] for at in positions])
 
-        labels = self.labels and [*self.labels, name]
-        return replace(
-            self,
-            names=[*self.names, name],
-            blocks=blocks,
-            labels=labels,
-            consumed=self.consumed | set(sources),
-        )
+        names, labels = [*self.names, name], self.labels and [*self.labels, name]
+        return replace(self, names=names, blocks=blocks, labels=labels, consumed=self.consumed | set(sources))
 
 
 class Grid(NamedTuple):

@@ -25,9 +25,7 @@ def sheet_grids(content: bytes, name: str, sheet: str | None) -> list[Grid]:
         book = fastexcel.read_excel(content)
         titles: list[str] = book.sheet_names
         if sheet is not None and sheet not in titles:
-            raise PrefrankError(
-                f"{name} has no sheet {quoted(sheet)}. It has: {some_of(titles, len(titles), 20)}."
-            )
+            raise PrefrankError(f"{name} has no sheet {quoted(sheet)}. It has: {some_of(titles, most=20)}.")
         wanted = titles if sheet is None else [sheet]
         sheets = [book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string") for title in wanted]
         return [
@@ -60,12 +58,12 @@ def _with_faults_as_text(content: bytes, name: str) -> bytes:
             if member.startswith("xl/worksheets/") and (b"<f" in xml or b' t="e"' in xml):
                 is_stale = b"fullCalcOnLoad" in parts.get("xl/workbook.xml", b"")
                 is_stale &= {result for _, result in _FORMULA.findall(xml)} <= {b"0", b""}
-                mended[member] = (_FORMULA.sub(_NO_RESULT, xml) if is_stale else xml).replace(
-                    b' t="e"', b' t="str"'
-                )
+                shown = _FORMULA.sub(_NO_RESULT, xml) if is_stale else xml
+                mended[member] = shown.replace(b' t="e"', b' t="str"')
         if all(parts[member] == xml for member, xml in mended.items()):
             return content
-        with zipfile.ZipFile(packed := io.BytesIO(), "w") as copy:
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w") as copy:
             for member in archive.namelist():
                 copy.writestr(member, mended.get(member) or archive.read(member))
         return packed.getvalue()

@@ -9,8 +9,15 @@ from prefrank.reading.formats.table import as_text
 from prefrank.reading.schema.forms import Claims, Roles
 from prefrank.reading.schema.results import ORDINALS, place_of
 from prefrank.reading.schema.sample import MISSING_WORDS, Column, Sample
-from prefrank.reading.schema.unfolding import Entries, count_column, filled_rows, stacked, unfolded
-from prefrank.reading.schema.vocabulary import SCORE_STEMS, SIDE_STEMS, bare, columns_for, families, suggests
+from prefrank.reading.schema.unfolding import (
+    Entries,
+    column_of_entries,
+    count_column,
+    filled_rows,
+    stacked,
+    unfolded,
+)
+from prefrank.reading.schema.vocabulary import SCORE_STEMS, SIDE_STEMS, bare, columns_for, families
 
 _NO_CHOICE = [*MISSING_WORDS, "skipped", "undervote", "overvote", "blank"]
 _CHOICE_WORDS = r"(?:choice|preference|pref|pick|place|rank|favou?rite|vote)"
@@ -71,28 +78,23 @@ def separator_of(column: Column) -> str:
     for mark in ">;|,":
         lists = [_names(cell, mark) for cell in column.filled if len(cell) < 2000]
         names = [name for each in lists for name in each]
-        if 2 * sum(len(each) > 1 for each in lists) > len(column.filled) and 2 * len(set(names)) <= len(
-            names
-        ):
+        are_lists = 2 * sum(len(each) > 1 for each in lists) > len(column.filled)
+        if are_lists and 2 * len(set(names)) <= len(names):
             return "" if column.numbers or column.holds_dates else mark
     return ""
 
 
 def _names(cell: str, mark: str) -> list[str]:
-    return [
-        name
-        for part in re.split("[>=]" if mark == ">" else re.escape(mark), cell)
-        if (name := part.strip(" []\"'"))
-    ]
+    names = (part.strip(" []\"'") for part in re.split("[>=]" if mark == ">" else re.escape(mark), cell))
+    return list(filter(None, names))
 
 
 def _is_ranking(column: Column) -> bool:
     """Ticked boxes come in one order, and differ in which names they hold. Rankings do the opposite."""
-    mark = separator_of(column)
-    sets = {frozenset(_names(cell, mark)) for cell in column.values} if mark else set()
-    return bool(mark) and (
-        mark == ">" or len(sets) == 1 < len(column.values) or suggests("place", column.name)
-    )
+    if not (mark := separator_of(column)):
+        return False
+    sets = {frozenset(_names(cell, mark)) for cell in column.values}
+    return mark == ">" or len(sets) == 1 < len(column.values) or column.suggests("place")
 
 
 def _choice_columns(sample: Sample) -> list[int]:
@@ -119,10 +121,8 @@ def _choice_columns(sample: Sample) -> list[int]:
 
 def _by_column(cells: list[pl.Series]) -> Entries:
     rows = [filled_rows(column, _NO_CHOICE) for column in cells]
-    place = np.repeat(np.arange(len(cells)) + 1.0, [len(each) for each in rows])
-    return _each_once(
-        pl.DataFrame({"row": np.concatenate(rows), "item": stacked(cells, rows), "place": place})
-    )
+    entries = {"row": np.concatenate(rows), "item": stacked(cells, rows)}
+    return _each_once(pl.DataFrame(entries).with_columns(place=column_of_entries(rows) + 1.0))
 
 
 def _split(cells: pl.Series, mark: str) -> Entries:

@@ -4,10 +4,9 @@ import re
 from itertools import chain, product
 
 from prefrank.reading.schema.forms import SHARED_ROLES, Claims, Form, Request, column_named
-from prefrank.reading.schema.id_columns import id_or_name
 from prefrank.reading.schema.keys import item_of_tasks, tasks_of, time_column
 from prefrank.reading.schema.results import shares_in, winning_side
-from prefrank.reading.schema.sample import Column, Sample, number
+from prefrank.reading.schema.sample import Column, Sample, claimed, number
 from prefrank.reading.schema.vocabulary import (
     RESULT_MARKS,
     SCORE_STEMS,
@@ -16,11 +15,11 @@ from prefrank.reading.schema.vocabulary import (
     Pair,
     columns_for,
     families,
+    id_or_name,
     is_id,
     pairs,
     side_marks,
     squashed,
-    suggests,
 )
 
 _PAIRED = {("a", "b"): SIDE_STEMS, ("score_a", "score_b"): SCORE_STEMS, ("wins_a", "wins_b"): WIN_STEMS}
@@ -36,7 +35,7 @@ def claims_of(form: Form, sample: Sample, fixed: Claims, request: Request) -> tu
     names, several = sample.names, {"ties", "task", *fixed}
 
     def by_header(role: str) -> list[int]:
-        taken = {at for other in found if other not in SHARED_ROLES for at in found[other]}
+        taken = claimed(found, *SHARED_ROLES)
         claims = columns_for(role, ["" if at in taken else name for at, name in enumerate(names)])
         claims = [at for at in claims if role != "rating" or not _only_counts(sample[at])]
         return id_or_name(claims, names, prefer_ids=form.kind in ("ratings", "events"))
@@ -71,7 +70,7 @@ def claims_of(form: Form, sample: Sample, fixed: Claims, request: Request) -> tu
         venues = ({"home", "away", "neutral"}, {"h", "a", "n"})
         found["neutral"] = found["neutral"] or [
             at
-            for at in sample.others(*chain(*found.values()))
+            for at in sample.others(*claimed(found))
             if any({*map(str.lower, sample[at].values)} <= x for x in venues)
         ]
     return {role: found[role] for role in form.roles}, several
@@ -119,7 +118,7 @@ def _two_sides(
     two: tuple[str, str], stems: set[str], sample: Sample, found: Claims, by_result: bool
 ) -> set[str]:
     names = sample.names
-    taken = {at for role in found if role not in (*two, *SHARED_ROLES) for at in found[role]}
+    taken = set(claimed(found, *two, *SHARED_ROLES))
     every = pairs(names, RESULT_MARKS) if by_result else pairs(names)
     options = [pair for pair in every if not {pair.first, pair.second} & taken]
     known = [pair for pair in options if pair.stem in stems]
@@ -181,14 +180,14 @@ def _outcome(sample: Sample, found: Claims, request: Request) -> list[int]:
         return [at for at in claims if len(claims) > 1 and explained(at) >= 0.5] or claims
     if found["score_a"] or columns_for("loser", names):
         return []
-    free = sample.others(*chain(*found.values()))
+    free = sample.others(*claimed(found))
     free = [at for at in free if not re.search("half|ht$|season|record|toss|set", squashed(names[at]))]
     flags = [at for at in free if winning_side([names[a], names[b], names[at]])]
     # Left, right or a side's name may as well say who served or hosted, so those need a word in the header.
     return flags[: len(flags) == 1] or [
         at
         for at in free
-        if suggests("outcome", names[at]) or request.outcomes or _spells_results(sample[at].values)
+        if sample[at].suggests("outcome") or request.outcomes or _spells_results(sample[at].values)
         if not sample[at].holds_times
         and (request.outcomes or not sample[at].numbers)
         and explained(at) >= 0.9
@@ -217,7 +216,7 @@ def _list_and_item(sample: Sample, found: Claims) -> None:
     if len(places) == 1 and len(lists) * len(items) > 1:
         if fitting := [(one, item) for one, item in product(lists, items) if sample.is_key(one, item)]:
             lists, items = (list(dict.fromkeys(side)) for side in zip(*fitting, strict=True))
-    elif len(places) == len(lists) == len(items) == 1 and suggests("team", names[items[0]]):
+    elif len(places) == len(lists) == len(items) == 1 and sample[items[0]].suggests("team"):
         # A team that has several rows at its place has members, whatever their column is called.
         team = [*lists, *items]
         members = [at for at in sample.others(*team) if sample[at].repeats and sample.is_key(*lists, at)]
@@ -232,11 +231,9 @@ def _task_and_pick(sample: Sample, found: Claims, request: Request) -> None:
     """Choices show as one 1 in each group of rows. The header or a −1 must say that the 1 is a pick."""
     flags = found.get("chosen") or [
         at
-        for at in sample.others(*chain(*found.values()))
+        for at in sample.others(*claimed(found))
         if len(sample[at].values) <= 3
-        if "task" in found
-        or suggests("chosen", sample.names[at])
-        or {"-1", "-1.0", "worst"} & sample[at].values
+        if "task" in found or sample[at].suggests("chosen") or {"-1", "-1.0", "worst"} & sample[at].values
     ]
     for at in flags:
         if tasks := tasks_of(sample, at, found):

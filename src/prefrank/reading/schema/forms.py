@@ -8,8 +8,7 @@ from prefrank.core.messages import PrefrankError, quoted, some_of
 from prefrank.core.methods import Family
 from prefrank.core.spelling import columns as spell_columns
 from prefrank.reading.formats.table import Table
-from prefrank.reading.schema.id_columns import id_beside
-from prefrank.reading.schema.vocabulary import columns_for, squashed
+from prefrank.reading.schema.vocabulary import columns_for, id_beside, squashed
 
 Columns = Mapping[str, str | int | Sequence[str | int] | None]
 """A name or a number from 1 for each role; several where the role takes them; None to switch one off."""
@@ -212,4 +211,4 @@ def listing(table: Table) -> str:
     """Name the columns, in a sentence."""
     if not table.has_header:
         return f"It has no header, so its columns are numbered 1 to {len(table.names)}."
-    return f"Its columns are {some_of(table.names, len(table.names), 20)}."
+    return f"Its columns are {some_of(table.names, most=20)}."

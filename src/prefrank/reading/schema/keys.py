@@ -5,8 +5,8 @@ from itertools import chain, combinations
 
 from prefrank.reading.schema.forms import Claims
 from prefrank.reading.schema.results import PICKS, place_of, plain
-from prefrank.reading.schema.sample import Sample
-from prefrank.reading.schema.vocabulary import columns_for, is_id, suggests
+from prefrank.reading.schema.sample import Sample, claimed
+from prefrank.reading.schema.vocabulary import columns_for, is_id
 
 MAX_COMPARED = 14
 """Columns are tried in twos and threes, so only this many of a wide table are."""
@@ -14,7 +14,7 @@ _MIN_TASKS = 8
 """With fewer, ordinary ratings of 0 and 1 would have one 1 in each group by chance."""
 
 
-def keys_among(columns: Sequence[int]) -> Iterator[list[int]]:
+def _keys_among(columns: Sequence[int]) -> Iterator[list[int]]:
     """Yield each of these columns alone, and then each two."""
     return map(list, chain(*(combinations(columns[:MAX_COMPARED], size) for size in (1, 2))))
 
@@ -25,10 +25,8 @@ def missing_key(sample: Sample, owner: list[int], found: Claims, free: list[int]
     def counts_up(*key: int) -> bool:
         return share_of_rankings(sample.groups([*owner, *key], found["place"][0])[:200]) > 0.7
 
-    item, keys = (
-        found["item"][0],
-        keys_among([at for at in free if sample[at].repeats and "" not in sample[at].cells]),
-    )
+    item = found["item"][0]
+    keys = _keys_among([at for at in free if sample[at].repeats and "" not in sample[at].cells])
     if sample.distinct(*owner, item) <= 0.9 * sample.length:
         fitting = [key for key in keys if sample.distinct(*owner, *key, item) >= 0.98 * sample.length]
     elif "place" in found and not sample.is_key(*owner, *found["place"]) and not counts_up():
@@ -59,9 +57,9 @@ def time_column(sample: Sample, found: Claims) -> list[int]:
     owners += [found["user"]] if found.get("user") and "place" not in found and "item" in found else []
     dated = [
         at
-        for at in sample.others(*chain(*(found[role] for role in found if role != "list")))
+        for at in sample.others(*claimed(found, "list"))
         if sample[at].holds_dates
-        or (sample[at].holds_times and (not sample.names[at] or suggests("time", sample.names[at])))
+        or (sample[at].holds_times and (not sample.names[at] or sample[at].suggests("time")))
         if not any(
             sample.is_fixed(at, owner) and sample.distinct(*owner) < sample.length - 2 for owner in owners
         )
@@ -77,8 +75,8 @@ def tasks_of(sample: Sample, chosen: int, fixed: Claims) -> Claims:
     told, user = fixed.get("task", []), fixed.get("user", [])
     taken = [at for role in fixed if role in ("item", "weight") for at in fixed[role]]
     free = [at for at in sample.others(chosen, *told, *user, *taken) if sample[at].repeats]
-    free.sort(key=lambda at: not (suggests("task", sample.names[at]) or is_id(sample.names[at])))
-    for key in chain([[]] if told else [], keys_among(free)):
+    free.sort(key=lambda at: not (sample[at].suggests("task") or is_id(sample.names[at])))
+    for key in chain([[]] if told else [], _keys_among(free)):
         if 2 * sample.distinct(*told, *key, *user) > sample.length + 2:
             continue
         groups = [[picks[cell] for cell in group] for group in sample.groups([*told, *key, *user], chosen)]
@@ -90,16 +88,16 @@ def tasks_of(sample: Sample, chosen: int, fixed: Claims) -> Claims:
                 for at in sample.others(chosen, *told, *taken)
                 if sample.is_fixed(at, task) and len(sample[at].values) < len(groups) and [at] != task
                 if len(sample[at].values) > 1 or columns_for("user", [sample.names[at]])
-                if suggests("user", sample.names[at]) or at in key or _is_respondent(sample, at)
+                if sample[at].suggests("user") or at in key or _is_respondent(sample, at)
             ]
-            users.sort(key=lambda at: (not suggests("user", sample.names[at]), not sample[at].is_in_runs))
+            users.sort(key=lambda at: (not sample[at].suggests("user"), not sample[at].is_in_runs))
             user = fixed.get("user", users[:1])
             return {"task": [at for at in [*told, *key] if at not in user], "user": user}
     return {}
 
 
 def _is_respondent(sample: Sample, at: int) -> bool:
-    return is_id(sample.names[at]) and sample[at].is_in_runs and not suggests("prompt", sample.names[at])
+    return is_id(sample.names[at]) and sample[at].is_in_runs and not sample[at].suggests("prompt")
 
 
 def varying_in_tasks(sample: Sample, found: Claims) -> tuple[list[int], list[int]]:

@@ -71,7 +71,7 @@ def _cells(name: str, whole: Block, headers: list[str]) -> pl.DataFrame:
         raise PrefrankError(f"{name} has two rows for one item. Give each item one row.")
     headers = headers if known.intersection(headers) else labels
     if idle := [each for each in headers if each and each not in known and squashed(each) not in SUMMARIES]:
-        warn(f"{name} has no row for {some_of(idle, len(idle))}, so such a column is not read.")
+        warn(f"{name} has no row for {some_of(idle)}, so such a column is not read.")
     rivals = {str(at + 1): each for at, each in enumerate(headers) if each in known}
     cells = rows.unpivot(list(rivals), index=["place", "0"], variable_name="b", value_name="cell")
     cells = cells.rename({"0": "a"}).with_columns(pl.col("b").replace_strict(rivals))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
 
 from prefrank.core.messages import PrefrankError, quoted
 from prefrank.core.spelling import columns
@@ -26,7 +25,7 @@ from prefrank.reading.schema.forms import (
 from prefrank.reading.schema.keys import missing_key
 from prefrank.reading.schema.matrix import matrix_roles
 from prefrank.reading.schema.results import shares_in
-from prefrank.reading.schema.sample import Sample
+from prefrank.reading.schema.sample import Sample, claimed
 from prefrank.reading.schema.sheets import sheet_roles
 from prefrank.reading.schema.tasks import task_roles
 from prefrank.reading.schema.vocabulary import columns_for, squashed, word_list
@@ -40,7 +39,7 @@ def fixed_columns(sample: Sample, request: Request) -> Claims:
     fixed = {
         role: [find_column(name, sample.table) for name in names] for role, names in request.given.items()
     }
-    taken = [at for role in fixed if role not in SHARED_ROLES for at in fixed[role]]
+    taken = claimed(fixed, *SHARED_ROLES)
     if len(set(taken)) < len(taken):
         raise PrefrankError(
             f"{sample.table.name}: one column is given two roles. Give each role a column of its own."
@@ -64,10 +63,9 @@ def recognise(sample: Sample, request: Request) -> Roles:
 
 def _of_a_long_table(sample: Sample, fixed: Claims, request: Request) -> Roles:
     may_unfold = request.forms == FORMS
-    if may_unfold and (
-        roles := (not fixed.keys() & SIDES and seat_roles(sample, fixed))
-        or task_roles(sample, fixed, request)
-    ):
+    if may_unfold and not fixed.keys() & SIDES and (roles := seat_roles(sample, fixed)):
+        return roles
+    if may_unfold and (roles := task_roles(sample, fixed, request)):
         return roles
     says_ballots = "ranking" in fixed or len(fixed.get("item", ())) > 1
     if says_ballots and not fixed.get("best") and (roles := ballot_roles(sample, fixed)):
@@ -75,11 +73,8 @@ def _of_a_long_table(sample: Sample, fixed: Claims, request: Request) -> Roles:
     try:
         return _assigned(sample, fixed, request, request.forms)
     except MisreadError as doubt:
-        if (
-            may_unfold
-            and fixed.keys() <= {"user", "weight", "category"}
-            and (roles := ballot_roles(sample, fixed))
-        ):
+        suits_ballots = may_unfold and fixed.keys() <= {"user", "weight", "category"}
+        if suits_ballots and (roles := ballot_roles(sample, fixed)):
             return roles
         try:
             return _assigned(sample, fixed, request, request.last_resort)
@@ -90,7 +85,7 @@ def _of_a_long_table(sample: Sample, fixed: Claims, request: Request) -> Roles:
 def _assigned(sample: Sample, fixed: Claims, request: Request, forms: Sequence[Form]) -> Roles:
     table = sample.table
     found = {form: claims_of(form, sample, fixed, request) for form in forms_with(fixed, forms)}
-    claims = {form: claimed for form, (claimed, _) in found.items()}
+    claims = {form: own for form, (own, _) in found.items()}
     complete = [form for form in claims if all(claims[form][role] for role in form.needed)]
     # Every table of ratings or votes also has a user and an item.
     complete = [form for form in complete if form.kind != "events"] or [
@@ -107,12 +102,12 @@ def _assigned(sample: Sample, fixed: Claims, request: Request, forms: Sequence[F
     ):
         raise MisreadError(f"{table.name} has no header, and its first two columns hold the same names.")
     form = _chosen(complete, claims, sample, request)
-    claimed, several = found[form]
-    rivals = {role: claimed[role] for role in claimed if len(claimed[role]) > 1 and role not in several}
+    own, several = found[form]
+    rivals = {role: own[role] for role in own if len(own[role]) > 1 and role not in several}
     for role in set(form.needed) & rivals.keys():
         options = " or ".join(option_for(table, **{role: [at]}) for at in rivals[role])
         raise MisreadError(f"{table.name}: more than one column could be {role}.", f"Add {options}.")
-    settled = {role: claimed[role] for role in claimed if claimed[role] and role not in rivals}
+    settled = {role: own[role] for role in own if own[role] and role not in rivals}
     roles = Roles(form, table, settled, frozenset(settled) - frozenset(fixed), rivals)
     return _with_whole_key(roles, sample, fixed) if forms == FORMS and not request.duplicates else roles
 
@@ -124,27 +119,24 @@ def _with_whole_key(roles: Roles, sample: Sample, fixed: Claims) -> Roles:
         return roles
     owner = [at for role in ("list", "user", "prompt", "category") for at in found.get(role, ())]
     times = found.get("time", []) if "list" in found else []
-    free = sample.others(*chain(*found.values())) + times
+    free = sample.others(*claimed(found)) + times
     if not (key := missing_key(sample, owner, found, free)) or "list" in fixed:
         return replace(roles, missing_key=key)
-    return replace(
-        roles,
-        columns=found | {"list": sorted([*found.get("list", ()), *key])},
-        guessed=roles.guessed - {"list"},
-    )
+    lists = sorted([*found.get("list", ()), *key])
+    return replace(roles, columns=found | {"list": lists}, guessed=roles.guessed - {"list"})
 
 
-def _only_events(sample: Sample, claimed: Claims, fixed: Claims) -> bool:
+def _only_events(sample: Sample, own: Claims, fixed: Claims) -> bool:
     """Whether a table of users and items has no other column that could hold their verdicts."""
     if fixed.get("rating") == [] or fixed.get("weight"):
         return True
-    unused = [at for at in sample.others(*chain(*claimed.values())) if not sample.is_bookkeeping(at)]
+    unused = [at for at in sample.others(*claimed(own)) if not sample.is_bookkeeping(at)]
     if columns_for("outcome", sample.names) and any(
-        sample.are_rivals(x, at) for x in claimed["item"] for at in unused
+        sample.are_rivals(x, at) for x in own["item"] for at in unused
     ):
         return False
     marks = [at for at in unused if (x := sample[at].numbers) and min(x) < max(x) <= _LARGEST_MARK]
-    return (not marks or bool(claimed["weight"])) and (sample.table.has_header or not unused or bool(fixed))
+    return (not marks or bool(own["weight"])) and (sample.table.has_header or not unused or bool(fixed))
 
 
 def _chosen(complete: list[Form], claims: dict[Form, Claims], sample: Sample, request: Request) -> Form:
@@ -152,9 +144,8 @@ def _chosen(complete: list[Form], claims: dict[Form, Claims], sample: Sample, re
         # The points that a race gives follow from its places.
         complete = [form for form in complete if form.kind != "ratings"]
     first, table = complete[0], sample.table
-    if first.kind != "choices" and (
-        other := next((form for form in complete if form.kind != first.kind), None)
-    ):
+    other = next((form for form in complete if form.kind != first.kind), None)
+    if other and first.kind != "choices":
         last = [{form.needed[-1]: claims[form][form.needed[-1]][:1]} for form in (first, other)]
         options = " or ".join(option_for(table, **each) for each in last)
         raise MisreadError(f"{table.name} could hold {first.kind} or {other.kind}.", f"Add {options}.")
@@ -173,9 +164,8 @@ def _unrecognised(sample: Sample, claims: dict[Form, Claims], request: Request) 
         if len(children) > 2 and {sum(map(bool, row)) for row in sample.rows(*children)} == {2}:
             return PrefrankError(
                 f"{table.name}: the keys inside {quoted(parent)} change from row to row, so they are names "
-                "and "
-                'not columns. Give each game the same fields, as in {"a": "oak", "b": "elm", "score_a": 3, '
-                '"score_b": 0}.'
+                'and not columns. Give each game the same fields, as in {"a": "oak", "b": "elm", '
+                '"score_a": 3, "score_b": 0}.'
             )
     standings = [
         at for at in sample.others() if squashed(sample.names[at]) in _STANDINGS and sample[at].numbers
@@ -186,24 +176,14 @@ def _unrecognised(sample: Sample, claims: dict[Form, Claims], request: Request) 
         )
     blank = "NAME" if table.has_header else "NUMBER"
     unsuited = {"personal": "comparisons", "leaderboard": "events"}.get(request.family or "")
-    missing = {
-        form: [role for role in form.needed if not claims[form][role]]
-        for form in claims
-        if form.kind != unsuited
-    }
+    missing = {form: [role for role in form.needed if not claims[form][role]] for form in claims}
+    forms = [form for form in claims if missing[form] and form.kind != unsuited]
+    forms.sort(key=lambda form: (len(missing[form]) / len(form.needed), form.kind == "choices"))
     remedies: dict[str, str] = {}
-    for form in sorted(
-        missing, key=lambda form: (len(missing[form]) / len(form.needed), form.kind == "choices")
-    ):
-        if missing[form]:
-            remedies.setdefault(
-                form.kind, f"{columns(**dict.fromkeys(missing[form], blank))} for {form.kind}"
-            )
-    remedy = (
-        f"Add {', or '.join(list(remedies.values())[:3])}."
-        if remedies
-        else "The columns that were named do not fit it."
-    )
+    for form in forms:
+        remedies.setdefault(form.kind, f"{columns(**dict.fromkeys(missing[form], blank))} for {form.kind}")
+    options = ", or ".join(list(remedies.values())[:3])
+    remedy = f"Add {options}." if options else "The columns that were named do not fit it."
     return MisreadError(
         f"{table.name}: its columns do not show for sure what it holds. {listing(table)}", remedy
     )

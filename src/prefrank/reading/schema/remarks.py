@@ -1,23 +1,20 @@
 """Remarks on a recognised table: the columns that were not used, and those that could change the answer."""
 
-from itertools import chain
-
 from prefrank.core.messages import quoted, some_of, warn
 from prefrank.core.spelling import columns
 from prefrank.reading.schema.forms import SIDES, Request, Roles
-from prefrank.reading.schema.sample import Sample
+from prefrank.reading.schema.sample import Sample, claimed
 from prefrank.reading.schema.vocabulary import RESULT_MARKS, SIDE_MARKS, columns_for, pairs, squashed
 
 
 def unused_columns(roles: Roles) -> list[str]:
     """Name the columns of the user's table that play no part."""
     table = roles.table
-    own = (
-        []
-        if table.description
-        else table.unused([*chain(*roles.columns.values()), *roles.covariates.values()])
-    )
-    return [*table.left_behind, *map(table.shown, own)]
+    return [*table.left_behind, *map(table.shown, [] if table.description else _unused(roles))]
+
+
+def _unused(roles: Roles) -> list[int]:
+    return roles.table.unused([*claimed(roles.columns), *roles.covariates.values()])
 
 
 def remark_on(sample: Sample, roles: Roles, request: Request) -> None:
@@ -32,14 +29,12 @@ def remark_on(sample: Sample, roles: Roles, request: Request) -> None:
         )
     for role, rivals in roles.rivals.items():
         if role not in ("score_a", "score_b", "prompt"):
-            names = some_of(map(table.shown, rivals), len(rivals))
+            names = some_of(map(table.shown, rivals))
             warn(
                 f"Each of {names} could be the {role}, so none is used. Choose with "
                 f"{columns(**{role: 'NAME'})}."
             )
-    unused = table.unused(
-        [*chain(*roles.columns.values(), *roles.rivals.values()), *roles.covariates.values()]
-    )
+    unused = [at for at in _unused(roles) if at not in claimed(roles.rivals)]
     may_count = "weight" not in request.given and not {"weight", "wins_a"} & roles.columns.keys()
     if roles.form.kind == "comparisons":
         playing = [at for role in SIDES for at in roles.columns.get(role, ())]
@@ -68,7 +63,7 @@ def _warn_of_counts(sample: Sample, playing: list[int], unused: list[int]) -> No
         len({frozenset(row) for row in sample.rows(*playing)}) < sample.length or len(unused) == 1
     ):
         warn(
-            f"Each row of {sample.table.name} counts as one game, and {some_of(counts, len(counts), 3)} is "
+            f"Each row of {sample.table.name} counts as one game, and {some_of(counts, most=3)} is "
             f"not used. If such a column counts games, pass {columns(weight='NAME')}; {columns(weight=None)} "
             "says that none does."
         )
@@ -84,6 +79,6 @@ def _warn_of_team_mates(sample: Sample, playing: list[int], unused: list[int]) -
     ]
     if mates:
         warn(
-            f"In {sample.table.name}, {some_of(mates, len(mates))} also names players, and is not used. For "
+            f"In {sample.table.name}, {some_of(mates)} also names players, and is not used. For "
             "teams, give a side's role to each of its columns."
         )

@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from prefrank.core.arrays import Offsets
 from prefrank.reading.formats.table import Table, as_text, blocks_of
-from prefrank.reading.schema.vocabulary import is_bookkeeping, suggests
+from prefrank.reading.schema.vocabulary import ROLE_WORDS, bare, is_bookkeeping, words_of
 
 MISSING_WORDS = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "\\n"))
 SAMPLE_ROWS = 2_000
@@ -37,8 +37,9 @@ class Column:
         self.filled = [cell for cell in cells if cell in self.values]
 
     def suggests(self, *roles: str) -> bool:
-        """Whether its header has a word of one of these roles."""
-        return any(suggests(role, self.name) for role in roles)
+        """Whether its header is a name of one of these roles, or has one among its words."""
+        words = {bare(self.name), *words_of(self.name)}
+        return any(not words.isdisjoint(ROLE_WORDS[role]) for role in roles)
 
     @cached_property
     def text(self) -> NDArray[np.object_]:
@@ -134,11 +135,9 @@ class Sample(Sequence[Column]):
         key = frozenset(positions)
         if key not in self._distinct:
             # The codes wrap round in a key of very many columns, which makes it a hash.
-            code = reduce(
-                lambda code, at: code * (self.length + 1) + self[at].code,
-                key,
-                np.zeros(self.length, np.int64),
-            )
+            code = np.zeros(self.length, np.int64)
+            for at in key:
+                code = code * (self.length + 1) + self[at].code
             self._distinct[key] = len(set(code.tolist()))
         return self._distinct[key]
 
@@ -183,6 +182,11 @@ class Sample(Sequence[Column]):
         """Whether a column only identifies or describes its row. pandas leaves its index without a header."""
         name = self.names[at]
         return is_bookkeeping(name) or (self.table.has_header and not name) or self[at].numbers_the_rows
+
+
+def claimed(roles: Mapping[str, Sequence[int]], *but: str) -> list[int]:
+    """Return the columns of all the roles but these."""
+    return [at for role, found in roles.items() if role not in but for at in found]
 
 
 def numbered(names: Sequence[object]) -> Offsets:

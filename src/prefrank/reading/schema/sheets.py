@@ -11,13 +11,26 @@ from prefrank.core.spelling import columns, option
 from prefrank.evidence.ids import as_column
 from prefrank.reading.formats.table import INDEX, as_text
 from prefrank.reading.schema.forms import Claims, Roles, option_for
-from prefrank.reading.schema.id_columns import is_row_id, labels_rows
 from prefrank.reading.schema.keys import share_of_rankings
 from prefrank.reading.schema.matrix import matrix_columns
 from prefrank.reading.schema.results import DID_NOT_FINISH, DID_NOT_START, place_of
-from prefrank.reading.schema.sample import Sample
-from prefrank.reading.schema.unfolding import Entries, count_column, filled_rows, stacked, unfolded
-from prefrank.reading.schema.vocabulary import SUMMARIES, columns_for, is_bookkeeping, squashed
+from prefrank.reading.schema.sample import Sample, claimed
+from prefrank.reading.schema.unfolding import (
+    Entries,
+    column_of_entries,
+    count_column,
+    filled_rows,
+    stacked,
+    unfolded,
+)
+from prefrank.reading.schema.vocabulary import (
+    SUMMARIES,
+    columns_for,
+    is_bookkeeping,
+    is_row_id,
+    labels_rows,
+    squashed,
+)
 
 _LARGEST_MARK = 10_000
 _GRID_CELL = re.compile(r"(.*)\[(.+)\]", re.DOTALL)
@@ -40,17 +53,14 @@ def sheet_roles(sample: Sample, fixed: Claims, *, places: bool) -> Roles:
         raise PrefrankError(f"{table.name} has one column. A wide sheet needs a column for each item.")
     carried = {role: found for role, found in fixed.items() if role not in ("user", "item")}
     carried |= {"weight": count_column(sample, fixed)} if places and not by_item else {}
-    taken = [*table.consumed, *(at for found in carried.values() for at in found)]
-    key = (
-        fixed["item" if by_item else "user"]
-        if by_item or "user" in fixed
-        else _guessed_key(sample, places, taken)
-    )
+    taken = [*table.consumed, *claimed(carried)]
+    named = fixed.get("item" if by_item else "user")
+    key = _guessed_key(sample, places, taken) if named is None else named
     rest = [at for at in range(len(names)) if at not in (*key, *taken) and not is_idle(sample, at)]
     grids = grids_of_a_form(sample, rest)
     if places and len(grids) > 1:
         raise PrefrankError(
-            f"{table.name} holds several questions: {some_of(grids, len(grids))}. Keep the columns of one."
+            f"{table.name} holds several questions: {some_of(grids)}. Keep the columns of one."
         )
     titles = next(iter(grids.values())) if len(grids) == 1 and (places or table.labels) else {}
     titles = titles or {at: (table.labels or names)[at] for at in rest}
@@ -68,9 +78,7 @@ def sheet_roles(sample: Sample, fixed: Claims, *, places: bool) -> Roles:
     def unfold(cells: list[pl.Series]) -> Entries:
         rows = [filled_rows(column) for column in cells]
         row, marks = np.concatenate(rows), stacked(cells, rows)
-        headers = as_column(titles.values()).gather(
-            np.repeat(np.arange(len(cells)), [len(each) for each in rows])
-        )
+        headers = as_column(titles.values()).gather(column_of_entries(rows))
         is_zero = as_text(marks).str.contains(r"^\s*0([.,]0*)?\s*$") if places else None
         if is_zero is not None and is_zero.any() and could_be_places:
             note(f'In {table.name}, a place of 0 is read as "not ranked".')
@@ -99,10 +107,8 @@ def _guessed_key(sample: Sample, places: bool, taken: list[int]) -> list[int]:
     table, names = sample.table, sample.names
     filled = [at for at in range(len(names)) if (sample[at].values or names[at]) and at not in taken] or [0]
     # A form's export opens with a timestamp.
-    key = next(
-        (at for at in filled if not columns_for("time", [names[at]]) and not sample[at].holds_dates),
-        filled[0],
-    )
+    undated = (at for at in filled if not columns_for("time", [names[at]]) and not sample[at].holds_dates)
+    key = next(undated, filled[0])
     raters, is_marked = columns_for("user", names), holds_marks(sample[key].values)
     # An item may be called Critic, so a column of numbers does not displace a first column of names.
     if raters and (key in raters or is_marked or not holds_marks(sample[raters[0]].values)):
@@ -132,15 +138,13 @@ def _guessed_key(sample: Sample, places: bool, taken: list[int]) -> list[int]:
 def is_idle(sample: Sample, at: int) -> bool:
     """An item may be called Date or Critic, so such a column is passed over only for what it holds."""
     column = sample[at]
+    if labels_rows(column.name) or is_row_id(column.name):
+        return True
     if not column.numbers:
         describes_a_row = any(columns_for(role, [column.name]) for role in ("time", "user"))
         has_marks = any(holds_marks({cell}) or cell[0] in "=#" for cell in column.values)
-        return (
-            labels_rows(column.name)
-            or is_row_id(column.name)
-            or (bool(describes_a_row or column.values) and not has_marks)
-        )
-    if labels_rows(column.name) or is_row_id(column.name) or (column.numbers_the_rows and sample.length > 11):
+        return bool(describes_a_row or column.values) and not has_marks
+    if column.numbers_the_rows and sample.length > 11:
         return True
     others = (
         other for other in sample.others(at) if sample[other].numbers and not sample.is_bookkeeping(other)
@@ -155,7 +159,7 @@ def _warn_of_other_readings(
     named = [sample.names[at] for at in cells] + [cell for at in key for cell in sample[at].filled]
     if summaries := [name for name in named if squashed(name) in SUMMARIES]:
         warn(
-            f"{where}: {some_of(summaries, len(summaries))} is read as an item or a rater. If it is a "
+            f"{where}: {some_of(summaries)} is read as an item or a rater. If it is a "
             "summary of the others, remove it."
         )
     by_row = share_of_rankings(sample.rows(*cells)[:200])

@@ -1,5 +1,7 @@
-"""A choice in each row: options with a best and a worst, or with numbered attributes."""
+"""Choices that stand in one row: a best and a worst, numbered attributes, or a respondent in Qualtrics."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import chain
 
@@ -7,37 +9,34 @@ import numpy as np
 import polars as pl
 
 from prefrank.core.arrays import Offsets
-from prefrank.core.messages import quoted
+from prefrank.core.messages import counted, note, quoted, warn
+from prefrank.core.spelling import option
 from prefrank.reading.formats.table import as_text
 from prefrank.reading.schema.forms import TASK_IN_A_ROW, Claims, Request, Roles, forms_with
-from prefrank.reading.schema.qualtrics import qualtrics_roles
 from prefrank.reading.schema.results import plain
-from prefrank.reading.schema.sample import Column, Sample
+from prefrank.reading.schema.sample import Column, Sample, claimed, number
 from prefrank.reading.schema.unfolding import (
     Entries,
-    comparable,
+    column_of_entries,
+    count_column,
     filled_rows,
-    of_a_task,
     stacked,
     unfolded,
 )
-from prefrank.reading.schema.vocabulary import (
-    SIDE_STEMS,
-    families,
-    squashed,
-    words_of,
-)
+from prefrank.reading.schema.vocabulary import SIDE_STEMS, columns_for, families, is_id, squashed, words_of
 
 _NONE = "none"
 Families = dict[str, dict[str, int]]
 """For each attribute, its column for each option: "pf" has pf1 for "1" and pf2 for "2"."""
+Questions = dict[int, dict[str, int]]
+"""For each question's column of what was shown, the column of each item by its code."""
 
 
 def task_roles(sample: Sample, fixed: Claims, request: Request) -> Roles | None:
     """Read a table with a row for each task or for each respondent, if it is one."""
     if not forms_with(fixed, [TASK_IN_A_ROW]):
         return None
-    if roles := qualtrics_roles(sample, fixed, request.outcomes):
+    if roles := _qualtrics_roles(sample, fixed, request.outcomes):
         return roles
     picks, every = picks_and_options(sample, fixed)
     if not every:
@@ -52,12 +51,12 @@ def task_roles(sample: Sample, fixed: Claims, request: Request) -> Roles | None:
     def unfold(cells: list[pl.Series]) -> Entries:
         column = dict(zip(sources, cells, strict=True))
         row, label, entries = _entries(column, options, labels, none)
-        shown = comparable(entries["item"]) if by_name else label
-        best, *worst = (comparable(column[at]) if by_name else _labels(column[at]) for at in picks)
+        shown = _comparable(entries["item"]) if by_name else label
+        best, *worst = (_comparable(column[at]) if by_name else _labels(column[at]) for at in picks)
         flags = [(shown == each.gather(row)).fill_null(False).cast(pl.Int8) for each in (best, *worst)]
         return row, entries | {"chosen": flags[0] - sum(flags[1:])}
 
-    table, carried = sample.table, of_a_task(sample, fixed, sources)
+    table, carried = sample.table, _of_a_task(sample, fixed, sources)
     said = [f"{role}={table.shown(at)}" for role, at in zip(("best", "worst"), picks, strict=False)]
     said += [f"item={table.shown(at)}" for at in options.get("item", {}).values()]
     said += [f"{quoted(label)} for none" for label in none]
@@ -78,7 +77,7 @@ def _entries(
     # A smaller set leaves the columns of its last options empty.
     filled = ([filled_rows(each[nth]) for each in own.values()] for nth in range(len(labels)))
     rows = [np.unique(np.concatenate(each or [every])) for each in filled] + [every] * len(none)
-    label = pl.Series(labels + none).gather(np.repeat(np.arange(len(rows)), [len(each) for each in rows]))
+    label = pl.Series(labels + none).gather(column_of_entries(rows))
     entries = {stem: stacked(each, rows) for stem, each in own.items()}
     if "item" not in entries and all(len(x) > 1 and not x.isdigit() for x in labels):
         entries["item"] = label
@@ -99,7 +98,7 @@ def _picked(column: Column) -> set[str]:
 
 def picks_and_options(sample: Sample, fixed: Claims) -> tuple[list[int], Families]:
     """Return the columns of the best and any worst, and those of the options among which they pick."""
-    free = sample.others(*chain(*fixed.values()))
+    free = sample.others(*claimed(fixed))
     worst = fixed.get("worst", [at for at in free if sample[at].suggests("worst")][:1])
     hinted = [at for at in free if at not in worst and sample[at].suggests("chosen", "winner")][:8]
     # Cells such as "bus" beside price.bus and price.car are a pick under any header.
@@ -133,10 +132,8 @@ def _options(sample: Sample, best: int, stem: str, every: Families, *, is_given:
     is_none = len(others) == 1 < len(picked) - 1 and others <= {"0", str(len(own) + 1), "none", "neither"}
     by_label = len(picked) > 1 and (not others or is_none)
     # A winner 1 or 2 beside four players is a team.
-    if not (
-        by_name
-        or (by_label and (is_given or not sample[best].suggests("winner") or sample[best].suggests("chosen")))
-    ):
+    may_be_a_team = not is_given and sample[best].suggests("winner") and not sample[best].suggests("chosen")
+    if not by_name and (may_be_a_team or not by_label):
         return {}
     alike = {
         name: {label: at for label, at in other.items() if label in own} for name, other in every.items()
@@ -146,16 +143,94 @@ def _options(sample: Sample, best: int, stem: str, every: Families, *, is_given:
     if len(own) == 2 and not is_given:
         # Two named options are a comparison, which has more methods.
         worded = [list(two.values()) for two in alike.values() if not sample[min(two.values())].numbers]
-        if (
-            item
-            or len(alike) < 2
-            or own.keys() <= {*map(squashed, sample.names)}
-            or any(sample.are_rivals(*x) for x in worded)
-        ):
+        is_headed = own.keys() <= {*map(squashed, sample.names)}
+        if item or len(alike) < 2 or is_headed or any(sample.are_rivals(*two) for two in worded):
             return {}
     return {"item" if name == item else name: other for name, other in alike.items()}
 
 
 def _labels(cells: pl.Series) -> pl.Series:
     """A pick may be written 2, B or "option 2"."""
-    return comparable(cells).str.to_lowercase().str.extract(r"(\d+|[^\W\d_]+)$")
+    return _comparable(cells).str.to_lowercase().str.extract(r"(\d+|[^\W\d_]+)$")
+
+
+def _qualtrics_roles(sample: Sample, fixed: Claims, told: Mapping[str, str]) -> Roles | None:
+    """Read Qualtrics' export of best-worst questions. ``told`` says which code is the best and the worst."""
+    if not (questions := _questions(sample)):
+        return None
+    table, answers = sample.table, list(chain(*(items.values() for items in questions.values())))
+    sources, picks = [*questions, *answers], _picks_by_code(sample, answers, told)
+
+    def unfold(cells: list[pl.Series]) -> Entries:
+        column, parts = dict(zip(sources, map(_comparable, cells), strict=True)), []
+        for at, items in questions.items():
+            shown = column[at].str.split("|")
+            titles = _titles([str(table.labels[own]) for own in items.values()]) if table.labels else items
+            for (code, own), item in zip(items.items(), titles, strict=True):
+                chosen = column[own].str.to_lowercase().replace(picks).replace("", None)
+                part = pl.DataFrame({"chosen": chosen, "item": item, "task": table.names[at]})
+                was_shown = shown.list.contains(code) | shown.list.contains(item)
+                parts.append(part.with_row_index("row").filter(was_shown))
+        every = pl.concat(parts).with_columns(task=pl.format("{} {}", "row", "task"))
+        entries = every.filter(pl.col("chosen").is_not_null().any().over("task"))
+        if skipped := every["task"].n_unique() - entries["task"].n_unique():
+            note(f"Skipped {counted(skipped, 'question')} that got no answer.")
+        return entries["row"].to_numpy().astype(np.int64), entries.drop("row").to_dict()
+
+    carried, said = _of_a_task(sample, fixed, sources), "Qualtrics' best-worst questions"
+    return unfolded(table, sources, unfold, carried, "" if carried["user"] else "user", "tasks", said)
+
+
+def _questions(sample: Sample) -> Questions:
+    questions = {}
+    for at, name in enumerate(sample.names):
+        if found := re.fullmatch(r"DO-Q-(.+)|(.+)_DO", name):
+            prefix = f"{found[1] or found[2]}_"
+            own = [
+                other for other, each in enumerate(sample.names) if each.startswith(prefix) and other != at
+            ]
+            if len(own) > 2 and max((sum(map(bool, row)) for row in sample.rows(*own)), default=0) == 2:
+                questions[at] = {sample.names[other].removeprefix(prefix): other for other in own}
+    return questions
+
+
+def _picks_by_code(sample: Sample, answers: list[int], told: Mapping[str, str]) -> dict[str, str]:
+    """Return the pick of each code. The export does not say which of two numbers is the best."""
+    codes = sorted(
+        {plain(cell) for at in answers for cell in sample[at].values}, key=lambda x: number(x) or 0
+    )
+    if len(codes) == 2 and not told and None not in map(number, codes):
+        worst, best = codes
+        told = {worst: "worst", best: "best"}
+        warn(
+            f"In {sample.table.name}, {quoted(best)} is taken as the best and {quoted(worst)} as the worst. "
+            f"For the other way round, pass {option('outcomes', f'{worst}=best,{best}=worst')}."
+        )
+    words = {code: told.get(code, code).split()[0] for code in codes}
+    # Any other code is made a word, so that it is reported and not taken for a pick.
+    return {
+        code: word if word in ("best", "most", "worst", "least") else f"code {code}"
+        for code, word in words.items()
+    }
+
+
+def _titles(headers: list[str]) -> list[str]:
+    """Drop the wording of the question, which ends at the last dash that the headers share."""
+    starts = (headers[0][: at + 1] for at, letter in enumerate(headers[0]) if letter == "-")
+    wording = max((start for start in starts if all(each.startswith(start) for each in headers)), default="")
+    return [each.removeprefix(wording).strip() for each in headers]
+
+
+def _of_a_task(sample: Sample, fixed: Claims, sources: list[int]) -> Claims:
+    """Return the columns that describe a whole task, such as its respondent."""
+    free = sample.others(*sources)
+    users = [at for at in free if sample[at].suggests("user") or squashed(sample.names[at]) == "responseid"]
+    users += [at for at in free if is_id(sample.names[at]) and sample[at].repeats and sample[at].is_in_runs]
+    users.sort(key=lambda at: not columns_for("user", [sample.names[at]]))
+    given = {role: found for role, found in fixed.items() if role not in ("best", "worst", "item")}
+    return {"user": users[:1], "weight": count_column(sample, fixed)} | given
+
+
+def _comparable(cells: pl.Series) -> pl.Series:
+    """Return cells as text without padding, in which 3.0 is 3."""
+    return as_text(cells).str.strip_chars().str.strip_suffix(".0")

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -11,8 +10,8 @@ from prefrank.core.arrays import Offsets
 from prefrank.core.messages import PrefrankError
 from prefrank.reading.formats.table import Block, Table, as_text, blocks_of
 from prefrank.reading.schema.forms import Claims, Roles, forms_with
-from prefrank.reading.schema.sample import Sample
-from prefrank.reading.schema.vocabulary import columns_for, is_id, squashed
+from prefrank.reading.schema.sample import Sample, claimed
+from prefrank.reading.schema.vocabulary import columns_for
 
 _OWN_ROLES = ("user", "item", "list", "rating", "place", "task", "chosen")
 Entries = tuple[Offsets, dict[str, pl.Series]]
@@ -30,7 +29,7 @@ def unfolded(
 ) -> Roles:
     """``unfold`` takes the columns at ``sources``. The rows' numbers get any role in ``numbered``."""
     carried = {role: found for role, found in carried.items() if found}
-    beside = list(dict.fromkeys(chain(*carried.values())))
+    beside = list(dict.fromkeys(claimed(carried)))
     whole = table.head([*sources, *beside])
     row, own = unfold(whole.columns[: len(sources)])
     if numbered:
@@ -72,21 +71,11 @@ def stacked(columns: Sequence[pl.Series], rows: Sequence[Offsets]) -> pl.Series:
     return pl.concat(map(as_text, parts))
 
 
+def column_of_entries(rows: Sequence[Offsets]) -> Offsets:
+    """Return which column each of the ``stacked`` cells came from."""
+    return np.repeat(np.arange(len(rows)), [len(each) for each in rows])
+
+
 def count_column(sample: Sample, fixed: Claims) -> list[int]:
     """Return the column that says how many people gave each row."""
     return fixed.get("weight", [at for at in columns_for("weight", sample.names) if sample[at].numbers][:1])
-
-
-def of_a_task(sample: Sample, fixed: Claims, sources: list[int]) -> Claims:
-    """Return the columns that describe a whole task, such as its respondent."""
-    free = sample.others(*sources)
-    users = [at for at in free if sample[at].suggests("user") or squashed(sample.names[at]) == "responseid"]
-    users += [at for at in free if is_id(sample.names[at]) and sample[at].repeats and sample[at].is_in_runs]
-    users.sort(key=lambda at: not columns_for("user", [sample.names[at]]))
-    given = {role: found for role, found in fixed.items() if role not in ("best", "worst", "item")}
-    return {"user": users[:1], "weight": count_column(sample, fixed)} | given
-
-
-def comparable(cells: pl.Series) -> pl.Series:
-    """Return cells as text without padding, in which 3.0 is 3."""
-    return as_text(cells).str.strip_chars().str.strip_suffix(".0")

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from prefrank.reading.formats.table import INDEX
+
 
 def word_list(text: str) -> list[str]:
     """Return words that are written with spaces between them."""
@@ -79,10 +81,15 @@ SCORE_STEMS |= {"tore", "goles", "gols", "placar", "buts"}
 WIN_STEMS = {"wins", "win", "won", "w", "votes", "winnermodel", "winner"}
 SUMMARIES = {"total", "totals", "sum", "mean", "average", "avg", "median"}
 
-_WORDS = {role: names.split() for role, names in NAMES.items()}
-_BOOKKEEPING = "id no nr index round week season year month turn rank seed elo age price attendance board"
-_BOOKKEEPING += " unnamed duration time seconds minutes latency"
+ROLE_WORDS = {role: names.split() for role, names in NAMES.items()}
+_BOOKKEEPING = word_list(
+    "id no nr index round week season year month turn rank seed elo age price attendance board unnamed "
+    "duration time seconds minutes latency"
+)
 _SPELLED_OUT = {"fthg": "homescore", "ftag": "awayscore", "gf": "teamscore", "ga": "opponentscore"}
+_ROW_IDS = ("id", "index", "unnamed0", "indexlevel0", "responseid", "user")
+# Merely ending in id is not enough where any word may be an item, as Madrid shows.
+_LABELS_ROWS = re.compile(rf"^$|^{INDEX}$|(?i:^(name|index|unnamed: 0)$|(^|[\W_])id$)|[a-z]I[dD]$")
 
 
 class Pair(NamedTuple):
@@ -119,17 +126,12 @@ def is_id(name: str) -> bool:
 
 def is_bookkeeping(name: str) -> bool:
     """Whether a header says that its numbers identify or describe a row, and are no count or mark."""
-    return not set(words_of(name)).isdisjoint(_BOOKKEEPING.split())
-
-
-def suggests(role: str, name: str) -> bool:
-    """Whether a header is one of a role's names, or has one among its words."""
-    return not {bare(name), *words_of(name)}.isdisjoint(_WORDS[role])
+    return not set(words_of(name)).isdisjoint(_BOOKKEEPING)
 
 
 def columns_for(role: str, names: Sequence[str]) -> list[int]:
     """Return the columns whose whole header has the best claim to a role."""
-    words, stems = _WORDS[role], [bare(name) for name in names]
+    words, stems = ROLE_WORDS[role], [bare(name) for name in names]
     claims = [at for at, stem in enumerate(stems) if stem in words]
     if role in ("place", "rating", "weight"):
         claims = [at for at in claims if not is_id(names[at])]
@@ -143,7 +145,7 @@ def columns_for(role: str, names: Sequence[str]) -> list[int]:
 def names_a_role(name: str) -> bool:
     """Whether this is a word that headers use."""
     stem = bare(name)
-    return any(stem in words for words in _WORDS.values())
+    return any(stem in words for words in ROLE_WORDS.values())
 
 
 def pairs(names: Sequence[str], marks: Sequence[Marks] = SIDE_MARKS) -> Iterator[Pair]:
@@ -172,3 +174,40 @@ def side_marks(name_a: str, name_b: str, marks: Sequence[Marks] = SIDE_MARKS) ->
     """Return the words that tell two columns apart, the first column's first."""
     pair = next(pairs([name_a, name_b], marks), None)
     return () if pair is None else pair.marks if pair.first == 0 else pair.marks[::-1]
+
+
+def labels_rows(name: str) -> bool:
+    """Whether the header of a sheet's column says that it labels the rows, and so is no item."""
+    return bool(_LABELS_ROWS.search(name))
+
+
+def is_row_id(name: str) -> bool:
+    """Whether a column identifies a row or its author, whatever its cells hold."""
+    return squashed(name) in _ROW_IDS or (is_id(name) and bool(columns_for("user", [name])))
+
+
+def id_or_name(claims: list[int], names: list[str], *, prefer_ids: bool) -> list[int]:
+    """Choose between the id and the name of one thing. Catalogues repeat titles; boards show names."""
+    if len({bare(names[at]) for at in claims} - {"title", "name"}) > 1:
+        return claims
+    return [at for at in claims if is_id(names[at]) == prefer_ids] or claims
+
+
+def id_beside(position: int, names: list[str], role: str) -> int | None:
+    """Return the column of ids that belongs to a column of names, if there is one."""
+    if is_id(names[position]):
+        return None
+    rivals = columns_for(role, names) if role == "item" else []
+    twins = (at for at, name in enumerate(names) if bare(name) == bare(names[position]) or at in rivals)
+    return next((at for at in twins if is_id(names[at])), None)
+
+
+def item_columns(names: list[str], taken: list[int]) -> list[int]:
+    """Return the columns of a side file that could name the items."""
+    free = ["" if at in taken else name for at, name in enumerate(names)]
+    if exact := [at for at, name in enumerate(free) if squashed(name) == "item"]:
+        return exact
+    named = columns_for("item", free)
+    plain_id = [at for at, name in enumerate(free) if squashed(name) == "id"]
+    any_id = [at for at, name in enumerate(free) if is_id(name)]
+    return [at for at in named if is_id(free[at])] or plain_id or named or any_id

@@ -64,9 +64,9 @@ def check_values(tables: list[Table], condition: Condition, name: str) -> None:
             seen.update(cells.drop_nulls().sort().head(10))
             if not absent:
                 return
-    fault = f"No row of {name} has {some_of(absent[:1], 1)} in the column {quoted(condition.column)}."
+    fault = f"No row of {name} has {some_of(absent[:1])} in the column {quoted(condition.column)}."
     if seen and not condition.negated:
-        raise PrefrankError(f"{fault} Its values include {some_of(sorted(seen), min(len(seen), 10), 10)}.")
+        raise PrefrankError(f"{fault} Its values include {some_of(sorted(seen)[:10], most=10)}.")
     if seen:
         note(fault)
 

@@ -1,14 +1,12 @@
 """The readings that the cells allow, each as options that a user could give."""
 
-from itertools import chain
-
 from prefrank.reading.schema.candidates.games import game_readings, pool_of_names
 from prefrank.reading.schema.candidates.lists import choice_readings, event_readings, list_readings
 from prefrank.reading.schema.candidates.points import Candidate
 from prefrank.reading.schema.candidates.whole_rows import row_readings, sheet_readings
 from prefrank.reading.schema.forms import Claims, Request
 from prefrank.reading.schema.keys import MAX_COMPARED
-from prefrank.reading.schema.sample import Sample
+from prefrank.reading.schema.sample import Sample, claimed
 from prefrank.reading.schema.vocabulary import is_id
 
 __all__ = ["Candidate", "candidates"]
@@ -38,4 +36,4 @@ def _labels(sample: Sample, fixed: Claims) -> list[int]:
         at for at in sample.others() if sample[at].repeats or (not sample[at].numbers and sample.length < 9)
     ]
     found.sort(key=lambda at: (not sample[at].suggests("user", "item", "list"), bool(sample[at].numbers)))
-    return sorted({*found[:MAX_COMPARED], *chain(*fixed.values())})
+    return sorted({*found[:MAX_COMPARED], *claimed(fixed)})

@@ -12,7 +12,7 @@ from prefrank.reading.schema.candidates.points import Candidate, measures_in, si
 from prefrank.reading.schema.claims import claims_of
 from prefrank.reading.schema.forms import FIXTURES, Claims, Request
 from prefrank.reading.schema.results import TIES, shares_in
-from prefrank.reading.schema.sample import Column, Sample, number, numbered
+from prefrank.reading.schema.sample import Column, Sample, claimed, number, numbered
 from prefrank.reading.schema.vocabulary import columns_for, squashed, words_of
 
 _SHARES = {"a": 1.0, "b": 0.0, "tie": 0.5}
@@ -49,7 +49,7 @@ def game_readings(
     for a, b in ways:
         points = are_named - bool(sample[a[0]].numbers) - (not are_named and len(pool) > len(a + b))
         for each in _Sides(sample, a, b, request, are_named).readings():
-            users = [at for at in labels if lacks_a_user and at not in chain(*each.roles.values())]
+            users = [at for at in labels if lacks_a_user and at not in claimed(each.roles)]
             users = [at for at in users if min(sample[at].numbers, default=0) >= 0]
             for user in [{"user": [at]} for at in users[:2]] or [{}]:
                 yield replace(each, points=each.points + points, roles=each.roles | user)

@@ -99,16 +99,11 @@ def _criteria(sample: Sample, measures: list[int]) -> list[list[int]]:
     stems = {at: squashed(sample.names[at]).strip("0123456789") for at in parts}
     parts = [at for at in parts if stems[at] not in SUMMARIES]
     groups = [[at for at in parts if stems[at] == stem] for stem in dict.fromkeys(stems.values())]
-    groups = [group for group in groups if len(group) > 1] or [
-        [at for at in parts if sample[at].repeats],
-        parts,
-    ]
+    repeating = [at for at in parts if sample[at].repeats]
+    groups = [group for group in groups if len(group) > 1] or [repeating, parts]
     size = {at: np.abs(sample[at].numbers).mean() for at in parts}
-    return [
-        own
-        for own in groups
-        if len(own) > 1 and max(size[at] for at in own) <= 3 * min(size[at] for at in own)
-    ]
+    sizes = [[size[at] for at in own] for own in groups]
+    return [own for own, x in zip(groups, sizes, strict=True) if len(own) > 1 and max(x) <= 3 * min(x)]
 
 
 def choice_readings(sample: Sample, fixed: Claims, request: Request) -> Iterator[Candidate]:
@@ -117,11 +112,8 @@ def choice_readings(sample: Sample, fixed: Claims, request: Request) -> Iterator
         yield Candidate(5.0, covariates=[stem for stem in families if stem != "item"], is_settled=True)
     named = claims_of(_CHOICES, sample, fixed, request)[0]
     is_known = bool(named["task"] and named["chosen"])
-    flags = [
-        at
-        for at in sample.others()
-        if len(sample[at].values) <= 3 and "home" not in squashed(sample.names[at])
-    ]
+    flags = [at for at in sample.others() if len(sample[at].values) <= 3]
+    flags = [at for at in flags if "home" not in squashed(sample.names[at])]
     for at in named["chosen"] if is_known else flags[:MAX_COMPARED]:
         if found := named if is_known else tasks_of(sample, at, fixed):
             varying, naming = varying_in_tasks(sample, found | {"chosen": [at]})

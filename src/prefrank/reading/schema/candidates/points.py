@@ -14,7 +14,7 @@ from prefrank.core.arrays import Floats, Offsets
 from prefrank.reading.schema.forms import SIDES, Claims, Shape
 from prefrank.reading.schema.keys import MAX_COMPARED
 from prefrank.reading.schema.results import place_of
-from prefrank.reading.schema.sample import Column, Sample
+from prefrank.reading.schema.sample import Column, Sample, claimed
 from prefrank.reading.schema.vocabulary import is_id
 
 CLEAR_LEAD = 1.0
@@ -39,7 +39,7 @@ class Candidate:
     def subject(self) -> object:
         """What it has in common with the same reading run the other way."""
         sides = frozenset(frozenset(found) for role, found in self.roles.items() if role in SIDES)
-        used = {at for role, found in self.roles.items() if role not in ("user", "list") for at in found}
+        used = claimed(self.roles, "user", "list")
         items = frozenset(self.roles.get("item", ()))
         return sides, frozenset(used), items, self.shape == "long", bool(self.covariates)
 

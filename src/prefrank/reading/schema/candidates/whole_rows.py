@@ -52,10 +52,8 @@ def sheet_readings(sample: Sample, *, is_long: bool) -> Iterator[Candidate]:
         return
     keys = [at for at in sample.others(*marks) if sample.is_key(at) and not sample[at].holds_times]
     keys = sorted(keys, key=lambda at: bool(sample[at].numbers))[:1]
-    by_row, by_column = (
-        share_of_rankings(sample.rows(*marks)),
-        share_of_rankings([sample[at].cells for at in marks]),
-    )
+    by_row = share_of_rankings(sample.rows(*marks))
+    by_column = share_of_rankings([sample[at].cells for at in marks])
     ways: list[tuple[Claims, float, float]] = [({}, by_row, 0.02), ({"user": keys}, by_row, 0)]
     for key in (sample[at] for at in keys if not (grids or is_matrix or sample[at].numbers)):
         if not key.suggests("user"):
