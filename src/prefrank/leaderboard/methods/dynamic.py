@@ -13,19 +13,15 @@ from prefrank.core.spelling import set_to
 from prefrank.core.stored import require
 from prefrank.evidence import Comparisons
 from prefrank.leaderboard.engines.timed import dynamic_kernels as kernels
-from prefrank.leaderboard.engines.timed.engine import game_losses
+from prefrank.leaderboard.engines.timed.engine import Filter, game_losses
 from prefrank.leaderboard.engines.timed.schedule import Schedule
 from prefrank.leaderboard.engines.timed.shared_errors import SAMPLES, carried_errors, shared_factor
 from prefrank.leaderboard.engines.timed.state import FIRST_MEAN, SLOW_VARIANCE, FilterState
 from prefrank.leaderboard.engines.timed.strength_kernels import Dynamics, smooth_tracks, standing_at
-from prefrank.leaderboard.engines.timed.tuning import (
-    Hyperparameter,
-    Losses,
-    recency_weights,
-    tuned_within_budget,
-)
-from prefrank.leaderboard.methods.timed import TimedMethod, UpdatableFilter
+from prefrank.leaderboard.engines.timed.tuning import Hyperparameter, tuned
+from prefrank.leaderboard.methods.timed import TimedMethod
 from prefrank.leaderboard.posterior.posterior import Track
+from prefrank.leaderboard.posterior.record import score_differences
 from prefrank.leaderboard.terms.effects import effects_of
 from prefrank.leaderboard.terms.rows import ADVANTAGE, EXTRA_PLAYER, TermRows
 from prefrank.leaderboard.terms.terms import Terms
@@ -71,7 +67,12 @@ class Dynamic(TimedMethod):
     )
 
     def learn(self, games: Comparisons) -> tuple["DynamicFilter", list[str]]:
-        margins = _Margins(games) if self._uses_margins(games) else None
+        margins = _Margins(games) if self.margins and np.nan_to_num(score_differences(games)).any() else None
+        if self.margins is True and margins is None:
+            raise PrefrankError(
+                f"{set_to('margins', True)} needs both sides' scores, and these games have none. Name their "
+                f"columns, or leave margins out."
+            )
         names, warnings = effects_of(games, self.advantage)
         scales = dict(zip(names, Terms.of(TermRows.of_games(games), names).scales.tolist(), strict=True))
         effects = {name: _EFFECT_SCALES.get(name, scale) for name, scale in scales.items()}
@@ -79,59 +80,24 @@ class Dynamic(TimedMethod):
             # The kernel lets the first effect drift.
             effects = {ADVANTAGE: effects[ADVANTAGE]} | effects
         hyperparameters = _hyperparameters(games, margins is not None, ADVANTAGE in effects)
-        blank, schedule = DynamicFilter.blank(
-            _UNLEARNT | dict.fromkeys(hyperparameters, 1.0), effects, SAMPLES
-        ).prepared(games)
+        named = _UNLEARNT | dict.fromkeys(hyperparameters, 1.0)
+        blank, schedule = DynamicFilter.blank(named, effects, SAMPLES).prepared(games)
 
         def settings_of(learnt: dict[str, float]) -> dict[str, float]:
             return _UNLEARNT | learnt | ({} if margins is None else margins.slopes(learnt))
 
-        def losses_over(part: Schedule) -> Losses:
-            weight, outcome = recency_weights(part), part.rows.outcome[: len(part.order)]
-            kind = None if margins is None else margins.kind[part.order]
+        def losses(part: Schedule, learnt: dict[str, float]) -> list[Floats]:
+            found, _ = _filter(part, blank.state(), settings_of(learnt), margins, np.empty((0, 4)))
+            parts = [game_losses(part.rows.outcome, found)]
+            if margins is not None:
+                error, variance, scale = found[:, 2], found[:, 3], learnt["margin_scale"]
+                parts.append(np.nan_to_num((error**2 / variance + np.log(variance / scale**2)) / 2))
+            return parts
 
-            def losses(learnt: dict[str, float]) -> list[Floats]:
-                settings, found = settings_of(learnt), np.empty((len(weight), 4))
-                observed = (
-                    np.full(len(weight), np.nan) if margins is None else margins.observed(settings)[kind]
-                )
-                kernels.filter_rows(
-                    part.rows, observed, blank.state(), _dynamics(settings), found, np.empty((0, 4))
-                )
-                parts = [weight * game_losses(outcome, found)]
-                if margins is not None:
-                    error, variance = found[:, 2], found[:, 3]
-                    parts.append(
-                        np.nan_to_num(
-                            weight
-                            / 2
-                            * (error**2 / variance + np.log(variance / learnt["margin_scale"] ** 2))
-                        )
-                    )
-                return parts
-
-            return losses
-
-        settings = settings_of(
-            tuned_within_budget(
-                losses_over, schedule, hyperparameters, (1.0, _MARGIN_SHARE)[: 1 + bool(margins)]
-            )
-        )
+        shares = (1.0,) if margins is None else (1.0, _MARGIN_SHARE)
+        settings = settings_of(tuned(losses, schedule, hyperparameters, shares))
         note(_in_words(settings))
         return DynamicFilter.blank(settings, effects, SAMPLES), warnings
-
-    def _uses_margins(self, games: Comparisons) -> bool:
-        has_some = (
-            games.score_a is not None
-            and games.score_b is not None
-            and np.nan_to_num(games.score_a - games.score_b).any()
-        )
-        if self.margins is True and not has_some:
-            raise PrefrankError(
-                f"{set_to('margins', True)} needs both sides' scores, and these games have none. Name their "
-                f"columns, or leave margins out."
-            )
-        return bool(self.margins and has_some)
 
 
 def _hyperparameters(games: Comparisons, margins: bool, advantage: bool) -> dict[str, Hyperparameter]:
@@ -160,8 +126,8 @@ def _hyperparameters(games: Comparisons, margins: bool, advantage: bool) -> dict
             "margin_variance": Hyperparameter(2.5, 1),
             "margin_scale": Hyperparameter(1.8, 1),
             "margin_power": Hyperparameter(0.75, 0.4),
+            "margin_bonus": Hyperparameter(0, 0.5, positive=False),
         }
-        hyperparameters["margin_bonus"] = Hyperparameter(0, 0.5, positive=False)
     return hyperparameters
 
 
@@ -169,9 +135,7 @@ class _Margins:
     """The distinct margins d with their results, observed as slope·sign(d)·|d|^power + a winner's bonus."""
 
     def __init__(self, games: Comparisons) -> None:
-        unknown = np.full(len(games), np.nan)
-        margin = unknown if games.score_a is None or games.score_b is None else games.score_a - games.score_b
-        margins, of_margin = np.unique(margin, return_inverse=True)
+        margins, of_margin = np.unique(score_differences(games), return_inverse=True)
         results, of_result = np.unique(games.outcome, return_inverse=True)
         kinds, self.kind = np.unique(of_margin * len(results) + of_result, return_inverse=True)
         self._margin, self._result = margins[kinds // len(results)], 2 * results[kinds % len(results)] - 1
@@ -186,10 +150,8 @@ class _Margins:
 
     def observed(self, settings: dict[str, float]) -> Floats:
         """Return each kind's observation of the gap, which is NaN without scores."""
-        return (
-            settings["margin_slope"] * self._powered(settings["margin_power"])
-            + settings["win_bonus"] * self._result
-        )
+        powered = self._powered(settings["margin_power"])
+        return settings["margin_slope"] * powered + settings["win_bonus"] * self._result
 
     def _powered(self, power: float) -> Floats:
         return np.asarray(np.sign(self._margin) * np.abs(self._margin) ** power)
@@ -199,7 +161,7 @@ class _Margins:
 
 
 @dataclass(frozen=True, eq=False)
-class DynamicFilter(UpdatableFilter, tag="dynamic/filter"):
+class DynamicFilter(Filter, tag="dynamic/filter"):
     """The trail holds the precision and the shift of what each moment showed of a player."""
 
     def __post_init__(self) -> None:
@@ -210,13 +172,8 @@ class DynamicFilter(UpdatableFilter, tag="dynamic/filter"):
     def run(
         self, games: Comparisons, schedule: Schedule, state: FilterState, trail: Floats
     ) -> tuple[Floats, int]:
-        found, observed = np.empty((len(schedule.order), 4)), np.full(len(schedule.order), np.nan)
-        if "margin_slope" in self.settings:
-            margins = _Margins(games)
-            observed = margins.observed(self.settings)[margins.kind[schedule.order]]
-        return found, kernels.filter_rows(
-            schedule.rows, observed, state, _dynamics(self.settings), found, trail
-        )
+        margins = _Margins(games) if "margin_slope" in self.settings else None
+        return _filter(schedule, state, self.settings, margins, trail)
 
     def errors_after(self, schedule: Schedule, found: Floats) -> NDArray[np.float16]:
         win, loss, margin_error, _ = found.T
@@ -252,6 +209,20 @@ class DynamicFilter(UpdatableFilter, tag="dynamic/filter"):
         return Track(player, time, mean - self.level, np.sqrt(np.maximum(variance, 0)))
 
 
+def _filter(
+    schedule: Schedule,
+    state: FilterState,
+    settings: dict[str, float],
+    margins: _Margins | None,
+    trail: Floats,
+) -> tuple[Floats, int]:
+    order, found = schedule.order, np.empty((len(schedule.order), 4))
+    observed = (
+        np.full(len(order), np.nan) if margins is None else margins.observed(settings)[margins.kind[order]]
+    )
+    return found, kernels.filter_rows(schedule.rows, observed, state, _dynamics(settings), found, trail)
+
+
 def _dynamics(settings: dict[str, float]) -> Dynamics:
     return Dynamics(*(float(settings.get(name, 0)) for name in Dynamics._fields))
 
@@ -265,7 +236,6 @@ def _in_words(settings: dict[str, float]) -> str:
         f"days; a newcomer starts {start} the level of play"
     )
     if "margin_slope" in settings:
-        text += (
-            f"; a win by one point suggests a gap of {settings['margin_slope'] + settings['win_bonus']:.2f}"
-        )
+        one_point = settings["margin_slope"] + settings["win_bonus"]
+        text += f"; a win by one point suggests a gap of {one_point:.2f}"
     return text + "."

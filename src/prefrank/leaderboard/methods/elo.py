@@ -12,16 +12,11 @@ from prefrank.core.settings import documented, setting
 from prefrank.core.stored import require
 from prefrank.evidence import Comparisons
 from prefrank.leaderboard.engines.timed.elo_kernels import rate_rows
-from prefrank.leaderboard.engines.timed.engine import game_losses
+from prefrank.leaderboard.engines.timed.engine import Filter, game_losses
 from prefrank.leaderboard.engines.timed.schedule import Schedule
 from prefrank.leaderboard.engines.timed.state import SLOW, FilterState
-from prefrank.leaderboard.engines.timed.tuning import (
-    Hyperparameter,
-    Losses,
-    recency_weights,
-    tuned_within_budget,
-)
-from prefrank.leaderboard.methods.timed import TimedMethod, UpdatableFilter
+from prefrank.leaderboard.engines.timed.tuning import Hyperparameter, tuned
+from prefrank.leaderboard.methods.timed import TimedMethod
 from prefrank.leaderboard.posterior.posterior import Track
 from prefrank.leaderboard.terms.effects import has_an_advantage
 from prefrank.leaderboard.terms.rows import ADVANTAGE, TermRows
@@ -47,9 +42,9 @@ class Elo(TimedMethod):
 
     def learn(self, games: Comparisons) -> tuple["EloFilter", list[str]]:
         fixed = {"k": 20.0 if self.k == "auto" else self.k, "advantage": 0.0, "band": 0.0, "sharpness": 1.0}
-        hyperparameters = {"sharpness": Hyperparameter(1, 0.3)} | (
-            {"k": Hyperparameter(24, 1.5)} if self.k == "auto" else {}
-        )
+        hyperparameters = {"sharpness": Hyperparameter(1, 0.3)}
+        if self.k == "auto":
+            hyperparameters["k"] = Hyperparameter(24, 1.5)
         effects = {ADVANTAGE: 1.0} if has_an_advantage(games) else {}
         if effects:
             hyperparameters["advantage"] = Hyperparameter(0, 0.5, positive=False)
@@ -57,20 +52,18 @@ class Elo(TimedMethod):
             hyperparameters["band"] = Hyperparameter(2.3 * draws, 1)
         blank, schedule = EloFilter.blank(fixed, effects).prepared(games)
 
-        def losses_over(part: Schedule) -> Losses:
-            weight, outcome = recency_weights(part), part.rows.outcome[: len(part.order)]
-            return lambda learnt: [
-                weight * game_losses(outcome, _rate(part, blank.state(), fixed | learnt, np.empty((0, 4)))[0])
-            ]
+        def losses(part: Schedule, learnt: dict[str, float]) -> list[Floats]:
+            found, _ = _rate(part, blank.state(), fixed | learnt, np.empty((0, 4)))
+            return [game_losses(part.rows.outcome, found)]
 
-        settings = fixed | tuned_within_budget(losses_over, schedule, hyperparameters, (1.0,))
+        settings = fixed | tuned(losses, schedule, hyperparameters)
         if self.k == "auto":
             note(f"elo: k is tuned to {settings['k']:.3g}.")
         return EloFilter.blank(settings, effects), []
 
 
 @dataclass(frozen=True, eq=False)
-class EloFilter(UpdatableFilter, tag="elo/filter"):
+class EloFilter(Filter, tag="elo/filter"):
     """The trail holds each player's rating after each of their moments."""
 
     def __post_init__(self) -> None:
@@ -93,12 +86,8 @@ class EloFilter(UpdatableFilter, tag="elo/filter"):
         return np.zeros(len(self.terms.items))
 
     def standing(self) -> tuple[Floats, None, Floats]:
-        ratings = self.columns[: len(self.terms.items), SLOW]
-        return (
-            np.append(ratings, [self.settings["advantage"]] * len(self.terms.effects)),
-            None,
-            np.zeros((0, 0)),
-        )
+        ratings, effects = self.columns[: len(self.terms.items), SLOW], len(self.terms.effects)
+        return np.append(ratings, [self.settings["advantage"]] * effects), None, np.zeros((0, 0))
 
     def track(self) -> Track:
         order = np.argsort(self.trail_player, kind="stable")
@@ -111,6 +100,5 @@ def _rate(
 ) -> tuple[Floats, int]:
     found = np.empty((len(schedule.order), 2))
     k, advantage, band, sharpness = (float(settings[name]) for name in _SETTINGS)
-    return found, rate_rows(
-        schedule.rows, state, k * _LOG_ODDS_IN_A_POINT, advantage, band, sharpness, found, trail
-    )
+    step = k * _LOG_ODDS_IN_A_POINT
+    return found, rate_rows(schedule.rows, state, step, advantage, band, sharpness, found, trail)

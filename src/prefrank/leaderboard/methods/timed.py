@@ -1,24 +1,15 @@
 """The base of the methods that follow time."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from prefrank.core.aspects import Aspect
 from prefrank.evidence import Comparisons, Evidence, Rankings
-from prefrank.leaderboard.engines.timed.engine import filtered, filtered_further
-from prefrank.leaderboard.engines.timed.filter import Filter
+from prefrank.leaderboard.engines.timed.engine import Filter, filtered
 from prefrank.leaderboard.engines.timed.schedule import dated_games
 from prefrank.leaderboard.methods.base import LeaderboardMethod
 from prefrank.leaderboard.posterior.posterior import Posterior
-
-
-@dataclass(frozen=True, eq=False)
-class UpdatableFilter(Filter, ABC):
-    """A filter whose posterior takes newer games through the timed engine."""
-
-    def advanced(self, posterior: Posterior, evidence: Evidence) -> Posterior:
-        return filtered_further(self, posterior, evidence)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -94,6 +94,13 @@ def games_of_both(earlier: Comparisons, later: Comparisons) -> Comparisons:
     return replace(earlier, items=items, covariates=np.empty((len(both["a"]), 0)), **both)
 
 
+def score_differences(games: Comparisons) -> Floats:
+    """Return side a's score less side b's, which is NaN where they are not known."""
+    if games.score_a is None or games.score_b is None:
+        return np.full(len(games), np.nan)
+    return games.score_a - games.score_b
+
+
 def _marks(evidence: Evidence) -> dict[str, Any]:
     better = "higher" if isinstance(evidence, Ratings) else getattr(evidence, "better_marks", None)
     if better is None or getattr(evidence, "roster", None) is not None:

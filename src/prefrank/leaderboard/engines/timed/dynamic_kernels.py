@@ -7,9 +7,6 @@ import numpy as np
 from prefrank.core.arrays import Floats, Offsets, Singles
 from prefrank.leaderboard.engines.timed.schedule import Moments
 from prefrank.leaderboard.engines.timed.state import (
-    COVARIANCE,
-    FAST,
-    FAST_VARIANCE,
     FIRST_MEAN,
     LAST,
     LEVEL,
@@ -18,25 +15,25 @@ from prefrank.leaderboard.engines.timed.state import (
     SLOW,
     SLOW_VARIANCE,
     FilterState,
+    band_chances,
 )
 from prefrank.leaderboard.engines.timed.strength_kernels import (
     Dynamics,
     Gaussian,
     column_at,
+    gaussian_in,
     observed,
     offset_at,
+    store,
 )
 from prefrank.numerics.kernel import inlined_kernel, kernel
 
+_SLOT_WIDTH = 9
+_MEAN, _VARIANCE, _OFFSET, _OFFSET_VARIANCE, _GAMES = range(5)
+_PRECISION, _SHIFT, _NEXT_PRECISION, _NEXT_SHIFT = range(5, _SLOT_WIDTH)
+"""The columns of a slot. A shift is measured from the slot's mean before the moment."""
 _MIN_CAVITY_SHARE = 0.05
 """A floor that keeps one game's message finite when it holds nearly all that is known of a player."""
-
-
-@inlined_kernel
-def _chances(gap: float, variance: float, band: float) -> tuple[float, float, float]:
-    """Return the chances of a win and of a loss, and the factor by which the variance flattens them."""
-    kappa = 1 / math.sqrt(1 + math.pi / 8 * variance)
-    return 1 / (1 + math.exp(kappa * (band - gap))), 1 / (1 + math.exp(kappa * (band + gap))), kappa
 
 
 @inlined_kernel
@@ -78,15 +75,9 @@ def filter_rows(
     widest, logged = 0, 0
     for moment in range(len(rows.time)):
         widest = max(widest, rows.starts[rows.moments[moment + 1]] - rows.starts[rows.moments[moment]])
-    slot_of_key, slot_of_entry = (
-        np.full(len(state.columns) + len(state.offsets), -1),
-        np.empty(widest, np.int64),
-    )
-    first_entry, slots, messages = (
-        np.empty(widest, np.int64),
-        np.empty((widest, _NEXT_SHIFT + 1)),
-        np.empty((widest, 2)),
-    )
+    slot_of_key = np.full(len(state.columns) + len(state.offsets), -1)
+    slot_of_entry, first_entry = np.empty(widest, np.int64), np.empty(widest, np.int64)
+    slots, messages = np.empty((widest, _SLOT_WIDTH)), np.empty((widest, 2))
     for moment in range(len(rows.time)):
         time, begin, end = rows.time[moment], rows.moments[moment], rows.moments[moment + 1]
         base, band = rows.starts[begin], settings.band * math.exp(state.pool[LOG_BAND])
@@ -98,11 +89,8 @@ def filter_rows(
                 key = column if cell < 0 else len(state.columns) + cell
                 if slot_of_key[key] < 0:
                     slot_of_key[key], first_entry[count] = count, entry
-                    _open_slot(
-                        slots[count],
-                        column_at(state, column, time, settings),
-                        offset_at(state, cell, settings),
-                    )
+                    own = column_at(state, column, time, settings)
+                    _open_slot(slots[count], own, offset_at(state, cell, settings))
                     count += 1
                 slot = slot_of_entry[entry - base] = slot_of_key[key]
                 slots[slot, _GAMES] += rows.weight[row]
@@ -112,41 +100,25 @@ def filter_rows(
         band_slope, band_games = 0.0, 0.0
         for sweep in range(sweeps):
             for row in range(begin, end):
-                first, last, share = (
-                    rows.starts[row] - base,
-                    rows.starts[row + 1] - base,
-                    min(rows.weight[row], 1.0),
-                )
+                first, last, weight = rows.starts[row] - base, rows.starts[row + 1] - base, rows.weight[row]
                 values = rows.value[base + first : base + last]
-                gap, variance = _row_moments(
-                    values, slot_of_entry[first:last], slots, messages[first:last], share, sweep
-                )
-                win, loss, kappa = _chances(gap, variance, band)
+                slot_of, sent = slot_of_entry[first:last], messages[first:last]
+                gap, variance = _row_moments(values, slot_of, slots, sent, min(weight, 1.0), sweep)
+                kappa = 1 / math.sqrt(1 + math.pi / 8 * variance)
+                win, loss = band_chances(gap, band, kappa)
                 error, spread = margin[row] - gap, variance + settings.margin_variance
                 if sweep == 0:
                     found[row, 0], found[row, 1], found[row, 2], found[row, 3] = win, loss, error, spread
-                    band_slope += rows.weight[row] * ((rows.outcome[row] == 0.5) - (1 - win - loss))
-                    band_games += rows.weight[row]
+                    band_slope += weight * ((rows.outcome[row] == 0.5) - (1 - win - loss))
+                    band_games += weight
                 slope, curvature = error / spread, 1 / spread
                 if math.isnan(error):
                     slope, curvature = _derivatives(rows.outcome[row], win, loss, kappa, band)
                 damping = 1.0 if sweep == 0 else 0.7 if sweeps == 2 else 1 / largest_side
-                _send(
-                    values,
-                    slot_of_entry[first:last],
-                    slots,
-                    messages[first:last],
-                    slope,
-                    curvature,
-                    rows.weight[row],
-                    sweep,
-                    damping,
-                )
+                _send(values, slot_of, slots, sent, slope, curvature, weight, sweep, damping)
             for slot in range(count):
-                slots[slot, _PRECISION], slots[slot, _SHIFT] = (
-                    slots[slot, _NEXT_PRECISION],
-                    slots[slot, _NEXT_SHIFT],
-                )
+                slots[slot, _PRECISION] = slots[slot, _NEXT_PRECISION]
+                slots[slot, _SHIFT] = slots[slot, _NEXT_SHIFT]
                 slots[slot, _NEXT_PRECISION] = slots[slot, _NEXT_SHIFT] = 0
         level, playing = 0.0, 0.0
         for slot in range(count):
@@ -154,17 +126,11 @@ def filter_rows(
             slot_of_key[column if cell < 0 else len(state.columns) + cell] = -1
             precision, shift = _close_slot(slots[slot], state, column, cell, time, settings)
             if column < state.player_count:
-                level, playing = (
-                    level + slots[slot, _GAMES] * state.columns[column, SLOW],
-                    playing + slots[slot, _GAMES],
-                )
+                level += slots[slot, _GAMES] * state.columns[column, SLOW]
+                playing += slots[slot, _GAMES]
                 if len(trail):
-                    trail[logged, 0], trail[logged, 1], trail[logged, 2], trail[logged, 3] = (
-                        column,
-                        time,
-                        precision,
-                        shift,
-                    )
+                    trail[logged, 0], trail[logged, 1] = column, time
+                    trail[logged, 2], trail[logged, 3] = precision, shift
                     logged += 1
         state.pool[LEVEL] += (level - playing * state.pool[LEVEL]) / (playing + settings.level_games)
         if band > 0:
@@ -174,17 +140,11 @@ def filter_rows(
     return logged
 
 
-_MEAN, _VARIANCE, _OFFSET, _OFFSET_VARIANCE, _GAMES, _PRECISION, _SHIFT, _NEXT_PRECISION, _NEXT_SHIFT = range(
-    9
-)
-"""The columns of a slot. A shift is measured from the slot's mean before the moment."""
-
-
 @inlined_kernel
 def _open_slot(slot: Floats, own: Gaussian, offset: tuple[float, float]) -> None:
     slot[_OFFSET], slot[_OFFSET_VARIANCE] = offset
     slot[_MEAN], slot[_VARIANCE] = own[0] + own[1] + offset[0], own[2] + 2 * own[3] + own[4] + offset[1]
-    for column in range(_GAMES, _NEXT_SHIFT + 1):
+    for column in range(_GAMES, _SLOT_WIDTH):
         slot[column] = 0
 
 
@@ -229,10 +189,8 @@ def _send(
         precision = values[entry] ** 2 * curvature * scale
         shift = values[entry] * slope * scale + precision * moved
         if sweep:
-            precision, shift = (
-                message[0] + damping * (precision - message[0]),
-                message[1] + damping * (shift - message[1]),
-            )
+            precision = message[0] + damping * (precision - message[0])
+            shift = message[1] + damping * (shift - message[1])
         message[0], message[1] = precision, shift
         slot[_NEXT_PRECISION] += weight * precision
         slot[_NEXT_SHIFT] += weight * shift
@@ -246,20 +204,16 @@ def _close_slot(
     row, precision, shift = state.columns[column], slot[_PRECISION], slot[_SHIFT]
     if cell >= 0:
         offset, gain = state.offsets[cell], slot[_OFFSET_VARIANCE] / (1 + precision * slot[_VARIANCE])
-        offset[SLOW], offset[SLOW_VARIANCE] = (
-            slot[_OFFSET] + gain * shift,
-            slot[_OFFSET_VARIANCE] * (1 - gain * precision),
-        )
+        offset[SLOW] = slot[_OFFSET] + gain * shift
+        offset[SLOW_VARIANCE] = slot[_OFFSET_VARIANCE] * (1 - gain * precision)
         offset[MOMENTS] += 1
     scale = 1 / (1 + precision * slot[_OFFSET_VARIANCE])
     precision, shift = precision * scale, (shift + precision * (slot[_MEAN] - slot[_OFFSET])) * scale
-    own = row[SLOW], row[FAST], row[SLOW_VARIANCE], row[COVARIANCE], row[FAST_VARIANCE]
+    own = gaussian_in(row)
     # A player who plays in two categories at one moment is carried to that moment only once.
     if row[MOMENTS] == 0 or row[LAST] < time:
         own = column_at(state, column, time, settings)
         row[FIRST_MEAN] = own[0] if row[MOMENTS] == 0 else row[FIRST_MEAN]
         row[LAST], row[MOMENTS] = time, row[MOMENTS] + 1
-    row[SLOW], row[FAST], row[SLOW_VARIANCE], row[COVARIANCE], row[FAST_VARIANCE] = observed(
-        own, precision, shift
-    )
+    store(observed(own, precision, shift), row)
     return precision, shift

@@ -6,7 +6,7 @@ import numpy as np
 
 from prefrank.core.arrays import Floats
 from prefrank.leaderboard.engines.timed.schedule import Moments
-from prefrank.leaderboard.engines.timed.state import LAST, MOMENTS, SLOW, FilterState
+from prefrank.leaderboard.engines.timed.state import LAST, MOMENTS, SLOW, FilterState, band_chances
 from prefrank.numerics.kernel import kernel
 
 
@@ -38,10 +38,7 @@ def rate_rows(
                 else:
                     second, second_size = second + state.columns[rows.column[entry], SLOW], second_size + 1
             gap += first / first_size - second / second_size
-            found[row, 0], found[row, 1] = (
-                1 / (1 + math.exp(band - sharpness * gap)),
-                1 / (1 + math.exp(band + sharpness * gap)),
-            )
+            found[row, 0], found[row, 1] = band_chances(sharpness * gap, band, 1.0)
             # A row of very many games would overshoot, so its step stops where the gap would fit its result.
             move = min(step * rows.weight[row], 2.0) * (rows.outcome[row] - 1 / (1 + math.exp(-gap)))
             for entry in range(rows.starts[row], rows.starts[row + 1]):
@@ -51,18 +48,11 @@ def rate_rows(
             player = rows.column[entry]
             if player < state.player_count and moved_at[player] < moment:
                 own = state.columns[player]
-                own[SLOW], own[LAST], own[MOMENTS] = (
-                    own[SLOW] + moves[player],
-                    rows.time[moment],
-                    own[MOMENTS] + 1,
-                )
+                own[SLOW] += moves[player]
+                own[LAST], own[MOMENTS] = rows.time[moment], own[MOMENTS] + 1
                 moves[player], moved_at[player] = 0, moment
                 if len(trail):
-                    trail[logged, 0], trail[logged, 1], trail[logged, 2], trail[logged, 3] = (
-                        player,
-                        rows.time[moment],
-                        own[SLOW],
-                        0.0,
-                    )
+                    trail[logged, 0], trail[logged, 1] = player, own[LAST]
+                    trail[logged, 2], trail[logged, 3] = own[SLOW], 0.0
                     logged += 1
     return logged

@@ -1,10 +1,10 @@
 """Dated games as a filter reads them: in order of time, with a sparse row of players and effects for each."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array
 
 from prefrank.core.arrays import Codes, Floats, Offsets, Singles
 from prefrank.core.messages import PrefrankError
@@ -50,29 +50,23 @@ class Schedule:
         assert rows.time is not None
         order, members = np.argsort(rows.time, kind="stable"), terms.members(rows)
         cells = csr_array((terms.offsets_of(members, rows), members.indices, members.indptr), members.shape)
-        matrix = hstack((members, csr_array(terms.columns(rows).T)), format="csr")[order]
+        matrix = terms.with_effects(rows, members)[order]
         cell = np.full(matrix.nnz, -1, dtype=np.int32)
         if len(terms.cells):
             cell[matrix.indices < len(terms.items)] = cells[order].data
         time = rows.time[order]
         firsts = run_starts([time])
-        entries = (
-            matrix.indptr.astype(np.int64),
-            matrix.indices.astype(np.int32),
-            matrix.data.astype(np.float32),
-        )
-        return cls(
-            order,
-            Moments(
-                np.append(firsts, len(time)), time[firsts], *entries, cell, outcome[order], weight[order]
-            ),
-        )
+        starts, column = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32)
+        moments, value = (np.append(firsts, len(time)), time[firsts]), matrix.data.astype(np.float32)
+        return cls(order, Moments(*moments, starts, column, value, cell, outcome[order], weight[order]))
 
     def head(self, count: int) -> Self:
         """Return the first moments, as far as they hold about this many rows."""
         end = max(int(np.searchsorted(self.rows.moments, count, side="right")), 2)
-        rows = self.rows._replace(moments=self.rows.moments[:end], time=self.rows.time[: end - 1])
-        return replace(self, order=self.order[: rows.moments[-1]], rows=rows)
+        moments, time = self.rows.moments[:end], self.rows.time[: end - 1]
+        kept = slice(moments[-1])
+        rows = self.rows._replace(outcome=self.rows.outcome[kept], weight=self.rows.weight[kept])
+        return type(self)(self.order[kept], rows._replace(moments=moments, time=time))
 
     def in_order_of_games(self, values: Floats) -> Floats:
         """Put a row of values for each of ``rows`` back in the order of the games."""

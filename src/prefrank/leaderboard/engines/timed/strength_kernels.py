@@ -51,6 +51,18 @@ class Dynamics(NamedTuple):
 
 
 @inlined_kernel
+def gaussian_in(row: Floats) -> Gaussian:
+    """Return the Gaussian with which a row of the state begins."""
+    return row[SLOW], row[FAST], row[SLOW_VARIANCE], row[COVARIANCE], row[FAST_VARIANCE]
+
+
+@inlined_kernel
+def store(own: Gaussian, row: Floats) -> None:
+    """Write it back."""
+    row[SLOW], row[FAST], row[SLOW_VARIANCE], row[COVARIANCE], row[FAST_VARIANCE] = own
+
+
+@inlined_kernel
 def _carried(before: Gaussian, days: float, played: float, settings: Dynamics) -> Gaussian:
     """Let time pass for a player who has played at this many moments."""
     slow, fast, slow_variance, covariance, fast_variance = before
@@ -70,27 +82,16 @@ def _carried(before: Gaussian, days: float, played: float, settings: Dynamics) -
 def column_at(state: FilterState, column: int, time: float, settings: Dynamics) -> Gaussian:
     """Return a player's or an effect's state, carried to a time."""
     row, is_player = state.columns[column], column < state.player_count
+    if row[MOMENTS] == 0 and is_player:
+        level = state.pool[LEVEL] - settings.newcomer_gap
+        return level, 0.0, settings.newcomer_variance, 0.0, settings.form_variance
     if row[MOMENTS] == 0:
-        if is_player:
-            return (
-                state.pool[LEVEL] - settings.newcomer_gap,
-                0.0,
-                settings.newcomer_variance,
-                0.0,
-                settings.form_variance,
-            )
         return 0.0, 0.0, settings.effect_variance, 0.0, 0.0
     days = max(time - row[LAST], 0.0)
     if is_player:
-        before = row[SLOW], row[FAST], row[SLOW_VARIANCE], row[COVARIANCE], row[FAST_VARIANCE]
-        return _carried(before, days, row[MOMENTS], settings)
-    return (
-        row[SLOW],
-        0.0,
-        row[SLOW_VARIANCE] + settings.effect_drift * days * (column == state.player_count),
-        0.0,
-        0.0,
-    )
+        return _carried(gaussian_in(row), days, row[MOMENTS], settings)
+    drift = settings.effect_drift * days * (column == state.player_count)
+    return row[SLOW], 0.0, row[SLOW_VARIANCE] + drift, 0.0, 0.0
 
 
 @inlined_kernel
@@ -143,36 +144,24 @@ def smooth_tracks(
     own, played = (0.0, 0.0, 0.0, 0.0, 0.0), 0.0
     for row in range(len(player)):
         if row == 0 or player[row] != player[row - 1]:
-            own, played = (
-                (first_mean[player[row]], 0.0, settings.newcomer_variance, 0.0, settings.form_variance),
-                0.0,
-            )
+            own = first_mean[player[row]], 0.0, settings.newcomer_variance, 0.0, settings.form_variance
+            played = 0.0
         else:
             own = _carried(own, time[row] - time[row - 1], played, settings)
-        for part in range(5):
-            ahead[row, part] = own[part]
+        store(own, ahead[row])
         own, played = observed(own, precision[row], shift[row]), played + 1
-        for part in range(5):
-            after[row, part] = own[part]
+        store(own, after[row])
     for row in range(len(player) - 1, -1, -1):
         now = after[row]
         if row + 1 < len(player) and player[row + 1] == player[row]:
-            kept, guess, known = (
-                math.exp((time[row] - time[row + 1]) / settings.form_days),
-                ahead[row + 1],
-                after[row + 1],
-            )
+            kept = math.exp((time[row] - time[row + 1]) / settings.form_days)
+            guess, known = ahead[row + 1], after[row + 1]
             scale = 1 / (guess[2] * guess[4] - guess[3] ** 2)
-            # The gain [[a, b], [c, d]] is this covariance, carried forward, over the next one before its
-            # games.
-            a, b = (
-                (now[2] * guess[4] - kept * now[3] * guess[3]) * scale,
-                (kept * now[3] * guess[2] - now[2] * guess[3]) * scale,
-            )
-            c, d = (
-                (now[3] * guess[4] - kept * now[4] * guess[3]) * scale,
-                (kept * now[4] * guess[2] - now[3] * guess[3]) * scale,
-            )
+            # The gain [[a, b], [c, d]] is this covariance, carried forward, over the next before its games.
+            a = (now[2] * guess[4] - kept * now[3] * guess[3]) * scale
+            b = (kept * now[3] * guess[2] - now[2] * guess[3]) * scale
+            c = (now[3] * guess[4] - kept * now[4] * guess[3]) * scale
+            d = (kept * now[4] * guess[2] - now[3] * guess[3]) * scale
             slow, fast = known[0] - guess[0], known[1] - guess[1]
             p, q, r = known[2] - guess[2], known[3] - guess[3], known[4] - guess[4]
             now[0], now[1] = now[0] + a * slow + b * fast, now[1] + c * slow + d * fast

@@ -14,7 +14,7 @@ from prefrank.core.messages import progress
 from prefrank.leaderboard.engines.timed.schedule import Schedule
 from prefrank.numerics.threads import map_blocks
 
-MAX_STEPS = 25
+_MAX_STEPS = 25
 _MAX_BATCHES = 20_000
 """Games are summed into this many batches, which estimate a Hessian of 16 settings well enough."""
 _NUDGE = 1e-5
@@ -24,8 +24,8 @@ _LAST_SHARE = 1e-5
 _MAX_ROWS_AT_FIRST = 200_000
 _MAX_ROWS_PASSED = 120_000_000
 
-Losses = Callable[[dict[str, float]], list[Floats]]
-"""From settings to each game's loss in each part of the objective."""
+Losses = Callable[[Schedule, dict[str, float]], list[Floats]]
+"""From games and settings to each game's loss in each part of the objective."""
 
 
 class Hyperparameter(NamedTuple):
@@ -36,62 +36,53 @@ class Hyperparameter(NamedTuple):
     positive: bool = True
 
 
-def recency_weights(schedule: Schedule) -> Floats:
-    """Count the later games more, since the settings are for the games to come. A moment has one weight."""
-    moments = schedule.rows.moments
-    middle = np.repeat((moments[1:] + moments[:-1]) / 2, np.diff(moments))
-    return np.asarray(schedule.rows.weight[: moments[-1]] * (0.3 + 1.4 * middle / moments[-1]))
-
-
-def tuned_within_budget(
-    losses_over: Callable[[Schedule], Losses],
-    schedule: Schedule,
-    hyperparameters: Mapping[str, Hyperparameter],
-    shares: tuple[float, ...],
-) -> dict[str, float]:
-    """Tune on all the games or, if they are very many, on the first and then for a few steps on all."""
-    rows = len(schedule.order)
-    if rows <= 2 * _MAX_ROWS_AT_FIRST:
-        return tuned(losses_over(schedule), hyperparameters, shares=shares)
-    start = tuned(losses_over(schedule.head(_MAX_ROWS_AT_FIRST)), hyperparameters, shares=shares)
-    steps = min(max(_MAX_ROWS_PASSED // (rows * (len(hyperparameters) + 3)), 1), MAX_STEPS)
-    return tuned(losses_over(schedule), hyperparameters, shares=shares, start=start, steps=steps)
-
-
 def tuned(
     losses: Losses,
-    hyperparameters: Mapping[str, Hyperparameter],
-    *,
+    schedule: Schedule,
+    priors: Mapping[str, Hyperparameter],
     shares: tuple[float, ...] = (1.0,),
-    start: Mapping[str, float] | None = None,
-    steps: int = MAX_STEPS,
 ) -> dict[str, float]:
-    """Return the most probable settings. The parts of the objective count by their ``shares``."""
-    usual, spread, positive = (np.array(column) for column in zip(*hyperparameters.values(), strict=True))
-    weights = np.array(shares)
+    """Return the most probable settings. The parts of the objective count by their ``shares``.
+
+    With very many games, the settings are tuned on the first of them, and then for a few steps on all.
+    """
+    usual, spread, positive = (np.array(column) for column in zip(*priors.values(), strict=True))
 
     # A point is in SDs of the prior, whose own Hessian is then the identity.
     def settings(point: Floats) -> dict[str, float]:
         values = np.where(positive, usual * np.exp(spread * point * positive), usual + spread * point)
-        return dict(zip(hyperparameters, values.tolist(), strict=True))
+        return dict(zip(priors, values.tolist(), strict=True))
 
-    def batches(point: Floats) -> Floats:
-        parts = losses(settings(point))
-        firsts = np.arange(0, len(parts[0]), 1 + len(parts[0]) // _MAX_BATCHES)
-        return np.array([np.add.reduceat(part, firsts) for part in parts])
+    def improved(point: Floats, part: Schedule, steps: int) -> Floats:
+        # Later games count more, since the settings are for the games to come. A moment has one weight.
+        moments = part.rows.moments
+        middle = np.repeat((moments[1:] + moments[:-1]) / 2, np.diff(moments))
+        weight = part.rows.weight * (0.3 + 1.4 * middle / moments[-1])
+        firsts = np.arange(0, len(weight), 1 + len(weight) // _MAX_BATCHES)
+
+        def batches(at: Floats) -> Floats:
+            return np.array([np.add.reduceat(weight * each, firsts) for each in losses(part, settings(at))])
+
+        return _descended(batches, np.array(shares), point, steps)
+
+    point, rows, steps = np.zeros(len(priors)), len(schedule.order), _MAX_STEPS
+    if rows > 2 * _MAX_ROWS_AT_FIRST:
+        point = improved(point, schedule.head(_MAX_ROWS_AT_FIRST), steps)
+        steps = min(max(_MAX_ROWS_PASSED // (rows * (len(priors) + 3)), 1), steps)
+    return settings(improved(point, schedule, steps))
+
+
+def _descended(batches: Callable[[Floats], Floats], weights: Floats, point: Floats, steps: int) -> Floats:
+    """Minimise ½·|point|² plus the losses, of which ``batches`` gives a row for each of the ``weights``."""
 
     def objective(point: Floats, found: Floats) -> float:
         return float(weights @ found.sum(axis=1) + point @ point / 2)
 
-    values = usual if start is None else np.array([start[name] for name in hyperparameters])
-    ratios = np.where(positive, values, 1) / np.where(positive, usual, 1)
-    point = np.where(positive, np.log(ratios), values - usual) / spread
     here = batches(point)
     with progress("Learning the settings", steps) as advance:
         for _ in range(steps):
-            scores = (
-                np.array(list(map_blocks(batches, point + _NUDGE * np.eye(len(point))))) - here
-            ) / _NUDGE
+            nudged = map_blocks(batches, point + _NUDGE * np.eye(len(point)))
+            scores = (np.array(list(nudged)) - here) / _NUDGE
             hessian = np.einsum("ipb,p,jpb->ij", scores, weights, scores, optimize=True) + np.eye(len(point))
             step = -np.linalg.solve(hessian, scores.sum(axis=2) @ weights + point)
             step /= max(1, np.abs(step).max())
@@ -108,4 +99,4 @@ def tuned(
             advance(1)
             if before - best < _LAST_GAIN + _LAST_SHARE * abs(here[0].sum()):
                 break
-    return settings(point)
+    return point
