@@ -149,10 +149,10 @@ def test_a_short_list_is_the_head_of_the_full_tournament(weighted, include_rated
 @given(st.integers(0, 10**6), st.sampled_from([2, 5, 40]))
 def test_both_counts_of_clashes_agree(seed, levels):
     ratings = evidence(draw_ratings(seed, users=15, items=90, levels=levels, density=0.6))
-    index, own, found = agreement.RaterIndex(ratings), slice(*ratings.starts[:2]), []
+    index, found = agreement.RaterIndex(ratings), []
     for threshold in (0, 10**9):
         with patch.object(agreement, "_CELLS_FOR_A_RATING", threshold):
-            found.append(index.neighbours(ratings.item[own], ratings.levels[own], self_code=0, min_overlap=1))
+            found.append(index.neighbours(ratings, 0, self_code=0, min_overlap=1, pairs="all"))
     np.testing.assert_equal(vars(found[0]), vars(found[1]))
 
 

@@ -190,7 +190,7 @@ class EventHoldout(ListHoldout):
         self.remarks += self._list_remarks
 
 
-class ChoiceHoldout(Holdout):
+class PairHoldout(Holdout):
     """Measures how often a user's held-out choice between two items is predicted."""
 
     def __init__(

@@ -78,13 +78,13 @@ def make_holdout(
         return GameHoldout(train, test, random)
 
     # Imported here so that judging leaderboards never loads Numba.
-    from prefrank.evaluation.personal_holdouts import ChoiceHoldout, EventHoldout, RatingHoldout
+    from prefrank.evaluation.personal_holdouts import EventHoldout, PairHoldout, RatingHoldout
 
     if isinstance(train, Ratings):
         return RatingHoldout(train, test, protocol)
     if isinstance(train, Events):
         return EventHoldout(train, test, protocol)
-    return ChoiceHoldout(train, test, protocol)
+    return PairHoldout(train, test, protocol)
 
 
 def _to_split(evidence: Evidence, protocol: Protocol) -> Evidence:

@@ -114,11 +114,10 @@ def merged(earlier: ByUser, later: ByUser, now: float) -> ByUser:
 
 def packed(like: ByUser, user: Codes, columns: RowArrays) -> ByUser:
     """Return rows in any order as evidence with the kind and ids of ``like``, sorted as ``read`` does."""
+    users = users_of(like)
     if isinstance(like, Choices):
-        order, count = np.argsort(user, kind="stable"), len(users_of(like))
-        return _packed(
-            like, users_of(like), group_starts(user, count), {n: x[order] for n, x in columns.items()}
-        )
+        order = np.argsort(user, kind="stable")
+        return _packed(like, users, group_starts(user, len(users)), {n: x[order] for n, x in columns.items()})
     if isinstance(like, Ratings):
         keys, tie_breaks = [user, columns["item"]], [columns["time"]] if "time" in columns else []
     else:
@@ -130,15 +129,13 @@ def packed(like: ByUser, user: Codes, columns: RowArrays) -> ByUser:
     rows = {name: column[lasts] for name, column in columns.items()}
     if "weight" in rows:
         rows["weight"] = np.add.reduceat(columns["weight"][order], firsts)
-    return _packed(like, users_of(like), group_starts(user[lasts], len(users_of(like))), rows)
+    return _packed(like, users, group_starts(user[lasts], len(users)), rows)
 
 
 def _typed_like(evidence: ByUser, other: ByUser) -> ByUser:
-    return (
-        over_types(evidence, other)
-        if isinstance(evidence, Events) and isinstance(other, Events)
-        else evidence
-    )
+    if isinstance(evidence, Events) and isinstance(other, Events):
+        return over_types(evidence, other)
+    return evidence
 
 
 def row_arrays(evidence: ByUser) -> RowArrays:

@@ -1,7 +1,7 @@
 """A fitted personal model as its parts, and what the rest of the package needs to know of its method."""
 
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
@@ -112,6 +112,9 @@ class PersonalModel(Stored):
         """What describes an option of a choice, beside its item."""
         evidence = self.history.evidence
         return evidence.attributes if isinstance(evidence, Choices) else ()
+
+
+Model = TypeVar("Model", bound=PersonalModel)
 
 
 def reader_like(model: PersonalModel, reader: Reader) -> Reader:

@@ -32,10 +32,10 @@ class Uncertainty:
 
 def best_items(state: Uncertainty, known: Floats, allowed: Flags, count: int) -> tuple[Offsets, Floats]:
     """Return the items to ask about, and their gains. ``known`` is the chance that a user knows each."""
-    pool = _most_known(known, allowed, max(_ITEMS_CONSIDERED, count))
-    chosen, gains = _greedy(
-        state, known, state.design[pool], np.full(len(pool), state.noise), known[pool], count
-    )
+    items = np.flatnonzero(allowed)
+    pool = items[np.argsort(-known[items], kind="stable")[: max(_ITEMS_CONSIDERED, count)]]
+    noise = np.full(len(pool), state.noise)
+    chosen, gains = _greedy(state, known, state.design[pool], noise, known[pool], count)
     return pool[chosen], gains
 
 
@@ -53,11 +53,6 @@ def best_pairs(
     contrasts = state.design[a] - state.design[b]
     chosen, gains = _greedy(state, known, contrasts, noise, np.sqrt(known[a] * known[b]), count)
     return a[chosen], b[chosen], gains
-
-
-def _most_known(known: Floats, allowed: Flags, count: int) -> Offsets:
-    items = np.flatnonzero(allowed)
-    return items[np.argsort(-known[items], kind="stable")[:count]]
 
 
 def _greedy(

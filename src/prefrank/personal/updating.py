@@ -1,7 +1,7 @@
 """A fitted model takes in new users, new rows and new items, without a refit."""
 
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,12 +16,10 @@ from prefrank.personal.event_types import in_types_of
 from prefrank.personal.features.encoding import Encoded
 from prefrank.personal.history import History
 from prefrank.personal.merging import ByUser, Update, extended, merged, of_users, spliced, users_of
-from prefrank.personal.model import PersonalModel, reader_like
+from prefrank.personal.model import Model, PersonalModel, reader_like
 from prefrank.personal.records import one_visitor, plain_rows
 from prefrank.reading import Reader, as_evidence
 from prefrank.reading.builders.features import as_features
-
-Model = TypeVar("Model", bound=PersonalModel)
 
 
 def read_rows(model: PersonalModel, source: Any) -> Evidence:

@@ -4,7 +4,7 @@ import os
 from abc import abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -21,12 +21,10 @@ from prefrank.personal.features.attributes import Attributes
 from prefrank.personal.history import Crowd, History
 from prefrank.personal.lists.request import as_ids, find_users
 from prefrank.personal.lists.rules import IdTable
-from prefrank.personal.model import PersonalModel
+from prefrank.personal.model import Model, PersonalModel
 from prefrank.personal.scorer import Scorer
 from prefrank.reading import Reader, read_options
 from prefrank.reading.builders.options import OptionTable
-
-Model = TypeVar("Model", bound=PersonalModel)
 
 _USERS_IN_A_BLOCK = 256
 _NAME_HEADERS = ("product", "name", "label", "option", "item")
@@ -70,10 +68,8 @@ def utilities_of(model: PersonalModel, users: Iterable[object] | None) -> pl.Dat
     terms = pl.Series([*history.items.text, *effects], dtype=pl.String)
     blocks = [scorer.weights(codes[span]) for span in spans(len(codes), _USERS_IN_A_BLOCK) or [slice(0)]]
     estimate, se = (np.concatenate(parts).ravel() for parts in zip(*blocks, strict=True))
-    user, term = (
-        history.users.take(np.repeat(codes, len(terms))),
-        terms.gather(np.arange(len(se)) % len(terms)),
-    )
+    user = history.users.take(np.repeat(codes, len(terms)))
+    term = terms.gather(np.arange(len(se)) % len(terms))
     return pl.DataFrame({"user": user, "term": term, "estimate": estimate, "se": se})
 
 
@@ -102,20 +98,15 @@ def for_candidates(model: Model, candidates: Any) -> tuple[Model, Any]:
         is_table = bool(candidates) and isinstance(candidates[0], dict)
     else:
         is_table = isinstance(candidates, str | os.PathLike | dict) or hasattr(candidates, "columns")
-    return (
-        over_products(model, candidates, Reader())
-        if is_table and model.option_attributes
-        else (model, candidates)
-    )
+    if is_table and model.option_attributes:
+        return over_products(model, candidates, Reader())
+    return model, candidates
 
 
 def over_products(model: Model, source: Any, reader: Reader) -> tuple[Model, IdTable]:
     """Return a model whose items are the products in a table, for its lists alone, and the candidates."""
-    scorer, options, evidence = (
-        _scorer(model, "ranks no products"),
-        _options(model, source, reader),
-        model.history.evidence,
-    )
+    scorer, options = _scorer(model, "ranks no products"), _options(model, source, reader)
+    evidence = model.history.evidence
     assert isinstance(evidence, Choices)
     names = _product_names(options, model.option_attributes)
     products, (code,) = Ids.encode(names)
@@ -136,19 +127,16 @@ def over_products(model: Model, source: Any, reader: Reader) -> tuple[Model, IdT
 
 def _product_names(options: OptionTable, attributes: tuple[Attribute, ...]) -> pl.Series:
     """Take a column that is headed as a name, or else the first text that differs in each row."""
-    free = [
-        x for x in options.own.drop([each.name for each in attributes], strict=False) if not x.has_nulls()
-    ]
-    headed = [x for word in _NAME_HEADERS for x in free if x.name.strip().lower() == word]
-    distinct = [x for x in free if options.user is None and x.dtype == pl.String and x.is_unique().all()]
-    # One item may stand in several products, at different prices.
-    headed = [
-        x
-        for x in headed
-        if x.name.strip().lower() != "item" or options.user is not None or x.is_unique().all()
-    ]
-    if headed or distinct:
-        return (headed or distinct)[0]
+    others = options.own.drop([each.name for each in attributes], strict=False)
+    free = [column for column in others if not column.has_nulls()]
+    for word in _NAME_HEADERS:
+        for column in (x for x in free if x.name.strip().lower() == word):
+            # One item may stand in several products, at different prices.
+            if word != "item" or options.user is not None or column.is_unique().all():
+                return column
+    for column in free:
+        if options.user is None and column.dtype == pl.String and column.is_unique().all():
+            return column
     note(f'{option("candidates")} has no column "product" with a name in each row, so rows are numbered.')
     return pl.int_range(1, len(options.own) + 1, eager=True)
 

@@ -60,9 +60,9 @@ class Encoding(Stored, tag="features/encoding"):
             )
         positions, columns = zip(*found, strict=True)
         unused = [name for at, name in enumerate(cells.columns) if at not in positions]
-        shown = [column.describe() for column in columns[:6]] + [f"{len(columns) - 6:,} more"] * (
-            len(columns) > 6
-        )
+        shown = [column.describe() for column in columns[:6]]
+        if len(columns) > 6:
+            shown.append(f"{len(columns) - 6:,} more")
         note(
             f"Read features of {counted(len(features.ids), noun)} from {features.source} "
             f"({'; '.join(shown)})."

@@ -11,7 +11,7 @@ from prefrank.numerics.threads import computing
 from prefrank.personal.event_types import with_target
 from prefrank.personal.features.encoding import Encoded
 from prefrank.personal.history import Crowd, History
-from prefrank.personal.merging import ByUser, users_of
+from prefrank.personal.merging import ByUser
 from prefrank.personal.model import MethodTraits
 from prefrank.personal.ranker import Ranker
 from prefrank.personal.scorer import Scorer
@@ -56,16 +56,12 @@ class PersonalMethod(MethodTraits, ABC):
             history = History(rows, self._crowd(rows))
             if not has_features:
                 return Ranker(self, self._train(rows), history)
-            sides = ("item", rows.items, item_features), ("user", users_of(rows), user_features)
-            tables = [
-                None if source is None else as_features(source, noun, ids) for noun, ids, source in sides
-            ]
-            items, users = (
-                None if table is None else Encoded.learnt(table, ids, noun)
-                for table, (noun, ids, _) in zip(tables, sides, strict=True)
-            )
+            of_items = None if item_features is None else as_features(item_features, "item", rows.items)
+            of_users = None if user_features is None else as_features(user_features, "user", history.users)
+            items = None if of_items is None else Encoded.learnt(of_items, rows.items, "item")
+            users = None if of_users is None else Encoded.learnt(of_users, history.users, "user")
             ranker = Ranker(self, self._train_with_features(rows, items, users), history, items, users)
-            return with_features(ranker, *tables)
+            return with_features(ranker, of_items, of_users)
 
     @abstractmethod
     def _train(self, evidence: ByUser) -> Scorer:

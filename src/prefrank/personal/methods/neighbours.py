@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from prefrank.core.arrays import Codes, Flags, Floats
+from prefrank.core.arrays import Codes, Flags, Floats, Offsets
 from prefrank.core.stored import Stored, require
 from prefrank.evidence import Ratings
 from prefrank.personal.features.encoding import Encoded
@@ -35,14 +35,15 @@ class FittedRatings(Stored, tag="neighbours/ratings"):
         return float(largest * np.sqrt(np.mean((offsets / largest) ** 2))) if largest else 1.0
 
     @cached_property
-    def offsets(self) -> Floats:
-        """Each rating less its user's mean, in units."""
-        return centred(self.ratings)[1] / self.unit
+    def by_user(self) -> tuple[Offsets, Codes, Floats]:
+        """Where each user's rows start, their items, and each rating less the user's mean, in units."""
+        return self.ratings.starts, self.ratings.item, centred(self.ratings)[1] / self.unit
 
     @cached_property
-    def offsets_by_item(self) -> Floats:
-        """The offsets in the order of ``index``."""
-        return self.offsets[np.argsort(self.ratings.item, kind="stable")]
+    def by_item(self) -> tuple[Offsets, Codes, Floats]:
+        """The same for each item's rows, with their raters."""
+        offsets = self.by_user[2][np.argsort(self.ratings.item, kind="stable")]
+        return self.index.starts, self.index.rater, offsets
 
     @cached_property
     def index(self) -> RaterIndex:
@@ -79,6 +80,3 @@ class NeighbourScorer(Scorer):
     @cached_property
     def _self_codes(self) -> Codes:
         return self.fitted.ratings.users.find(self.asking.users.values)
-
-    def _own_rows(self, user: int) -> slice:
-        return slice(self.asking.starts[user], self.asking.starts[user + 1])

@@ -66,19 +66,19 @@ class BlindRegressionScorer(NeighbourScorer, tag="blind-regression/scorer"):
             )
 
     def scores(self, query: Query) -> Floats:
-        fitted, index, (means, offsets) = self.fitted, self.fitted.index, self._centred
+        fitted, (means, offsets) = self.fitted, self._centred
         scores = np.repeat(means[query.users, None], query.wanted.shape[1], axis=1)
         for row, user in enumerate(query.users):
-            wanted, own = np.flatnonzero(query.wanted[row, : self.shape[1]]), self._own_rows(user)
-            items = self.asking.item[own]
+            own = slice(self.asking.starts[user], self.asking.starts[user + 1])
+            items, wanted = self.asking.item[own], np.flatnonzero(query.wanted[row, : self.shape[1]])
             scores[row, wanted] += fitted.unit * kernels.predict_offsets(
                 items,
                 (offsets[own] / fitted.unit).clip(-_FARTHEST, _FARTHEST),
                 self._self_codes[user],
                 wanted,
                 self._item_weights(items),
-                (fitted.ratings.starts, fitted.ratings.item, fitted.offsets),
-                (index.starts, index.rater, fitted.offsets_by_item),
+                fitted.by_user,
+                fitted.by_item,
                 self.min_overlap,
                 self.decay,
             )
@@ -89,12 +89,7 @@ class BlindRegressionScorer(NeighbourScorer, tag="blind-regression/scorer"):
         fitted, (table, ready) = self.fitted, self._table
         missing = needed[~ready[needed]]
         kernels.fill_item_weights(
-            missing,
-            table,
-            (fitted.ratings.starts, fitted.ratings.item, fitted.offsets),
-            (fitted.index.starts, fitted.index.rater, fitted.offsets_by_item),
-            self.min_overlap,
-            self.decay,
+            missing, table, fitted.by_user, fitted.by_item, self.min_overlap, self.decay
         )
         ready[missing] = True
         return table

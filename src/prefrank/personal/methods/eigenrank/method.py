@@ -94,32 +94,16 @@ class EigenRankScorer(NeighbourScorer, tag="eigenrank/scorer"):
 
     @cached_property
     def _pool(self) -> Flags:
-        pool = np.zeros(self.shape[1], dtype=np.bool_)
-        pool[np.argsort(-np.diff(self.fitted.index.starts), kind="stable")[: self.method.pool]] = True
-        return pool
+        return self.fitted.index.most_rated(self.method.pool)
 
     def _preferences(self, user: int, wanted: Offsets, width: int) -> Singles:
-        own, fitted = self._own_rows(user), self.fitted
-        near = fitted.index.neighbours(
-            self.asking.item[own],
-            self.asking.levels[own],
-            self_code=self._self_codes[user],
-            min_overlap=self.min_overlap,
-        )
+        fitted = self.fitted
+        near = fitted.index.neighbours(self.asking, user, self._self_codes[user], self.min_overlap, "all")
         similarity = (2 * near.agreement - 1) * (near.overlap / (near.overlap + self.method.damping))
         best = np.argsort(-similarity, kind="stable")[: min(self.method.neighbors, np.sum(similarity > 0))]
         lane = np.full(width, -1)
         lane[wanted] = np.arange(len(wanted))
-        ratings = fitted.ratings
-        return preferences(
-            near.user[best],
-            similarity[best],
-            lane,
-            len(wanted),
-            ratings.starts,
-            ratings.item,
-            fitted.offsets,
-        )
+        return preferences(near.user[best], similarity[best], lane, len(wanted), *fitted.by_user)
 
 
 def visits(table: Singles, restart: float) -> Floats:

@@ -113,10 +113,8 @@ def fit_population(
         error = np.linalg.inv(count * precision @ told + identity / _VARIANCE_OF_THE_MEAN)
         mean = error @ precision @ (weight @ own)
         means = _towards(old.means, own + _pull(roots, precision @ mean))
-        scatter, unsure = (
-            (means - mean).T * weight @ (means - mean),
-            variances + count * told @ error @ told.T,
-        )
+        scatter = (means - mean).T * weight @ (means - mean)
+        unsure = variances + count * told @ error @ told.T
         root = _next_root(precision, scatter, unsure, count, prior_count)
         latest[:] = [Population(mean, root, np.asarray(error, dtype=np.float64))]
         return [root, means, roots]

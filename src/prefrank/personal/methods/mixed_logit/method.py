@@ -58,9 +58,8 @@ class MixedLogit(PersonalMethod):
                 f"with {columns(user='NAME')}, or ask for a leaderboard."
             )
         if isinstance(evidence, Rankings):
-            is_cut = evidence.counts is not None or len(evidence.lists) > len(
-                evidence.users or evidence.lists
-            )
+            has_several_lists = len(evidence.lists) > len(evidence.users or evidence.lists)
+            is_cut = evidence.counts is not None or has_several_lists
         else:
             is_cut = isinstance(evidence, Comparisons) and bool(evidence.covariate_names and evidence.users)
         if not (is_cut or isinstance(evidence, Choices)):
@@ -76,11 +75,8 @@ class MixedLogit(PersonalMethod):
         if not size:
             raise PrefrankError("No attribute has two levels, so there is no weight to fit.")
         if size > MAX_WEIGHTS:
-            other = (
-                "ask for a leaderboard"
-                if evidence.kind == "choices"
-                else f"use {method_option('ordinal-factors')}"
-            )
+            other_method = f"use {method_option('ordinal-factors')}"
+            other = "ask for a leaderboard" if evidence.kind == "choices" else other_method
             raise PrefrankError(
                 f"Each user would have {size:,} weights, one for each item and effect, and mixed-logit's "
                 f"limit is {MAX_WEIGHTS}. Describe the options by fewer, or {other}."

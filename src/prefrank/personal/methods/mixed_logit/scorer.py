@@ -124,15 +124,12 @@ class MixedLogitScorer(UtilityScorer, tag="mixed-logit/scorer"):
     def shares(self, design: Floats, starts: Offsets, user: Codes) -> Floats:
         rows, shares = design @ self.basis, np.empty(len(design))
         sizes, order = np.diff(starts), np.argsort(user, kind="stable")
-        of_user, draws = (
-            group_starts(user + 1, len(self.means) + 1),
-            normal_draws(len(self.basis), _PAIRS_FOR_ONE),
-        )
+        of_user = group_starts(user + 1, len(self.means) + 1)
+        draws = normal_draws(len(self.basis), _PAIRS_FOR_ONE)
         for code in np.unique(user):
             sets = order[of_user[code + 1] : of_user[code + 2]]
-            for span in spans(
-                len(sets), max(1, _UTILITIES_IN_A_BLOCK // (draws.shape[1] * sizes[sets].max()))
-            ):
+            at_once = max(1, _UTILITIES_IN_A_BLOCK // (draws.shape[1] * sizes[sets].max()))
+            for span in spans(len(sets), at_once):
                 own, at = np.append(0, np.cumsum(sizes[sets[span]])), rows_of_groups(starts, sets[span])[1]
                 if code < 0:
                     shares[at] = self._population_shares(rows[at], own, draws)

@@ -35,19 +35,15 @@ class RaterIndex:
         )
 
     def neighbours(
-        self,
-        items: Codes,
-        levels: Codes,
-        *,
-        self_code: int,
-        min_overlap: int,
-        pairs: Literal["all", "disjoint"] = "all",
+        self, asking: Ratings, user: int, self_code: int, min_overlap: int, pairs: Literal["all", "disjoint"]
     ) -> Neighbours:
-        """Return the neighbours of someone who gave these levels to these items, which are in rising order.
+        """Return the neighbours of one user of ``asking``.
 
         R is the share of pairs of common items that the two do not order in opposite ways, and 0 when there
         is no pair. ``self_code`` is that person's own code among the raters, or -1.
         """
+        own = slice(asking.starts[user], asking.starts[user + 1])
+        items, levels = asking.item[own], asking.levels[own]
         if pairs == "all":
             rising = np.argsort(levels)
             overlap, clashes = self._clashes(items[rising], levels[rising])
@@ -57,17 +53,23 @@ class RaterIndex:
             )
         if self_code >= 0:
             overlap[self_code] = 0
-        user = np.flatnonzero(overlap >= min_overlap)
-        overlap, clashes = overlap[user], clashes[user]
+        near = np.flatnonzero(overlap >= min_overlap)
+        overlap, clashes = overlap[near], clashes[near]
         pair_count = overlap * (overlap - 1) // 2 if pairs == "all" else overlap // 2
         agreement = (pair_count - clashes) / np.maximum(pair_count, 1)
         order = _falling_order(agreement, overlap)
-        return Neighbours(user[order].astype(np.int32), agreement[order], overlap[order])
+        return Neighbours(near[order].astype(np.int32), agreement[order], overlap[order])
 
     def without_neighbours(self, asking: Ratings, users: Codes, self_codes: Codes, min_overlap: int) -> Flags:
         """Flag those of these users of ``asking`` who have no neighbour."""
         raters = len(self.ratings.users), self.starts, self.rater
         return kernels.without_neighbours(users, asking.starts, asking.item, self_codes, *raters, min_overlap)
+
+    def most_rated(self, count: int) -> Flags:
+        """Flag this many items, those with the most raters."""
+        flags = np.zeros(len(self.ratings.items), dtype=np.bool_)
+        flags[np.argsort(-np.diff(self.starts), kind="stable")[:count]] = True
+        return flags
 
     def _clashes(self, items: Codes, levels: Codes) -> tuple[Offsets, Offsets]:
         """Count by the quicker kernel. One pays for levels × levels × users, the other more for a rating."""

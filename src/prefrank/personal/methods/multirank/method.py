@@ -164,9 +164,7 @@ class MultiRankScorer(Scorer, tag="multirank/scorer"):
 
     @cached_property
     def _pool(self) -> Flags:
-        pool = np.zeros(self.shape[1], dtype=np.bool_)
-        pool[np.argsort(-np.diff(self._index.starts), kind="stable")[: self.method.pool]] = True
-        return pool
+        return self._index.most_rated(self.method.pool)
 
     @cached_property
     def _ballots(self) -> list[Ballot]:
@@ -187,12 +185,10 @@ class MultiRankScorer(Scorer, tag="multirank/scorer"):
                 _ = self._ballots[0].planes
         return self._ballots[0]
 
-    def _own_rows(self, user: int) -> slice:
-        return slice(self.asking.starts[user], self.asking.starts[user + 1])
-
     def _own_levels(self, user: int, width: int) -> Codes:
         levels = np.full(width, -1, dtype=np.int32)
-        levels[self.asking.item[self._own_rows(user)]] = self.asking.levels[self._own_rows(user)]
+        rows = slice(self.asking.starts[user], self.asking.starts[user + 1])
+        levels[self.asking.item[rows]] = self.asking.levels[rows]
         return levels
 
     def _levels_given_to(self, item: int) -> Codes:
@@ -202,13 +198,8 @@ class MultiRankScorer(Scorer, tag="multirank/scorer"):
         return levels
 
     def _neighbours(self, user: int) -> Neighbours:
-        return self._index.neighbours(
-            self.asking.item[self._own_rows(user)],
-            self.asking.levels[self._own_rows(user)],
-            self_code=self._self_codes[user],
-            min_overlap=self.method.min_overlap,
-            pairs=self.method.agreement,
-        )
+        code, method = self._self_codes[user], self.method
+        return self._index.neighbours(self.asking, user, code, method.min_overlap, method.agreement)
 
     def _user_key(self, user: int) -> np.uint64:
         return np.uint64(scramble(np.uint64(self.method.seed), self.asking.users.keys[user]))
