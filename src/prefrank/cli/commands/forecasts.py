@@ -182,9 +182,9 @@ def _board_and_fixtures(
     """Return a leaderboard and its games to come: a file of them, or else the latest file's unplayed rows."""
     from prefrank.leaderboard.fixtures import as_it_was_read, read_fixtures
 
-    played, fixtures = (
-        (None, None) if given.is_saved else given.reader("leaderboard").with_unplayed(given.path)
-    )
+    played, fixtures = None, None
+    if not given.is_saved:
+        played, fixtures = given.reader("leaderboard").with_unplayed(given.path)
     if purpose != "forecast" and played is not None and played.time is not None and not given.informing:
         given = replace(given, default="dynamic")
     board = given.model("leaderboard", played)

@@ -77,10 +77,8 @@ def recommend(
     else:
         import_extra("distributed", "cluster", "--scheduler")
     options: dict[str, Any] = {"goal": goal, "include_rated": include_rated, "why": why, "unknown": unknown}
-    titles, given = (
-        LabelFile(labels, reading),
-        ModelSource(source, reading, fitting, new, describing=describing),
-    )
+    titles = LabelFile(labels, reading)
+    given = ModelSource(source, reading, fitting, new, describing=describing)
     if scheduler is not None and folder is not None:
         from prefrank.cli.clusters import asks_for_cluster_fit, cluster_fit
 
@@ -140,10 +138,8 @@ def similar(
 
     count = parse_top(top)
     output = checked_output(writing, source, *restricting.files, labels, *describing.files)
-    titles = LabelFile(labels, reading)
-    ranker, rules = _ranker_and_rules(
-        ModelSource(source, reading, fitting, describing=describing), restricting
-    )
+    titles, given = LabelFile(labels, reading), ModelSource(source, reading, fitting, describing=describing)
+    ranker, rules = _ranker_and_rules(given, restricting)
     if ranker.option_attributes:
         rules = _rules_in(restricting, reading)
     titles.check(ranker.items)
