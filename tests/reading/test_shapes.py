@@ -45,6 +45,17 @@ def test_sides_that_the_user_swaps_keep_their_own_scores(file):
     ]
 
 
+def test_counts_of_wins_follow_a_team_that_played_away(file):
+    games = pr.read(file("team,opponent,team_wins,opponent_wins,venue/oak,elm,5,1,home/oak,ash,4,1,away"))
+    assert games.table().filter(a="ash").select("outcome", "weight").rows() == [(0, 4), (1, 1)]
+
+
+def test_both_verdicts_follow_a_side_that_played_away(file):
+    path = file("a,b,one,two,venue/oak,elm,oak,oak,home/oak,ash,oak,oak,away")
+    games = pr.read(path, columns={"outcome": ["one", "two"], "neutral": "venue"}).table()
+    assert games.select("a", "outcome").rows() == [("ash", 0), ("elm", 0), ("oak", 1), ("oak", 1)]
+
+
 def test_a_winner_stands_whatever_the_scores(file):
     assert outcomes(file("winner,loser,winner_score,loser_score/x,y,15,16/x,z,9,9")) == [1, 1]
 

@@ -14,12 +14,15 @@ from prefrank.reading.cells.rows import Rows
 Games = dict[str, Any]
 """A column for each role, and for each covariate."""
 
+_OPPOSITES = {
+    stem + side: stem + other for stem in ("", "score_", "wins_") for side, other in (("a", "b"), ("b", "a"))
+}
+
 
 def turned(games: Games, rows: Flags) -> Games:
     """Return the games with the sides of these rows exchanged."""
-    other = {"a": games["b"], "b": games["a"]}
-    other |= {"score_a": games["score_b"], "score_b": games["score_a"]} if "score_a" in games else {}
-    other |= {"outcome": 1 - games["outcome"]} if "outcome" in games else {}
+    other = {name: games[_OPPOSITES[name]] for name in _OPPOSITES if name in games}
+    other |= {name: 1 - games[name] for name in ("outcome", "second outcome") if name in games}
     other |= {name: -column for name, column in games.items() if name.startswith("covariate ")}
     return games | {name: np.where(rows, column, games[name]) for name, column in other.items()}
 
