@@ -56,6 +56,13 @@ def test_both_verdicts_follow_a_side_that_played_away(file):
     assert games.select("a", "outcome").rows() == [("ash", 0), ("elm", 0), ("oak", 1), ("oak", 1)]
 
 
+def test_a_forecast_is_that_of_the_first_side_even_if_it_plays_away(file):
+    board = pr.BradleyTerry(advantage=False).fit(file("winner,loser" + "/oak,ash" * 9 + "/ash,oak" * 2))
+    home, away = board.predict(file("team,opponent,venue/oak,ash,home/oak,ash,away"))["win"]
+    assert away == pytest.approx(home)
+    assert home > 0.6
+
+
 def test_a_winner_stands_whatever_the_scores(file):
     assert outcomes(file("winner,loser,winner_score,loser_score/x,y,15,16/x,z,9,9")) == [1, 1]
 

@@ -229,7 +229,7 @@ class Leaderboard(Stored, tag="leaderboard"):
         """
         games = further.read_fixtures(
             self.posterior, fixtures, Reader(), purpose="bracket" if knockout else "season"
-        )[0]
+        ).games
         league = League(since, points, level, chance_of_top, chance_of_bottom, places)
         return further.simulated(self.posterior, games, league, draws if knockout else None, runs, seed)
 

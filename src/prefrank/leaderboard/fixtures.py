@@ -21,9 +21,9 @@ from prefrank.leaderboard.posterior.posterior import Posterior
 from prefrank.leaderboard.terms.rows import TermRows
 from prefrank.numerics.threads import computing
 from prefrank.reading import Reader, read_options
+from prefrank.reading.builders.games import FixtureTable
 
 Purpose = Literal["forecast", "season", "bracket"]
-Fixtures = tuple[Comparisons, pl.DataFrame]
 
 RUNS, MAX_RUNS = 10_000, 100_000
 _MAX_CHECKED_SPELLINGS = 200
@@ -32,19 +32,20 @@ _MAX_CHECKED_SPELLINGS = 200
 
 def read_fixtures(
     posterior: Posterior, source: Any, reader: Reader, *, purpose: Purpose = "forecast"
-) -> Fixtures:
+) -> FixtureTable:
     """Return games to come and their own columns, and warn of any that are forecast with hindsight."""
-    games, own = as_it_was_read(posterior, reader).fixtures(source, BYE if purpose == "bracket" else None)
+    fixtures = as_it_was_read(posterior, reader).fixtures(source, BYE if purpose == "bracket" else None)
     last = posterior.record.last_played if purpose != "season" else None
-    if games.time is not None and last is not None and (past := int((games.time < last.max()).sum())):
+    time = fixtures.games.time
+    if time is not None and last is not None and (past := int((time < last.max()).sum())):
         warn(
             f"The leaderboard has seen games that came after {counted(past, 'fixture')}, so it forecasts "
             f"with hindsight. To test forecasts on past games, evaluate with {option('split', 'rolling')}."
         )
-    return games, own
+    return fixtures
 
 
-def unplayed_in(posterior: Posterior, source: Any, reader: Reader) -> Fixtures | None:
+def unplayed_in(posterior: Posterior, source: Any, reader: Reader) -> FixtureTable | None:
     """Return the rows of a file of games that have no result yet, if there are any."""
     return as_it_was_read(posterior, reader).with_unplayed(source)[1]
 
@@ -101,9 +102,9 @@ def predictions(posterior: Posterior, source: Any, reader: Reader) -> pl.DataFra
     return forecasts_of(posterior, read_fixtures(posterior, source, reader))
 
 
-def forecasts_of(posterior: Posterior, fixtures: Fixtures) -> pl.DataFrame:
+def forecasts_of(posterior: Posterior, fixtures: FixtureTable) -> pl.DataFrame:
     """Return the fixtures' own columns with their forecasts."""
-    games, own = _completed(posterior, fixtures[0]), fixtures[1]
+    games, own = _completed(posterior, fixtures.games), fixtures.own
     rows = TermRows.of_games(games)
     with computing():
         found = gaps(posterior, rows)
@@ -114,6 +115,7 @@ def forecasts_of(posterior: Posterior, fixtures: Fixtures) -> pl.DataFrame:
         _unknown_categories(posterior, games),
     ]
     win, tie, loss = posterior.ties.chances(found.mean, found.variance)
+    win, loss = np.where(fixtures.is_away, (loss, win), (win, loss))
     table = pl.DataFrame({"win": win, "tie": tie, "loss": loss})
     table = table.with_columns(note=pl.concat_str(remarks, separator="; ", ignore_nulls=True))
     return own.rename({name: f"fixture_{name}" for name in table.columns if name in own.columns}).hstack(

@@ -25,7 +25,7 @@ from prefrank.core.spelling import option
 from prefrank.evidence import Comparisons, Evidence
 from prefrank.evidence.origin import remember_machines, remember_origin
 from prefrank.reading.builders import built
-from prefrank.reading.builders.games import GameRows
+from prefrank.reading.builders.games import FixtureTable, GameRows
 from prefrank.reading.cells.rows import Rows
 from prefrank.reading.formats.frames import frame_of_rows, memory_table
 from prefrank.reading.formats.sources import (
@@ -62,8 +62,6 @@ from prefrank.reading.schema.where import Where, check_values, conditions_of, fi
 
 _LARGE_SAMPLE_ROWS = 100_000
 Kind = TypeVar("Kind", bound=Evidence)
-Fixtures = tuple[Comparisons, pl.DataFrame]
-"""Games as ties, in the table's order, and the table's own columns."""
 
 
 @dataclass(frozen=True)
@@ -133,7 +131,7 @@ class Reader:
             return None, pending
         return _accounted(rows, games.comparisons() if games else built(rows)), pending
 
-    def with_unplayed(self, source: Any) -> tuple[Comparisons, Fixtures | None]:
+    def with_unplayed(self, source: Any) -> tuple[Comparisons, FixtureTable | None]:
         """Read a season: its results with any scores, and as fixtures the rows with none or after ``at``."""
         with decoding(source):
             parts = self._parts(source, self.request())
@@ -151,10 +149,10 @@ class Reader:
                 rows = _rows(parts, source, at=None, keeps_every_column=True)
                 rows.spoil(~waiting)
                 fixtures = GameRows(rows).fixtures()
-        note(f"Read {counted(len(fixtures[0]), 'fixture')} from {rows.name}.")
+        note(f"Read {counted(len(fixtures.games), 'fixture')} from {rows.name}.")
         return played, fixtures
 
-    def fixtures(self, source: Any, blank_side: str | None = None) -> Fixtures:
+    def fixtures(self, source: Any, blank_side: str | None = None) -> FixtureTable:
         """Read games whose results do not matter. An empty side is named ``blank_side``, if given."""
         request, forms = self.request(), (FIXTURES, replace(FIXTURES, needed=("winner", "loser")))
         roles = (*FIXTURES.roles, "winner", "loser")
@@ -165,9 +163,9 @@ class Reader:
         rows = self.rows(source, request)
         for role in "ab" if blank_side else "":
             rows.fill_blanks(role, blank_side or "")
-        games, own = GameRows(rows).fixtures()
-        note(f"Read {counted(len(games), 'fixture')} from {rows.name} ({rows.roles.describe()}).")
-        return games, own
+        fixtures = GameRows(rows).fixtures()
+        note(f"Read {counted(len(fixtures.games), 'fixture')} from {rows.name} ({rows.roles.describe()}).")
+        return fixtures
 
     def rows(self, source: Any, request: Request) -> Rows:
         """Return the rows of a file, folder or object."""

@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 
     from prefrank.cli.models import ModelSource
     from prefrank.leaderboard.board import Leaderboard
-    from prefrank.leaderboard.fixtures import Fixtures, Purpose
+    from prefrank.leaderboard.fixtures import Purpose
+    from prefrank.reading.builders.games import FixtureTable
 
 _PICTURES = (".png", ".svg", ".pdf")
 
@@ -156,7 +157,7 @@ def simulate(
     league = League(since, _points(points), level, chance_of_top, chance_of_bottom, places=report is not None)
     names, of_fit = LabelFile(labels, reading), replace(fitting, seed=None) if is_model(source) else fitting
     given = ModelSource(source, reading, of_fit, new, informing, has_fixtures=True)
-    board, (games, _) = _board_and_fixtures(given, fixtures, "bracket" if knockout else "season")
+    board, (games, *_) = _board_and_fixtures(given, fixtures, "bracket" if knockout else "season")
     draws = (draws or "toss") if knockout else None
     table = simulated(board.posterior, games, league, draws, runs, fitting.seed)
     if report is not None:
@@ -178,7 +179,7 @@ def _points(text: str) -> tuple[float, float, float]:
 
 def _board_and_fixtures(
     given: "ModelSource", path: str | None, purpose: "Purpose"
-) -> "tuple[Leaderboard, Fixtures]":
+) -> "tuple[Leaderboard, FixtureTable]":
     """Return a leaderboard and its games to come: a file of them, or else the latest file's unplayed rows."""
     from prefrank.leaderboard.fixtures import as_it_was_read, read_fixtures
 

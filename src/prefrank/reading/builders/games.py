@@ -1,7 +1,7 @@
 """Comparisons, in each of the forms in which they are written down."""
 
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -21,6 +21,15 @@ from prefrank.reading.schema.results import TRUTHS
 _FEW_TYPOS = 3
 _BY_POSITION = r"(?i)^\W*(a|b|first|second|left|right)\b"
 _VENUES = {"home": 0.0, "h": 0.0, "away": -1.0, "a": -1.0, "n": 1.0}
+
+
+class FixtureTable(NamedTuple):
+    """Games as ties, in the table's order, beside the table's own columns."""
+
+    games: Comparisons
+    own: pl.DataFrame
+    is_away: Flags
+    """The rows whose first side plays away. In ``games`` the host is side a, so theirs are exchanged."""
 
 
 class GameRows:
@@ -94,12 +103,13 @@ class GameRows:
         words += f", says {tables['users'].name_some(games['user'][[row]])}" if "user" in game else ""
         self.rows.put_in_words(words, row)
 
-    def fixtures(self) -> tuple[Comparisons, pl.DataFrame]:
-        """Return the games as ties, unsorted, beside the table's own columns."""
+    def fixtures(self) -> FixtureTable:
+        """Build the games without their results."""
         own = self.rows.own_columns()
         columns, tables = self._settled({})
-        columns = turned(columns, columns.pop("away")) if "away" in columns else columns
         count = len(columns["a"])
+        is_away = columns.pop("away", np.zeros(count, np.bool_))
+        columns = turned(columns, is_away) if is_away.any() else columns
         effects = np.array([columns.pop(key) for key in self._effects]).reshape(-1, count)
         games = Comparisons(
             outcome=np.full(count, 0.5),
@@ -110,7 +120,7 @@ class GameRows:
             **tables,
             **columns,
         )
-        return games, own[self.rows.kept(np.arange(len(own)))]
+        return FixtureTable(games, own[self.rows.kept(np.arange(len(own)))], is_away)
 
     def _settled(self, more: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         """Settle the rows, and return their columns, with ``more``, and the tables of their ids."""
