@@ -6,7 +6,7 @@ import polars as pl
 from prefrank.core.arrays import Floats
 from prefrank.core.messages import PrefrankError, note, some_of
 from prefrank.evidence import Ids
-from prefrank.evidence.features import Features
+from prefrank.evidence.features import Features, cells_as_text, numbers_and_days, tag_rows
 from prefrank.leaderboard.terms.priors import Regressors
 
 _MAX_REGRESSORS = 1_000
@@ -51,35 +51,18 @@ def _numbers(cells: pl.Series) -> dict[str, Floats]:
     if isinstance(cells.dtype, pl.List):
         if not cells.dtype.inner.is_numeric():
             return {}
-        entries = range(
-            int(
-                cells.list.len()
-                .to_numpy(allow_copy=True)
-                .max(initial=0, where=cells.is_not_null().to_numpy())
-            )
-        )
-        return {
-            f"{cells.name}[{at}]": cells.list.get(at, null_on_oob=True).cast(pl.Float64).to_numpy()
-            for at in entries
-        }
-    plain = cells.str.replace(r"^([+-]?\d+),(\d{1,2}|\d{4,})$", "${1}.${2}").str.replace_all(
-        r"(\d),(\d{3})", "${1}${2}"
-    )
-    days = cells.str.slice(0, 10).str.to_date("%Y-%m-%d", strict=False).to_physical()
-    for numbers in (plain.cast(pl.Float64, strict=False), days / 365.25):
+        entries = range(cells.list.len().drop_nulls().to_numpy().max())
+        floats = cells.cast(pl.List(pl.Float64)).list
+        return {f"{cells.name}[{at}]": floats.get(at, null_on_oob=True).to_numpy() for at in entries}
+    plain, days = numbers_and_days(cells_as_text(cells))
+    for numbers in (plain, days / 365.25):
         if numbers.null_count() == cells.null_count() and (numbers.abs() < 1e150).all():
             return {cells.name: numbers.to_numpy()}
     return {}
 
 
 def _tags(cells: pl.Series) -> dict[str, tuple[Floats, float]]:
-    tags = cells.cast(pl.List(pl.String)) if cells.dtype.is_nested() else cells.str.split("|")
-    rows = pl.DataFrame({"tag": tags}).with_row_index("row").explode("tag")
-    rows = (
-        rows.with_columns(pl.col("tag").str.strip_chars().str.to_lowercase())
-        .filter(pl.col("tag") != "")
-        .unique()
-    )
+    rows = tag_rows(cells_as_text(cells))
     shared = rows.group_by("tag").agg("row").filter(pl.col("row").list.len().is_between(2, len(cells) - 1))
     return {
         f"{cells.name}={tag}": (np.bincount(holders, minlength=len(cells)).astype(np.float64), 1.0)

@@ -13,7 +13,7 @@ from prefrank.core.arrays import Codes, Flags
 from prefrank.core.messages import PrefrankError, quoted, some_of
 from prefrank.core.stored import Stored, require
 from prefrank.evidence import Ids
-from prefrank.evidence.features import Features
+from prefrank.evidence.features import Features, tag_rows
 
 _WHOLE_NUMBER = r"^(-?\d+)\.0+$"
 
@@ -78,12 +78,6 @@ class Attributes(Stored, tag="features/attributes"):
     @cached_property
     def _taggings(self) -> dict[int, Tagging]:
         return {}
-
-
-def tag_rows(cells: pl.Series) -> pl.DataFrame:
-    """Return ``row, tag`` for each row's distinct tags, in lower case."""
-    rows = pl.DataFrame({"tag": cells.str.to_lowercase().str.split("|")}).with_row_index("row").explode("tag")
-    return rows.with_columns(pl.col("tag").str.strip_chars()).filter(pl.col("tag") != "").unique()
 
 
 def _tagging(cells: pl.Series) -> Tagging:

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, diags_array, eye_array
 from prefrank.core.arrays import Floats
 from prefrank.core.messages import counted, quoted, warn
 from prefrank.core.stored import Stored, require, seal
-from prefrank.personal.features.attributes import tag_rows
+from prefrank.evidence.features import cells_as_text, numbers_and_days, tag_rows
 
 # The commonest tags or words are kept, which bounds the size of a saved model.
 MAX_TAGS = 20_000
@@ -57,12 +57,14 @@ class TextColumn(Stored, tag="features/column"):
         """Return the ways in which a column's rows can be compared. A title may have a year and words."""
         found = [cls._learnt(cells)]
         if found[0] is not None and found[0].kind == "year":
-            found.append(cls._learnt(_as_text(cells).str.replace(_YEAR_OF_A_TITLE, "").str.strip_chars()))
+            found.append(
+                cls._learnt(cells_as_text(cells).str.replace(_YEAR_OF_A_TITLE, "").str.strip_chars())
+            )
         return [column for at, column in enumerate(found) if column and (at == 0 or column.kind == "words")]
 
     @classmethod
     def _learnt(cls, cells: pl.Series) -> "TextColumn | None":
-        is_list, cells = cells.dtype == pl.List, _as_text(cells)
+        is_list, cells = cells.dtype == pl.List, cells_as_text(cells)
         present = cells.drop_nulls()
         kinds: list[Kind] = ["number"]
         if present.n_unique() > _SHARE_OF_DISTINCT_TITLES * len(present):
@@ -102,7 +104,7 @@ class TextColumn(Stored, tag="features/column"):
 
     def encode(self, cells: pl.Series, source: str) -> csr_array:
         """Return a row for each cell. A blank, or a tag that was not learnt, gives zeros."""
-        cells = _as_text(cells)
+        cells = cells_as_text(cells)
         if self.kind in ("tags", "words"):
             pairs = tag_rows(cells) if self.kind == "tags" else _word_rows(cells)
             pairs = pairs.with_columns(pl.col("tag").cast(pl.Enum(self.tags), strict=False))
@@ -139,13 +141,6 @@ class TextColumn(Stored, tag="features/column"):
         return csr_array(ramps - block.sum(axis=0) @ ramps / block.sum())
 
 
-def _as_text(cells: pl.Series) -> pl.Series:
-    """Join a list with |. Any other cell that is not text, such as a record, is blank."""
-    if isinstance(cells.dtype, pl.List) and not cells.dtype.inner.is_nested():
-        return cells.cast(pl.List(pl.String)).list.join("|").replace("", None)
-    return cells if cells.dtype == pl.String else pl.Series(cells.name, [None] * len(cells), pl.String)
-
-
 def _word_rows(cells: pl.Series) -> pl.DataFrame:
     """Return ``row, tag`` for each row's distinct words, in lower case."""
     words = cells.str.normalize("NFKC").str.to_lowercase().str.extract_all(_WORD)
@@ -154,15 +149,10 @@ def _word_rows(cells: pl.Series) -> pl.DataFrame:
 
 def _numbers(cells: pl.Series, kind: Kind) -> Floats:
     """Return numbers, dates as days, and true and false as 1 and 0. Anything else is NaN."""
-    text = pl.lit(cells).str.to_lowercase()
-    readings = [
-        text.str.replace(r"^([+-]?\d+),(\d{1,2}|\d{4,})$", "${1}.${2}").str.replace_all(
-            r"(\d),(\d{3})", "${1}${2}"
-        ),
-        text.str.slice(0, 10).str.to_date("%Y-%m-%d", strict=False).to_physical(),
-        text.replace_strict({"true": 1, "false": 0}, default=None),
-    ]
     if kind == "year":
-        readings = [text.str.extract(_YEAR_OF_A_TITLE)]
+        readings = [cells.str.extract(_YEAR_OF_A_TITLE)]
+    else:
+        truth = cells.str.to_lowercase().replace_strict({"true": 1, "false": 0}, default=None)
+        readings = [*numbers_and_days(cells), truth]
     values = pl.select(pl.coalesce(each.cast(pl.Float64, strict=False) for each in readings)).to_series()
     return np.where(np.abs(values.to_numpy()) < 1e300, values.to_numpy(), np.nan)
