@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 import prefrank as pr
+from experiments.simulated.games import simulate_games
 from prefrank.collecting.advice import advice
 from tests.server.launching import Client
 
@@ -180,3 +181,10 @@ def test_the_advice_follows_the_evidence(spread, votes, verdict, reason):
     said = advice(board, board.table(), 40, votes)
     assert said["verdict"] == verdict
     assert reason in said["reason"]
+
+
+def test_the_advice_says_how_many_votes_a_proxy_is_worth():
+    truth = np.linspace(-2, 2, 30)
+    board = pr.BradleyTerry().fit(simulate_games(truth, 200), proxy=simulate_games(truth, 3_000, seed=1))
+    worth = round(float(f"{board.proxy.worth:.2g}"))
+    assert f"are worth about {worth:,} more votes." in advice(board, board.table(), 30, 200)["reason"]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from prefrank.core.messages import counted, quoted, some_of
-from prefrank.leaderboard.answers.findings import SETTLED, reliability_in_words
+from prefrank.leaderboard.answers.findings import SETTLED, more_to_reach, reliability_in_words, worth_in_words
 
 if TYPE_CHECKING:
     from prefrank.leaderboard.board import Leaderboard
@@ -31,8 +31,7 @@ def advice(board: "Leaderboard | None", table: pl.DataFrame | None, items: int, 
     said = _of_a_board(board, table, items, votes)
     if board.proxy is None:
         return said
-    worth, flattered = round(float(f"{board.proxy.worth:.2g}")), board.proxy.flattered
-    added = f"about {counted(worth, 'more')}" if worth else "next to nothing so far"
+    added, flattered = worth_in_words(board.proxy, "vote") or "next to nothing so far", board.proxy.flattered
     return _said(
         said["verdict"],
         said["reason"],
@@ -43,10 +42,8 @@ def advice(board: "Leaderboard | None", table: pl.DataFrame | None, items: int, 
 
 def _of_a_board(board: "Leaderboard", table: pl.DataFrame, items: int, votes: int) -> dict[str, str]:
     if unjudged := items - len(table):
-        return _said(
-            "Go on",
-            f"{unjudged:,} of the {items:,} entries {'has' if unjudged == 1 else 'have'} no vote yet.",
-        )
+        verb = "has" if unjudged == 1 else "have"
+        return _said("Go on", f"{unjudged:,} of the {items:,} entries {verb} no vote yet.")
     if table["group"].n_unique() > 1:
         return _said("Go on", "Some groups of entries have not met yet, so they cannot be put in one order.")
     # A proxy can replace half of the votes that are needed at first. The rest must show how good it is.
@@ -75,10 +72,8 @@ def with_the_judges(said: dict[str, str], judges: list[dict[str, Any]]) -> dict[
     asked = [x for x in judges if x["role"] in ("judge", "crowd") and not (x["revoked"] or x["excluded"])]
     sentences = [said["reason"]]
     if not asked:
-        sentences = [
-            *sentences[: said["verdict"] not in (_NO_VOTES, _NO_PEOPLE)],
-            "Nobody can vote now: add judges below.",
-        ]
+        sentences = [] if said["verdict"] in (_NO_VOTES, _NO_PEOPLE) else sentences
+        sentences.append("Nobody can vote now: add judges below.")
     elif said["verdict"] == "Go on" and all(x["votes"] >= x["target"] for x in asked):
         sentences.append("Every judge has done their share, so ask them for more, or add judges.")
     if flagged := [x["name"] for x in judges if x["flag"] and not x["excluded"]]:
@@ -87,11 +82,9 @@ def with_the_judges(said: dict[str, str], judges: list[dict[str, Any]]) -> dict[
 
 
 def _votes_to_reach(goal: float, reliability: float, votes: int) -> str:
-    """The odds of the reliability grow in step with the votes (the Spearman-Brown formula)."""
     if reliability < _FRUITLESS:
         return ""
-    more = votes * (goal / (1 - goal) * (1 - reliability) / reliability - 1)
-    rounded = math.ceil(float(f"{more:.2g}"))
+    rounded = math.ceil(more_to_reach(goal, reliability, votes))
     return f"About {counted(rounded, 'more vote')} would bring the reliability to {goal}."
 
 

@@ -33,9 +33,8 @@ def findings(posterior: Posterior) -> list[str]:
         named = [
             f"{quoted(item)} is {way} in {quoted(name)}" for item, way, name in differing[:_DIFFERENCES_NAMED]
         ]
-        more = f"; the table's notes mark {len(differing) - len(named):,} more" * (
-            len(differing) > len(named)
-        )
+        rest = len(differing) - len(named)
+        more = f"; the table's notes mark {rest:,} more" if rest else ""
         found.append(
             f"By more than chance, {'; '.join(named)}{more}."
             if named
@@ -44,13 +43,17 @@ def findings(posterior: Posterior) -> list[str]:
     return found
 
 
+def worth_in_words(proxy: Proxy, unit: str) -> str:
+    """Say how many more votes a proxy is worth, or nothing if that rounds to none."""
+    worth = round(float(f"{proxy.worth:.2g}"))
+    return f"about {counted(worth, f'more {unit}')}" if worth else ""
+
+
 def proxy_in_words(proxy: Proxy, unit: str) -> str:
     """Say what a proxy added, and whom it misjudges."""
-    worth = round(float(f"{proxy.worth:.2g}"))
-    added = f"about {counted(worth, f'more {unit}')}" if worth else "next to nothing"
     text = (
-        f"The proxy is worth {added}. One unit of its score adds {proxy.slope:z.2f} here, and the items "
-        f"depart from that by about {proxy.residual:.2f}."
+        f"The proxy is worth {worth_in_words(proxy, unit) or 'next to nothing'}. One unit of its score adds "
+        f"{proxy.slope:z.2f} here, and the items depart from that by about {proxy.residual:.2f}."
     )
     for verb, items in (("flatters", proxy.flattered), ("underrates", proxy.underrated)):
         text += f" It {verb} {some_of(items, len(items))}." * bool(items)
@@ -65,9 +68,8 @@ def reliability(posterior: Posterior, view: View | None = None) -> float | None:
     among = shown_items(posterior, view or View())
     if posterior.timeline is not None:
         among &= posterior.record.remarks != Remark.IDLE
-    standings = replace(
-        posterior.standings, group=np.where(among, posterior.record.group, -1).astype(np.int32)
-    )
+    group = np.where(among, posterior.record.group, -1).astype(np.int32)
+    standings = replace(posterior.standings, group=group)
     covariance, centred, count = standings.covariance, standings.centred, int(standings.scored.sum())
     if covariance is None or count < 2:
         return None
@@ -88,8 +90,16 @@ def reliability_in_words(value: float) -> str:
     return next(words for least, words in _RELIABILITIES if value >= least)
 
 
+def more_to_reach(goal: float, value: float, amount: float) -> float:
+    """Return how much more evidence would bring a reliability to a goal, to two digits.
+
+    The odds of the reliability grow in step with the evidence (the Spearman-Brown formula).
+    """
+    return float(f"{amount * (goal / (1 - goal) * (1 - value) / value - 1):.2g}")
+
+
 def whether_to_go_on(posterior: Posterior, value: float | None) -> str:
-    """Say what more evidence would do for a reliability. The errors' variance falls in proportion to it."""
+    """Say what more evidence would do for a reliability."""
     origin = posterior.record.origin
     if value is None or posterior.timeline is not None:
         return ""
@@ -97,6 +107,5 @@ def whether_to_go_on(posterior: Posterior, value: float | None) -> str:
         return f"That is enough to stop: more {origin.unit}s would mainly separate close neighbours."
     if value < _TOO_LOW_TO_PROJECT or origin.amount is None:
         return f"Collect more {origin.unit}s before you rely on it."
-    more = origin.amount * (SETTLED / (1 - SETTLED) * (1 - value) / value - 1)
-    rounded = max(round(float(f"{more:.2g}")), 1)
+    rounded = max(round(more_to_reach(SETTLED, value, origin.amount)), 1)
     return f"To reach {SETTLED}, collect about {counted(rounded, f'more {origin.unit}')}."
