@@ -9,9 +9,10 @@ from typing import Any
 import polars as pl
 
 from prefrank.collecting.advice import advice
+from prefrank.collecting.dealer import Names
 from prefrank.core.messages import PrefrankError
 from prefrank.evidence.origin import remember_machines
-from prefrank.leaderboard.asking import pairs_after
+from prefrank.leaderboard.answers.next_pairs import choose_pairs
 from prefrank.leaderboard.board import Leaderboard
 from prefrank.leaderboard.methods.bradley_terry import BradleyTerry
 from prefrank.reading import read
@@ -33,27 +34,41 @@ def findings(path: Path, demand: int) -> dict[str, Any]:
         study = Study(database)
         votes, machines = counted_votes(study), study.machines()
         names = {entry.id: entry.name for entry in study.entries() if not entry.withdrawn}
-        given = sum(votes for votes, _ in study.pairs.tallies().values())
+        given = study.pairs.total_votes()
         waiting = study.pairs.pending_since(time.time() - _SECONDS_PENDING)
     items, board = sorted(set(names.values())), board_of(votes, machines)
     by_people = len(votes.filter(~pl.col("judge").is_in(machines)))
     sides = [(names[pair.a], names[pair.b]) for pair in waiting if pair.a in names and pair.b in names]
     pending = pl.DataFrame(sides, {"a": pl.String, "b": pl.String}, orient="row")
     count = min(max(3 * demand, len(items) * (board is None), _PLAN_SIZES[0]), _PLAN_SIZES[1])
-    request = {"items": items, "judges": None, "new_items": (), "seed": secrets.randbits(32)}
-    # Where every name is a whole number, reading drops its ".0", and the site knows entries by their own.
-    own = {name.removesuffix(".0"): name for name in items} | {name: name for name in items}
-    plan = pairs_after(board, pending, count, **request).select("a", "b").rows() if items[1:] else []
-    table = None if board is None else board.table().with_columns(pl.col("item").replace(own))
+    table = None if board is None else board.table().with_columns(pl.col("item").replace(_as_named(items)))
     return {
-        "plan": plan,
-        "scores": {} if table is None else dict(table.select("item", "score").drop_nulls().rows()),
+        "plan": planned(board, items, count, secrets.randbits(32), pending),
         "board": [] if table is None else table.select(_SHOWN).to_dicts(),
         "left_out": given - len(votes),
         "reliability": None if board is None else board.reliability,
         "judges": {} if board is None else {row["judge"]: row for row in board.judges().to_dicts()},
         "advice": advice(board, table, len(items), by_people),
     }
+
+
+def planned(
+    board: Leaderboard | None, names: list[str], count: int, seed: int, pending: pl.DataFrame | None = None
+) -> tuple[list[Names], dict[str, float]]:
+    """Return the pairs of these items that are most worth asking about, and the items' scores."""
+    posterior, own = None if board is None else board.posterior, _as_named(names)
+    if len(names) < 2:
+        return [], {}
+    chosen = choose_pairs(posterior, count, items=names, pending=pending, seed=seed)
+    pairs = [(own.get(a, a), own.get(b, b)) for a, b in chosen.select("a", "b").rows()]
+    if posterior is None:
+        return pairs, {}
+    return pairs, dict(zip(posterior.items.text.replace(own), posterior.scores.tolist(), strict=True))
+
+
+def _as_named(names: list[str]) -> dict[str, str]:
+    """Where every name is a whole number, reading drops its ".0". A study knows entries by their own."""
+    return {name.removesuffix(".0"): name for name in names} | {name: name for name in names}
 
 
 def report(path: Path) -> str:

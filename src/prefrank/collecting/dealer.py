@@ -70,11 +70,8 @@ class Dealer:
 
     def follow(self, plan: list[Names], scores: dict[str, float]) -> None:
         """Take a new plan, without the pairs that were dealt while it was being made."""
-        # Reading turns the name "2.0" into "2" where every name is a whole number.
-        own = {name.removesuffix(".0"): name for name in self._names} | {name: name for name in self._names}
-        meanwhile, pairs = set(self._lately), [(own.get(a, a), own.get(b, b)) for a, b in plan]
-        self._plan = [pair for pair in pairs if frozenset(pair) not in meanwhile]
-        self._scores = {own.get(name, name): score for name, score in scores.items()}
+        meanwhile = set(self._lately)
+        self._plan, self._scores = [pair for pair in plan if frozenset(pair) not in meanwhile], scores
         self._strength = np.array([self._scores.get(name, 0.0) for name in self._names])
 
     def pending(self, judge: Judge) -> DealtPair | None:
@@ -98,9 +95,8 @@ class Dealer:
                 self._shown.update(sides)
                 self._games[[self._position[name] for name in names]] += 1
                 self._lately.append(frozenset(names))
-                return self._study.pairs.deal(
-                    judge.id, *(sides if self._random.random() < 0.5 else sides[::-1])
-                )
+                a, b = sides if self._random.random() < 0.5 else sides[::-1]
+                return self._study.pairs.deal(judge.id, a, b)
         return None
 
     def target(self, judge: Judge, settings: Settings) -> int:
@@ -126,9 +122,8 @@ class Dealer:
         order = np.argsort(games)
         for place, first in enumerate(order):
             rivals = order[place + 1 :]
-            cost = (1 + games[rivals]) * np.cosh(
-                (self._strength[rivals] - self._strength[first]).clip(-9, 9) / 2
-            )
+            gaps = (self._strength[rivals] - self._strength[first]).clip(-9, 9)
+            cost = (1 + games[rivals]) * np.cosh(gaps / 2)
             for second in rivals[np.argsort(cost * self._random.uniform(1, 1.5, len(rivals)))]:
                 yield None, (self._names[first], self._names[second])
 

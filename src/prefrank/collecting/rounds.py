@@ -9,22 +9,12 @@ from contextvars import copy_context
 from dataclasses import dataclass, field
 from functools import partial
 
-from prefrank.collecting.analysis import board_of
+from prefrank.collecting.analysis import board_of, planned
 from prefrank.collecting.dealer import Dealer
 from prefrank.collecting.judges import CallFailed, CommandJudge, FunctionJudge
 from prefrank.collecting.wording import Comparison, last_line, verdict_of
-from prefrank.core.messages import (
-    Advance,
-    PrefrankError,
-    counted,
-    note,
-    progress,
-    quoted,
-    silenced,
-    warn,
-)
+from prefrank.core.messages import Advance, PrefrankError, counted, note, progress, quoted, silenced, warn
 from prefrank.core.spelling import option
-from prefrank.leaderboard.asking import next_pairs
 from prefrank.leaderboard.board import Leaderboard
 from prefrank.study.file import StudyFile
 from prefrank.study.pairs import DealtPair
@@ -100,10 +90,7 @@ class Rounds:
         dealer = Dealer(self._study, seed, only=set(names))
         with silenced():
             # The dealer passes over the pairs that this judge has had, so the plan needs some to spare.
-            plan = next_pairs(board, min(3 * count, _MAX_PLAN), items=names, seed=seed) if names[1:] else None
-        if plan is not None:
-            scores = [] if board is None else board.table().select("item", "score").drop_nulls().rows()
-            dealer.follow(plan.select("a", "b").rows(), dict(scores))
+            dealer.follow(*planned(board, names, min(3 * count, _MAX_PLAN), seed))
         with self._saved():
             for _ in range(count):
                 if (pair := dealer.new_pair(self.judge)) is None:
@@ -216,11 +203,8 @@ class Rounds:
 
 def _is_settled(board: Leaderboard, item_count: int, votes: int, has_prompts: bool) -> bool:
     table = board.table(level=_SETTLED_LEVEL)
-    if (
-        len(table) < item_count
-        or table["group"].n_unique() > 1
-        or 2 * votes < _MIN_VOTES_AN_ITEM * item_count
-    ):
+    is_whole = len(table) >= item_count and table["group"].n_unique() <= 1
+    if not is_whole or 2 * votes < _MIN_VOTES_AN_ITEM * item_count:
         return False
     # A few models can have a high reliability while the two that matter are still level.
     is_reliable = not has_prompts and (board.reliability or 0) >= _SETTLED_RELIABILITY

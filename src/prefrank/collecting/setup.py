@@ -72,9 +72,8 @@ def _check_new(study: Study) -> None:
 
 
 def _remark_on_resuming(study: Study, path: Path, changes: dict[str, list[str]]) -> None:
-    votes = sum(votes for votes, _ in study.pairs.tallies().values())
     closed = " It is closed; the organiser's page can open it again." * study.settings().closed
-    note(f"Resumed {path}, which has {counted(votes, 'vote')}.{closed}")
+    note(f"Resumed {path}, which has {counted(study.pairs.total_votes(), 'vote')}.{closed}")
     remarks = {
         "judges": (note, "New judges: {}."),
         "added": (note, "New entries: {}."),

@@ -11,7 +11,7 @@ from prefrank.core.settings import Method
 from prefrank.evaluation.holdout import MIN_CHANCE, Holdout, Measures, as_the_method_takes
 from prefrank.evaluation.paired import PairedSample
 from prefrank.evidence import Choices
-from prefrank.leaderboard.answers.shares import pooled_shares
+from prefrank.leaderboard.answers.forecasts import pooled_shares
 from prefrank.leaderboard.methods.base import LeaderboardMethod
 from prefrank.numerics.groups import shares_within
 from prefrank.personal.methods.base import PersonalMethod

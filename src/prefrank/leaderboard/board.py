@@ -98,10 +98,9 @@ class Leaderboard(Stored, tag="leaderboard"):
             The columns ``rank, item, score, se, low, high, best_rank, worst_rank, games, group, note``. With
             categories, a first column ``category`` is null in the overall rows, which come first.
         """
+        view = View(scale, anchor, level, top, min_games, active_since, chance_of_top)
         with computing():
-            return table(
-                self.posterior, View(scale, anchor, level, top, min_games, active_since, chance_of_top)
-            )
+            return table(self.posterior, view)
 
     def effects(self, *, level: float = 0.95, price: str | None = None) -> pl.DataFrame:
         """Return whichever were fitted of the advantage, the covariates, ties and the features' weights.
@@ -168,8 +167,7 @@ class Leaderboard(Stored, tag="leaderboard"):
             The columns ``a, b, gain``.
         """
         seed = self.method.seed if seed is None else seed
-        with computing():
-            return choose_pairs(self.posterior, count, top=top, new_items=new_items, seed=seed)
+        return choose_pairs(self.posterior, count, top=top, new_items=new_items, seed=seed)
 
     def predict(self, fixtures: Any, *, unplayed: bool = False) -> pl.DataFrame:
         """Forecast games to come, allowing for the errors of the scores.
@@ -184,12 +182,9 @@ class Leaderboard(Stored, tag="leaderboard"):
             The fixtures' own columns, then ``win, tie, loss`` for the first side, and ``note``.
             Options get ``share`` instead.
         """
-        if self.posterior.record.is_of_choices and not unplayed:
+        if not unplayed:
             return further.predictions(self.posterior, fixtures, Reader())
-        found = (further.unplayed_in if unplayed else further.read_fixtures)(
-            self.posterior, fixtures, Reader()
-        )
-        if found is None:
+        if (found := further.unplayed_in(self.posterior, fixtures, Reader())) is None:
             raise PrefrankError("Every row has a result. Leave out unplayed=True to forecast them all.")
         return further.forecasts_of(self.posterior, found)
 
@@ -227,9 +222,8 @@ class Leaderboard(Stored, tag="leaderboard"):
             ``item, played, points, expected, low, high, first``. For a bracket, ``item``, the chance of
             reaching each later round, and ``first``.
         """
-        games = further.read_fixtures(
-            self.posterior, fixtures, Reader(), purpose="bracket" if knockout else "season"
-        ).games
+        purpose: further.Purpose = "bracket" if knockout else "season"
+        games = further.read_fixtures(self.posterior, fixtures, Reader(), purpose=purpose).games
         league = League(since, points, level, chance_of_top, chance_of_bottom, places)
         return further.simulated(self.posterior, games, league, draws if knockout else None, runs, seed)
 
@@ -341,7 +335,7 @@ class Leaderboard(Stored, tag="leaderboard"):
         Returns:
             The axes.
         """
-        return plot.plot_board(self.posterior, top=top, scale=scale, level=level, ax=ax)
+        return plot.plot_board(self.posterior, top, scale, level, ax)
 
     def _repr_html_(self) -> str:
         return display.board_html(self.posterior)

@@ -13,9 +13,8 @@ from prefrank.core.spelling import option
 from prefrank.evidence import Comparisons, Evidence, Ids
 from prefrank.leaderboard.answers.arguments import check_whole
 from prefrank.leaderboard.answers.brackets import BYE, Draws, bracket, byes
-from prefrank.leaderboard.answers.forecasts import gaps
+from prefrank.leaderboard.answers.forecasts import gaps, pooled_shares
 from prefrank.leaderboard.answers.seasons import League, season
-from prefrank.leaderboard.answers.shares import pooled_shares
 from prefrank.leaderboard.observations.graph import NOTES, Remark
 from prefrank.leaderboard.posterior.posterior import Posterior
 from prefrank.leaderboard.terms.rows import TermRows

@@ -21,9 +21,6 @@ class DealtPair(NamedTuple):
     state: str
 
 
-_PAIRS = f"SELECT {', '.join(DealtPair._fields)} FROM pairs"
-
-
 class Pairs:
     """A pair is pending until its judge answers it. An answer can be undone, and that pair is then spent."""
 
@@ -32,19 +29,15 @@ class Pairs:
 
     def find(self, number: int) -> DealtPair | None:
         """Return one pair."""
-        row = self._run(f"{_PAIRS} WHERE id = ?", (number,)).fetchone()
-        return row and DealtPair(*row)
+        return next(iter(self._where("id = ?", number)), None)
 
     def pending(self, judge: int) -> list[DealtPair]:
         """Return a judge's unanswered pairs, the latest first."""
-        rows = self._run(f"{_PAIRS} WHERE judge = ? AND state = 'pending'", (judge,))
-        return sorted((DealtPair(*row) for row in rows), reverse=True)
+        return sorted(self._where("judge = ? AND state = 'pending'", judge), reverse=True)
 
     def of_judge(self, judge: int) -> list[DealtPair]:
         """Return a judge's pairs, without those that were undone."""
-        return [
-            DealtPair(*row) for row in self._run(f"{_PAIRS} WHERE judge = ? AND state != 'undone'", (judge,))
-        ]
+        return self._where("judge = ? AND state != 'undone'", judge)
 
     def deal(self, judge: int, a: int, b: int) -> DealtPair:
         """Record that a judge is shown a pair."""
@@ -75,8 +68,12 @@ class Pairs:
         query = f"SELECT count(*) FROM pairs WHERE judge = ? AND {_voted(withdrawn)}"
         return int(self._run(query, (judge,)).fetchone()[0])
 
-    def tallies(self, withdrawn: Collection[int] = ()) -> dict[int, tuple[int, int]]:
-        """Return each judge's numbers of such votes, and of skips."""
+    def total_votes(self) -> int:
+        """Return how many votes there are, whether or not they count."""
+        return int(self._run(f"SELECT count(*) FROM pairs WHERE {_VOTED}").fetchone()[0])
+
+    def tallies(self, withdrawn: Collection[int]) -> dict[int, tuple[int, int]]:
+        """Return each judge's numbers of votes that are not on withdrawn entries, and of skips."""
         query = f"SELECT judge, sum({_voted(withdrawn)}), sum(state = 'skipped') FROM pairs GROUP BY judge"
         return {judge: (votes, skips) for judge, votes, skips in self._run(query)}
 
@@ -100,15 +97,16 @@ class Pairs:
 
     def pending_since(self, moment: float) -> list[DealtPair]:
         """Return everybody's unanswered pairs that were dealt after a moment."""
-        return [
-            DealtPair(*row) for row in self._run(f"{_PAIRS} WHERE state = 'pending' AND dealt > ?", (moment,))
-        ]
+        return self._where("state = 'pending' AND dealt > ?", moment)
 
     def votes(self) -> list[tuple[int, int, int, str, float]]:
         """Return the judge, the two entries, the outcome and the time of every vote."""
-        return self._run(
-            f"SELECT judge, a, b, state, answered FROM pairs WHERE {_VOTED} ORDER BY id"
-        ).fetchall()
+        query = f"SELECT judge, a, b, state, answered FROM pairs WHERE {_VOTED} ORDER BY id"
+        return self._run(query).fetchall()
+
+    def _where(self, condition: str, value: float) -> list[DealtPair]:
+        query = f"SELECT {', '.join(DealtPair._fields)} FROM pairs WHERE {condition}"
+        return [DealtPair(*row) for row in self._run(query, (value,))]
 
 
 def _voted(withdrawn: Collection[int]) -> str:

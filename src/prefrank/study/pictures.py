@@ -6,15 +6,7 @@ from xml.etree import ElementTree
 
 from prefrank.core.messages import PrefrankError, import_extra
 
-_FORMATS = {
-    "png": "PNG",
-    "jpg": "JPEG",
-    "jpeg": "JPEG",
-    "gif": "GIF",
-    "webp": "WEBP",
-    "avif": "AVIF",
-    "bmp": "BMP",
-}
+_FORMATS = "PNG", "JPEG", "GIF", "WEBP", "AVIF", "BMP"
 
 
 def check_picture(name: str, suffix: str, content: bytes) -> None:
@@ -25,13 +17,13 @@ def check_picture(name: str, suffix: str, content: bytes) -> None:
             ElementTree.fromstring(content)
         except (ElementTree.ParseError, ValueError, LookupError) as error:
             raise PrefrankError(damaged) from error
-    elif suffix[1:] in _FORMATS:
+    elif suffix == ".jpg" or suffix[1:].upper() in _FORMATS:
         pillow = import_extra("PIL.Image", "serve", "A picture")
         try:
             # Browsers go by the content, so a JPEG may well be called .png.
             with (
                 warnings.catch_warnings(action="ignore"),
-                pillow.open(io.BytesIO(content), formats=list(_FORMATS.values())) as picture,
+                pillow.open(io.BytesIO(content), formats=_FORMATS) as picture,
             ):
                 picture.draft(None, (1, 1))
                 picture.load()

@@ -202,13 +202,9 @@ class Study:
         has_prompts = bool(first[0] if first else any(entry.prompt for entry in entries))
         for entry in entries:
             if bool(entry.prompt) != has_prompts:
-                fault = (
-                    "has no prompt, and other entries do"
-                    if has_prompts
-                    else "has a prompt, and others do not"
-                )
+                fault = "no prompt, and other entries do" if has_prompts else "a prompt, and others do not"
                 raise PrefrankError(
-                    f"{quoted(entry.name)} {fault}. Give a prompt to all of them, or to none."
+                    f"{quoted(entry.name)} has {fault}. Give a prompt to all of them, or to none."
                 )
 
     def withdraw(self, name: str, withdrawn: bool) -> bool:

@@ -62,7 +62,7 @@ def next_pairs(
     """List the comparisons that are most worth collecting."""
     from prefrank.cli.labels import LabelFile
     from prefrank.cli.models import ModelSource
-    from prefrank.leaderboard.asking import pairs_after
+    from prefrank.leaderboard.answers.next_pairs import choose_pairs
     from prefrank.reading.builders.side_files import read_entries
 
     output = checked_output(writing, source, items, new, labels, *informing.files)
@@ -73,7 +73,10 @@ def next_pairs(
         board, pending = _collected(given, informing)
         request: dict[str, Any] = {"top": top, "new_items": new_item or (), "items": entries}
         dealt_to = None if judges is None else parse_names(judges)
-        table = pairs_after(board, pending, pairs, judges=dealt_to, seed=fitting.seed or 0, **request)
+        posterior = None if board is None else board.posterior
+        table = choose_pairs(
+            posterior, pairs, pending=pending, judges=dealt_to, seed=fitting.seed or 0, **request
+        )
     elif given is None or top is not None or new_item or judges is not None or informing:
         raise PrefrankError(
             "--user needs a SOURCE, and takes no --top, --new-item, --judges, features or proxy."

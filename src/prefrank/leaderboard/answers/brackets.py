@@ -10,8 +10,7 @@ from prefrank.core.arrays import Flags
 from prefrank.core.messages import PrefrankError, note, quoted
 from prefrank.core.spelling import option
 from prefrank.evidence import Comparisons, Ids
-from prefrank.leaderboard.answers.forecasts import gaps
-from prefrank.leaderboard.answers.futures import drawn_errors
+from prefrank.leaderboard.answers.forecasts import drawn_errors, gaps
 from prefrank.leaderboard.posterior.posterior import Posterior
 from prefrank.leaderboard.terms.effects import says_who_is_at_home
 from prefrank.leaderboard.terms.rows import TermRows
@@ -59,9 +58,8 @@ def bracket(
     first_gaps, random = gaps(posterior, opening).mean, np.random.default_rng(seed)
     sizes = [len(first_round) >> step for step in range(len(first_round).bit_length())]
     reached = np.zeros((len(sizes), count))
-    for block in drawn_errors(
-        posterior, on_neutral_ground(np.arange(count, dtype=np.int32), None), runs, random
-    ):
+    everybody = on_neutral_ground(np.arange(count, dtype=np.int32), None)
+    for block in drawn_errors(posterior, everybody, runs, random):
         errors = block.T
         left = np.tile(np.column_stack((first_round.a, first_round.b)).ravel(), (len(errors), 1))
         for times in reached:
@@ -73,10 +71,7 @@ def bracket(
             chance = win + tie / 2 if draws == "toss" else (win + 1e-300) / (win + loss + 2e-300)
             left = np.where((is_bye[other] | (random.random(one.shape) < chance)) & ~is_bye[one], one, other)
             times += np.bincount(left.ravel(), minlength=count)
-    rounds = {
-        _ROUNDS.get(size, f"round_of_{size}"): times / runs
-        for size, times in zip(sizes, reached, strict=True)
-    }
+    rounds = {_ROUNDS.get(size, f"round_of_{size}"): reached[at] / runs for at, size in enumerate(sizes)}
     table = pl.DataFrame({"item": sides.values} | rounds).filter(~is_bye)
     return table.sort(list(rounds)[::-1], descending=True, maintain_order=True)
 

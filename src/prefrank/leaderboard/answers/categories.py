@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 from scipy.sparse import csr_array
 
 from prefrank.core.arrays import Floats, Offsets
@@ -34,13 +35,21 @@ class Categories:
         remarks[item[clear]] = np.where(departure[clear] > 0, Remark.STRONGER_HERE, Remark.WEAKER_HERE)
         return replace(overall, scores=scores, games=games, remarks=remarks, covariance=covariance)
 
-    def effects(self, category: int) -> tuple[Floats, Covariance]:
-        """Return the attributes' scaled effects in one category, and their covariance."""
+    def effects(self, category: int) -> tuple[Floats, Floats]:
+        """Return the attributes' scaled effects in one category, and their covariance matrix."""
         terms = self._posterior.terms
-        mean, _, covariance = self._within(
-            category, np.arange(terms.first_effect, terms.size), len(terms.items)
-        )
-        return mean, covariance
+        parameters = np.arange(terms.first_effect, terms.size)
+        mean, _, covariance = self._within(category, parameters, len(terms.items))
+        return mean, covariance.within(np.arange(len(mean)))
+
+    def stacked(self, overall: pl.DataFrame, within: list[pl.DataFrame]) -> pl.DataFrame:
+        """Join the overall rows and those of each category, under a first column that names it."""
+        names = self.names.values
+        parts = [
+            rows.select(pl.lit(name, names.dtype).alias("category"), pl.all())
+            for name, rows in zip((None, *names), (overall, *within), strict=False)
+        ]
+        return pl.concat(parts, how="diagonal_relaxed")
 
     def differences(self, level: float) -> list[tuple[object, str, object]]:
         """Return each item that is "stronger" or "weaker" in a category beyond chance, clearest first."""
@@ -62,22 +71,13 @@ class Categories:
         """Add their offsets to a run of parameters, whose columns begin at ``first_column``."""
         count, column = len(parameters), self._column - first_column
         cell = np.flatnonzero((self._category == category) & (column >= 0) & (column < count))
-        entries = (
-            np.append(np.arange(count), column[cell]),
-            np.append(parameters, len(self._posterior.items) + cell),
-        )
-        rows = csr_array((np.ones(len(entries[0])), entries), (count, self._posterior.terms.size))
+        row = np.append(np.arange(count), column[cell])
+        parameter = np.append(parameters, len(self._posterior.items) + cell)
+        rows = csr_array((np.ones(len(row)), (row, parameter)), (count, self._posterior.terms.size))
         games = np.bincount(column[cell], self._cells.games[cell], count).astype(np.float64)
-        group = (
-            np.zeros(count, np.int32)
-            if first_column
-            else self._covariance.group[parameters].clip(max=count - 1)
-        )
-        return (
-            np.asarray(rows @ self._posterior.mean),
-            games,
-            self._covariance.mapped(rows, (games == 0) * self._cells.sd**2, group),
-        )
+        group = None if first_column else self._covariance.group[parameters].clip(max=count - 1)
+        covariance = self._covariance.mapped(rows, (games == 0) * self._cells.sd**2, group)
+        return np.asarray(rows @ self._posterior.mean), games, covariance
 
     def _departures(self, category: int) -> tuple[Offsets, Floats]:
         """Return the items of a category, and how far each departs from its usual, in standard errors.
@@ -105,11 +105,8 @@ class Categories:
 
         Where only one item differs, the learnt SD is small, and pooling would hide it.
         """
-        item, unshrunk, precision = (
-            self._column,
-            self._cells.unshrunk,
-            np.maximum(self._cells.information, 1e-9),
-        )
+        item, unshrunk = self._column, self._cells.unshrunk
+        precision = np.maximum(self._cells.information, 1e-9)
         total = np.bincount(item, precision)[item]
         usual = np.bincount(item, precision * unshrunk)[item] / total
         departure = (unshrunk - usual) / np.sqrt(np.maximum(1 / precision - 1 / total, 1e-9))

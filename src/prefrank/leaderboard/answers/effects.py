@@ -15,10 +15,7 @@ from prefrank.leaderboard.terms.rows import DRAW, TIE
 def effects(posterior: Posterior, level: float, price: str | None = None) -> pl.DataFrame:
     """Return ``name, estimate, se, low, high``. Attributes of options also get rows for each category."""
     terms, ties, weights = posterior.terms, posterior.ties, posterior.weights
-    reach, own = (
-        multiplier(level, posterior.effect_degrees_of_freedom),
-        np.arange(terms.first_effect, terms.size),
-    )
+    reach = multiplier(level, posterior.effect_degrees_of_freedom)
     if price is not None and (price not in terms.covariates or posterior.covariance is None):
         choose = (
             f"Choose from: {some_of(terms.covariates, len(terms.covariates), 20)}"
@@ -30,42 +27,29 @@ def effects(posterior: Posterior, level: float, price: str | None = None) -> pl.
     def rows(mean: Floats, matrix: Floats) -> pl.DataFrame:
         estimate, matrix = mean / terms.scales, matrix / terms.scales / terms.scales[:, None]
         found = _with_intervals(terms.effects, estimate, np.sqrt(matrix.diagonal()), reach)
-        return (
-            found
-            if price is None
-            else found.hstack(_willingness(estimate, matrix, terms.effects.index(price), reach))
-        )
+        if price is None:
+            return found
+        return found.hstack(_willingness(estimate, matrix, terms.effects.index(price), reach))
 
-    covariance = posterior.covariance
+    covariance, own = posterior.covariance, np.arange(terms.first_effect, terms.size)
     # Effects belong to no group of items, so the doubt about a group's level is not theirs.
-    parts = [
-        rows(
-            posterior.mean[own],
-            np.full((len(own),) * 2, np.nan) if covariance is None else covariance.within(own),
-        )
-    ]
+    matrix = np.full((len(own),) * 2, np.nan) if covariance is None else covariance.within(own)
+    parts = [rows(posterior.mean[own], matrix)]
     if price is not None and (high := parts[0]["high"][terms.effects.index(price)]) >= 0:
         warn(
             f"A higher {quoted(price)} is not clearly disliked (its interval reaches {high:+.3g}), so the "
             "willingness to pay means little."
         )
     if ties.model != "half":
-        name = TIE if ties.model == "davidson" else DRAW
-        parts.append(
-            _with_intervals((name,), np.array([ties.value]), np.array([ties.se], dtype=np.float64), reach)
-        )
+        name, se = TIE if ties.model == "davidson" else DRAW, np.array([ties.se], dtype=np.float64)
+        parts.append(_with_intervals((name,), np.array([ties.value]), se, reach))
     if weights is not None:
         parts.append(_with_intervals(weights.names, weights.estimate, weights.se, multiplier(level)))
     found = pl.concat(parts, how="diagonal")
     if posterior.cells is not None and terms.attributes:
         categories = Categories(posterior)
-        names = categories.names.values
-        parts = [found.select(pl.lit(None, names.dtype).alias("category"), pl.all())]
-        for code, name in enumerate(names):
-            mean, within = categories.effects(code)
-            part = rows(mean, within.within(np.arange(len(mean))))
-            parts.append(part.select(pl.lit(name, names.dtype).alias("category"), pl.all()))
-        found = pl.concat(parts, how="diagonal_relaxed")
+        within = [rows(*categories.effects(code)) for code in range(len(categories.names))]
+        found = categories.stacked(found, within)
     return found.fill_nan(None)
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from prefrank.core.messages import PrefrankError, quoted
 from prefrank.core.methods import method_option
 from prefrank.evidence.rows import as_dates
-from prefrank.leaderboard.answers.scales import ELO_CENTRE, ELO_SLOPE, Scale
+from prefrank.leaderboard.answers.scales import Scale, linear_columns
 from prefrank.leaderboard.posterior.covariance import multiplier
 from prefrank.leaderboard.posterior.posterior import Posterior, Track
 
@@ -27,12 +27,8 @@ def history(posterior: Posterior, items: Iterable[object] | None, scale: Scale, 
     item, time, score, se = _without_common_change(posterior.timeline.track())
     # A player of two categories has two rows at one moment, and the later knows both.
     kept = wanted[item] & np.append((item[1:] != item[:-1]) | (time[1:] != time[:-1]), True)
-    centre, slope = (ELO_CENTRE, ELO_SLOPE) if scale == "elo" else (0.0, 1.0)
-    score, se = centre + slope * score[kept], slope * se[kept]
-    columns = {"score": score, "se": se, "low": score - reach * se, "high": score + reach * se}
-    return pl.DataFrame(
-        {"item": posterior.items.take(item[kept]), "time": as_dates(time[kept])} | columns
-    ).fill_nan(None)
+    columns = {"item": posterior.items.take(item[kept]), "time": as_dates(time[kept])}
+    return pl.DataFrame(columns | linear_columns(score[kept], se[kept], reach, scale)).fill_nan(None)
 
 
 def _without_common_change(track: Track) -> Track:

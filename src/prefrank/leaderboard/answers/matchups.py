@@ -151,12 +151,10 @@ def _votes_to_settle(posterior: Posterior, pair: Codes, gap: float, se: float, r
     worth = posterior.dispersion / max(curvature[0], 1e-12) / se**2
     if record.mean_marks is not None:
         worth = min(worth, record.games[pair].min() or worth)
-    # The prior has shrunk the gap, which leaves wins unexplained. Further votes would undo about half of
-    # that.
+    # The prior has shrunk the gap, which leaves wins unexplained. Further votes would undo about half of it.
     surplus = [record.pairs.surplus(code) * record.games[code] for code in pair]
     unshrunk = gap + (surplus[0] - surplus[1]) / 2 / worth / max(curvature[0], 1e-12)
-    # Weights on judges or on time leave wins unexplained too, so the spread of the scores bounds the
-    # shrinkage.
+    # Weights on judges or on time leave wins unexplained too, so the scores' spread bounds the shrinkage.
     kept = 1 - se**2 / (2 * posterior.scores[posterior.standings.scored].var() + 1e-300)
     growth = float(np.clip(unshrunk / gap, 1, 1 / max(kept, 1 / _MAX_GROWTH)))
     votes = worth * max(

@@ -1,44 +1,47 @@
 """The greedy choice of the pairs that would tell us most."""
 
-from dataclasses import dataclass, field
-
 import numpy as np
 
 from prefrank.core.arrays import Flags, Floats, Offsets
 from prefrank.leaderboard.observations.outcomes import game_information
-from prefrank.leaderboard.posterior.covariance import Covariance
+from prefrank.leaderboard.posterior.posterior import Posterior
+
+Pair = tuple[int, int]
 
 WORKING_SET = 400
+_MIN_NEWCOMER_VARIANCE = 4.0
+"""Without a learnt prior, a newcomer may be as far off as on a widely spread board."""
 _SLIGHT_CHANCE = 0.02
 _NEEDY = 4.0
 """An item whose variance is this many times the usual may have more than its share of the pairs."""
 _JOINS, _IS_SHARED_OUT = 4.0, 2.0
 
 
-@dataclass(eq=False)
 class PairPlan:
     """Every item, new ones last, and what the pairs that are picked or pending have done to it.
 
     ``shrinkage`` is the share of each variance that is left. ``joined`` labels the groups that will have met.
+    The ``taken`` pairs are not picked again while another is left, and the ``barred`` ones never are.
     """
 
-    covariance: Covariance | None
-    known: Flags
-    scores: Floats
-    variance: Floats
-    joined: Offsets
-    random: np.random.Generator
-    taken: set[tuple[int, int]] = field(default_factory=set)
-    """The pairs that are not picked again while another is left."""
-    barred: set[tuple[int, int]] = field(default_factory=set)
-    """The pairs that are never picked."""
-    max_games: int = 0
-
-    def __post_init__(self) -> None:
-        count = len(self.scores)
-        self.shrinkage, self.games = np.ones(count), np.zeros(count, dtype=np.int64)
+    def __init__(self, posterior: Posterior | None, count: int, seed: int) -> None:
+        self.random, self.covariance = np.random.default_rng(seed), None
+        self.known, self.scores, self.variance = np.zeros(count, np.bool_), np.zeros(count), np.ones(count)
+        self.joined = count + np.arange(count)
+        if posterior is not None:
+            self.covariance = posterior.standings.covariance
+            assert self.covariance is not None
+            scored, old = posterior.standings.scored, slice(len(posterior.items))
+            self.known[old], self.scores[old] = scored, posterior.scores
+            floor = _MIN_NEWCOMER_VARIANCE * (not posterior.prior_is_learnt)
+            self.variance[:] = max(posterior.newcomer_variance, floor)
+            self.variance[self.known] = self.covariance.about(scored / scored.sum())[scored]
+            self.joined[self.known] = self.covariance.group[scored]
+        self.shrinkage, self.games, self.max_games = np.ones(count), np.zeros(count, dtype=np.int64), 0
         # Equal items would otherwise be paired in the order of the alphabet.
         self.interest = 1 + 1e-6 * self.random.random(count)
+        self.taken: set[Pair] = set()
+        self.barred: set[Pair] = set()
 
     def focus_on(self, top: int) -> None:
         """Weigh each item by its chance of being among the ``top`` best, and drop those with next to none."""
@@ -114,7 +117,7 @@ class PairPlan:
         if self.joined[first] != self.joined[second]:
             self.joined[self.joined == self.joined[second]] = self.joined[first]
 
-    def _flags(self, pairs: set[tuple[int, int]], codes: Offsets) -> Flags:
+    def _flags(self, pairs: set[Pair], codes: Offsets) -> Flags:
         position = np.full(len(self.scores), len(codes))
         position[codes] = np.arange(len(codes))
         a, b = position[np.array(list(pairs), dtype=np.int64).reshape(-1, 2).T]

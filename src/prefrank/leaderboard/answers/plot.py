@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -20,17 +20,11 @@ if TYPE_CHECKING:
 
 _MAX_ITEMS = 1_000
 _LEADERS, _MAX_TRACKS = 5, 20
+_HISTORY_SIZE = 8, 4.5
 _UNITS = {"logit": "Score (log-odds)", "elo": "Score (Elo)", "share": "Share of strength"}
 
 
-def plot_board(
-    posterior: Posterior,
-    *,
-    top: int = 30,
-    scale: Scale = "logit",
-    level: float = 0.95,
-    ax: "Axes | None" = None,
-) -> "Axes":
+def plot_board(posterior: Posterior, top: int, scale: Scale, level: float, ax: "Axes | None") -> "Axes":
     """Draw the leading scores, best at the top, with any intervals and a colour for each group."""
     if not isinstance(top, Integral) or not 1 <= top <= _MAX_ITEMS:
         raise PrefrankError(
@@ -54,7 +48,7 @@ def plot_board(
     labels = [inert(shortened(name)) for name in shown["item"].cast(pl.String)]
     ax.set_yticks(range(len(shown)), labels, parse_math=False, usetex=False)
     ax.set_ylim(len(shown) - 0.5, -0.5)
-    ax.set_xlabel(_UNITS[scale] + (f", with {100 * level:g}% intervals" if shown["low"].count() else ""))
+    ax.set_xlabel(_axis_label(scale, level, shown["low"].count() > 0))
     ax.set_title(posterior.method.name + (f": top {top} of {len(ranked):,}" if top < len(ranked) else ""))
     ax.grid(axis="x", alpha=0.3)
     return ax
@@ -69,29 +63,16 @@ def plot_history(
     if len(tracks) > _MAX_TRACKS:
         raise PrefrankError(f"A plot of history is limited to {_MAX_TRACKS} items, not {len(tracks):,}.")
     if ax is None:
-        ax = import_extra("matplotlib.pyplot", "plot", "Plotting a history").subplots(
-            figsize=(8, 4.5), layout="constrained"
-        )[1]
-    lines = [
-        ax.plot(track["time"].to_numpy(), track["score"], marker="o" if len(track) == 1 else "")[0]
-        for track in tracks
-    ]
-    for line, track in zip(lines, tracks, strict=True):
-        band = track.drop_nulls("low")
-        ax.fill_between(
-            band["time"].to_numpy(),
-            band["low"],
-            band["high"],
-            color=line.get_color(),
-            alpha=0.15,
-            linewidth=0,
-        )
+        pyplot = import_extra("matplotlib.pyplot", "plot", "Plotting a history")
+        ax = pyplot.subplots(figsize=_HISTORY_SIZE, layout="constrained")[1]
+    lines: list[Any] = []
+    for track in tracks:
+        lines += ax.plot(track["time"].to_numpy(), track["score"], marker="o" if len(track) == 1 else "")
+        time, low, high = track.drop_nulls("low").select("time", "low", "high")
+        ax.fill_between(time.to_numpy(), low, high, color=lines[-1].get_color(), alpha=0.15, linewidth=0)
     for text in ax.legend(lines, [inert(shortened(str(track["item"][0]))) for track in tracks]).get_texts():
         text.set_parse_math(False)
-    ax.set_ylabel(
-        _UNITS[scale]
-        + (f", with {100 * level:g}% intervals" if any(t["low"].count() for t in tracks) else "")
-    )
+    ax.set_ylabel(_axis_label(scale, level, any(track["low"].count() for track in tracks)))
     ax.grid(alpha=0.3)
     return ax
 
@@ -100,9 +81,12 @@ def save_history_plot(
     posterior: Posterior, items: Iterable[object] | None, scale: Scale, level: float, path: Path
 ) -> None:
     """Write the plot in the format that the path ends in."""
-    figure = import_extra("matplotlib.figure", "plot", "Plotting a history").Figure(
-        (8, 4.5), 150, layout="constrained"
-    )
+    figures = import_extra("matplotlib.figure", "plot", "Plotting a history")
+    figure = figures.Figure(_HISTORY_SIZE, 150, layout="constrained")
     plot_history(posterior, items, scale, level, figure.subplots())
     with whole_file(path) as draft:
         figure.savefig(draft, format=path.suffix.lower()[1:])
+
+
+def _axis_label(scale: Scale, level: float, has_intervals: bool) -> str:
+    return _UNITS[scale] + f", with {100 * level:g}% intervals" * has_intervals

@@ -6,23 +6,19 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from prefrank.core.arrays import Flags, Floats, Offsets
+from prefrank.core.arrays import Floats, Offsets
 from prefrank.core.messages import PrefrankError, quoted
-from prefrank.leaderboard.posterior.covariance import Covariance, multiplier
+from prefrank.leaderboard.posterior.covariance import multiplier
+from prefrank.leaderboard.posterior.posterior import Standings
 
 Scale = Literal["logit", "elo", "share"]
 
-ELO_CENTRE, ELO_SLOPE = 1000.0, 400 / math.log(10)
+_ELO_CENTRE, ELO_SLOPE = 1000.0, 400 / math.log(10)
 _MAX_LOG = 700.0
 
 
 def scaled_columns(
-    scores: Floats,
-    ranked: Flags,
-    covariance: Covariance | None,
-    scale: Scale,
-    anchor: tuple[int, float] | None,
-    level: float,
+    standings: Standings, scale: Scale, anchor: tuple[int, float] | None, level: float
 ) -> dict[str, Floats]:
     """Return ``score, se, low, high``. The last three are NaN without a covariance.
 
@@ -30,6 +26,7 @@ def scaled_columns(
     or for shares the total strength.
     """
     _check(scale, anchor)
+    scores, ranked, covariance = standings.scores, standings.scored, standings.covariance
     reach = multiplier(level, None if covariance is None else covariance.degrees_of_freedom)
     if not len(scores):
         return dict.fromkeys(("score", "se", "low", "high"), scores)
@@ -44,9 +41,7 @@ def scaled_columns(
         se[anchor[0]] = 0
 
     if scale != "share":
-        centre, slope = (ELO_CENTRE, ELO_SLOPE) if scale == "elo" else (0.0, 1.0)
-        score, se = (centre if anchor is None else anchor[1]) + slope * gap, slope * se
-        return {"score": score, "se": se, "low": score - reach * se, "high": score + reach * se}
+        return linear_columns(gap, se, reach, scale, None if anchor is None else anchor[1])
     if anchor is not None:
         logs = math.log(anchor[1]) + gap
         score = np.where(base == 1, anchor[1], _exp(logs))
@@ -57,6 +52,15 @@ def scaled_columns(
     factor = _exp(reach * se / rest)
     low, high = base / (base + rest * factor), base * factor / (base * factor + rest)
     return {"score": base, "se": base * se, "low": np.minimum(low, base), "high": np.maximum(high, base)}
+
+
+def linear_columns(
+    gap: Floats, se: Floats, reach: float, scale: Scale, origin: float | None = None
+) -> dict[str, Floats]:
+    """Return the same columns in log-odds or in Elo points, for gaps from the ``origin`` or the centre."""
+    centre, slope = (_ELO_CENTRE, ELO_SLOPE) if scale == "elo" else (0.0, 1.0)
+    score, se = (centre if origin is None else origin) + slope * gap, slope * se
+    return {"score": score, "se": se, "low": score - reach * se, "high": score + reach * se}
 
 
 def _exp(logs: Floats) -> Floats:

@@ -13,11 +13,11 @@ from prefrank.core.spelling import option
 from prefrank.evidence import Comparisons, Ids
 from prefrank.evidence.rows import as_dates
 from prefrank.leaderboard.answers.arguments import check_whole
-from prefrank.leaderboard.answers.forecasts import gaps
-from prefrank.leaderboard.answers.futures import drawn_errors
+from prefrank.leaderboard.answers.forecasts import drawn_errors, gaps
 from prefrank.leaderboard.answers.scales import whole_if_possible
 from prefrank.leaderboard.posterior.covariance import multiplier
 from prefrank.leaderboard.posterior.posterior import Posterior
+from prefrank.leaderboard.posterior.record import score_differences
 from prefrank.leaderboard.terms.rows import TermRows
 from prefrank.numerics.components import components
 from prefrank.reading.cells.dates import day_of
@@ -62,8 +62,7 @@ def season(posterior: Posterior, fixtures: Comparisons, league: League, runs: in
     if len(clubs) > _MAX_CLUBS or runs * len(fixtures) > _MAX_PLAYED_GAMES:
         raise PrefrankError(
             f"A league is limited to {_MAX_CLUBS:,} sides, and to {_MAX_PLAYED_GAMES:,} games over all the "
-            "runs. "
-            f"This has {len(clubs):,} sides and {runs * len(fixtures):,} games. Choose one league with "
+            f"runs. This has {len(clubs):,} sides and {runs * len(fixtures):,} games. Choose one league with "
             f"{option('where')}, or fewer {option('runs')}."
         )
     win, draw, loss = league.points
@@ -74,23 +73,21 @@ def season(posterior: Posterior, fixtures: Comparisons, league: League, runs: in
 
     result = np.sign(played.outcome - 0.5).astype(np.int64)
     points = totals(np.array([draw, win, loss])[result], np.array([draw, loss, win])[result])
-    has_scores = played.score_a is not None and played.score_b is not None
-    lead = np.nan_to_num(np.subtract(played.score_a, played.score_b)) if has_scores else np.zeros(len(played))  # type: ignore[arg-type]
+    lead = np.nan_to_num(score_differences(played))
     if len(played) and not lead.any():
         note("No score difference is known, so sides that end level on points are separated by lot.")
     random = np.random.default_rng(seed)
     final = points + _points_to_come(posterior, fixtures, clubs, league, runs, random)
     places = _chances_of_places(final, totals(lead, -lead), random)
     low, high = np.quantile(final, [(1 - league.level) / 2, (1 + league.level) / 2], axis=0, method="nearest")
-    columns = {
-        "played": totals(1.0, 1.0),
-        "points": points,
+    table = {
+        "played": whole_if_possible(totals(1.0, 1.0)),
+        "points": whole_if_possible(points),
         "expected": final.mean(axis=0),
-        "low": low,
-        "high": high,
+        "low": whole_if_possible(low),
+        "high": whole_if_possible(high),
+        "first": places[:, 0],
     }
-    table = {name: x if name == "expected" else whole_if_possible(x) for name, x in columns.items()}
-    table["first"] = places[:, 0]
     if league.chance_of_top is not None:
         table["chance"] = places[:, : league.chance_of_top].sum(axis=1).round(12)
     if league.chance_of_bottom is not None:
@@ -146,14 +143,8 @@ def _still_to_play(fixtures: Comparisons, played: Comparisons, since: float | No
 def _meetings(games: Comparisons) -> list[tuple[object, ...]]:
     if games.time is None:
         return []
-    return list(
-        zip(
-            games.items.text.gather(games.a),
-            games.items.text.gather(games.b),
-            np.floor(games.time),
-            strict=True,
-        )
-    )
+    names = games.items.text
+    return list(zip(names.gather(games.a), names.gather(games.b), np.floor(games.time), strict=True))
 
 
 def _clubs(played: Comparisons, fixtures: Comparisons) -> tuple[Ids, Comparisons]:
@@ -186,11 +177,8 @@ def _points_to_come(
     """Return each run's further points for each club."""
     code = clubs.find(fixtures.items.values)
     # The order of the file must not decide which game gets which random number.
-    keys = [
-        *fixtures.covariates.T,
-        *(x for x in (fixtures.category, fixtures.neutral, fixtures.time) if x is not None),
-    ]
-    fixtures = fixtures.in_order(np.lexsort((*keys, fixtures.b, fixtures.a)))
+    keys = [x for x in (fixtures.category, fixtures.neutral, fixtures.time) if x is not None]
+    fixtures = fixtures.in_order(np.lexsort((*fixtures.covariates.T, *keys, fixtures.b, fixtures.a)))
     rows, (win, draw, loss) = TermRows.of_games(fixtures), league.points
     home, away = (np.arange(len(clubs))[:, None] == code[side] for side in (fixtures.a, fixtures.b))
     if_won, if_lost = (

@@ -57,18 +57,15 @@ def table(posterior: Posterior, view: View) -> pl.DataFrame:
             f"The scores are in log-odds, where {held[1]:g} is far out. If it is an Elo rating, add "
             f"{option('scale', 'elo')}."
         )
-    shown, is_active = shown_items(posterior, view), ~_retired(posterior, view)
-    overall = _rows(posterior.standings, shown, is_active, view, held, posterior.method.seed)
+    shown, is_active, seed = shown_items(posterior, view), ~_retired(posterior, view), posterior.method.seed
+    overall = _rows(posterior.standings, shown, is_active, view, held, seed)
     if posterior.cells is None:
         return overall
-    categories = Categories(posterior)
-    names = categories.names.values
-    parts = [overall.select(pl.lit(None, names.dtype).alias("category"), pl.all())]
-    for code in range(len(names) if len(posterior.items) else 0):
+    categories, within = Categories(posterior), []
+    for code in range(len(categories.names) if len(posterior.items) else 0):
         standings = categories.standings(code, view.level)
-        found = _rows(standings, shown & (standings.games > 0), is_active, view, held, posterior.method.seed)
-        parts.append(found.select(pl.lit(names[code], names.dtype).alias("category"), pl.all()))
-    return pl.concat(parts, how="vertical_relaxed")
+        within.append(_rows(standings, shown & (standings.games > 0), is_active, view, held, seed))
+    return categories.stacked(overall, within)
 
 
 def listed_order(posterior: Posterior) -> np.ndarray:
@@ -120,13 +117,9 @@ def _rows(
 ) -> pl.DataFrame:
     """Ranks count only the items that are shown and active."""
     order = _in_order(standings, is_active)
-    order, rivals = (
-        order[shown[order]][: view.top],
-        np.where(shown & is_active, standings.group, -1).astype(np.int32),
-    )
-    scores = scaled_columns(
-        standings.scores, standings.scored, standings.covariance, view.scale, anchor, view.level
-    )
+    order = order[shown[order]][: view.top]
+    rivals = np.where(shown & is_active, standings.group, -1).astype(np.int32)
+    scores = scaled_columns(standings, view.scale, anchor, view.level)
     best = worst = pl.repeat(None, len(order), dtype=pl.Int64, eager=True)
     if standings.covariance is not None and len(order):
         best, worst = (pl.Series(end[order]) for end in rank_ranges(standings, rivals, view.level, seed))

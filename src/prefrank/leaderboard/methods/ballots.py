@@ -25,9 +25,8 @@ def of_ballots(rankings: Rankings, fitted: Callable[[Rankings], Posterior]) -> P
             raise PrefrankError(
                 f"These lists leave some items out, and the leader depends on what that means. With "
                 f"{option('unlisted', 'last')} they tie for last, as on a ballot, and {_leader(other)} "
-                "leads. With "
-                f"{option('unlisted', 'absent')} they took no part, as in a race, and {_leader(posterior)} "
-                "leads."
+                f"leads. With {option('unlisted', 'absent')} they took no part, as in a race, and "
+                f"{_leader(posterior)} leads."
             )
         note(
             f"The items that a list leaves out play no part in it. With {option('unlisted', 'last')} they "

@@ -51,9 +51,8 @@ class LeaderboardMethod(Method, ABC):
             The scores with their intervals, as an immutable ``Leaderboard``.
         """
         evidence = as_evidence(evidence, self.family)
-        hints = Hints(
-            item_features, proxy.posterior.standings if isinstance(proxy, Leaderboard) else proxy, proxy_judge
-        )
+        proxy = proxy.posterior.standings if isinstance(proxy, Leaderboard) else proxy
+        hints = Hints(item_features, proxy, proxy_judge)
         origin, whole = origin_of(evidence), evidence
         takes_a_proxy = "features" in self.honours and getattr(self, "prior", None) != "none"
         with recorded_warnings() as unused:

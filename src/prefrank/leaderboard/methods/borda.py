@@ -34,15 +34,11 @@ class Borda(LeaderboardMethod):
             raise PrefrankError(
                 "borda counts the wins of items, and these options have only attributes. Use plackett-luce."
             )
-        wins, losses = (
-            _record_in_games(evidence)
-            if isinstance(evidence, Comparisons)
-            else _record_in_lists(Lists.of(evidence))
-        )
+        wins, losses = _in_games(evidence) if isinstance(evidence, Comparisons) else _in_lists(evidence)
         return at_a_point(self, evidence, np.log(wins + 0.5) - np.log(losses + 0.5))
 
 
-def _record_in_games(games: Comparisons) -> tuple[Floats, Floats]:
+def _in_games(games: Comparisons) -> tuple[Floats, Floats]:
     # Beside the half games that the score adds, tiny weights would be lost; they are no counts anyway.
     heaviest = games.weight.max(initial=1e-300)
     weight = games.weight / heaviest if heaviest < _LIGHTEST_GAME else games.weight
@@ -52,16 +48,11 @@ def _record_in_games(games: Comparisons) -> tuple[Floats, Floats]:
     return wins.astype(np.float64), losses.astype(np.float64)
 
 
-def _record_in_lists(lists: Lists) -> tuple[Floats, Floats]:
-    half_ties = (np.diff(lists.tier_starts) - 1) / 2
+def _in_lists(evidence: Evidence) -> tuple[Floats, Floats]:
+    lists = Lists.of(evidence)
+    half_ties, count = (np.diff(lists.tier_starts) - 1) / 2, lists.count[lists.list_of_tier]
     above = lists.tier_starts[:-1] - lists.starts[:-1][lists.list_of_tier]
     below = lists.starts[1:][lists.list_of_tier] - lists.tier_starts[1:]
-    wins, losses = (
-        np.bincount(
-            lists.item,
-            ((rivals + half_ties) * lists.count[lists.list_of_tier])[lists.tier_of_row],
-            len(lists.items),
-        )
-        for rivals in (below, above)
-    )
+    wins = np.bincount(lists.item, ((below + half_ties) * count)[lists.tier_of_row], len(lists.items))
+    losses = np.bincount(lists.item, ((above + half_ties) * count)[lists.tier_of_row], len(lists.items))
     return wins.astype(np.float64), losses.astype(np.float64)

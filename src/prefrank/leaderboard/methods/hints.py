@@ -74,16 +74,17 @@ def informed(
         items = items.union(_overlapping(voted, Ids(proxy.items.values.filter(proxy.scored)), PROXY))
     evidence = _over(evidence, items)
     regressors = None if features is None else feature_regressors(features, items)
-    posterior = fitted(evidence, regressors if proxy is None else _with_proxy(regressors, proxy, items))
+    with_proxy = None if proxy is None else _with_proxy(regressors, proxy, items)
+    posterior = fitted(evidence, with_proxy or regressors)
     if (predicted := np.flatnonzero(posterior.record.games == 0)).size:
         note(
             f"With no games, and so placed by the features or the proxy alone: {items.name_some(predicted)}."
         )
-    if proxy is None:
+    if with_proxy is None:
         return posterior
     with silenced():
         alone = fitted(evidence, regressors)
-    return replace(posterior, proxy=_assessed(posterior, alone, _with_proxy(regressors, proxy, items)))
+    return replace(posterior, proxy=_assessed(posterior, alone, with_proxy))
 
 
 def _split_by_judge(evidence: Evidence, names: str | Sequence[str]) -> tuple[Evidence, Evidence]:
@@ -122,10 +123,8 @@ def _over(evidence: Evidence, items: Ids) -> Evidence:
     """Code the evidence by a table of more items."""
     assert not isinstance(evidence, Events)
     if isinstance(evidence, Comparisons | Rankings) and (roster := evidence.roster) is not None:
-        return replace(
-            evidence,
-            roster=replace(roster, players=items, member=items.find(roster.players.values)[roster.member]),
-        )
+        member = items.find(roster.players.values)[roster.member]
+        return replace(evidence, roster=replace(roster, players=items, member=member))
     if isinstance(evidence, Comparisons | Ratings):
         return evidence.over_items(items)
     if isinstance(evidence, Choices):
@@ -142,12 +141,8 @@ def _with_proxy(features: Regressors | None, proxy: Standings, items: Ids) -> Re
     column = np.where(known, proxy.scores[code] - proxy.scores[code[known]].mean(), 0) / spread
     variance = np.where(known, np.minimum(errors[code] / spread**2, 1), 1.0)
     features = features or Regressors((), np.empty((len(items), 0)), np.empty(0))
-    return Regressors(
-        (*features.names, PROXY),
-        np.column_stack((features.columns, column)),
-        np.append(features.scales, spread),
-        variance,
-    )
+    matrix = np.column_stack((features.columns, column))
+    return Regressors((*features.names, PROXY), matrix, np.append(features.scales, spread), variance)
 
 
 def _assessed(posterior: Posterior, alone: Posterior, regressors: Regressors) -> Proxy:
@@ -167,6 +162,5 @@ def _assessed(posterior: Posterior, alone: Posterior, regressors: Regressors) ->
     flattered, underrated = (
         tuple(posterior.items.text.gather(voted[order[way * excess[order] > reach]])) for way in (1, -1)
     )
-    return Proxy(
-        float(posterior.weights.estimate[-1]), posterior.prior_sd or 0.0, float(worth), flattered, underrated
-    )
+    slope = float(posterior.weights.estimate[-1])
+    return Proxy(slope, posterior.prior_sd or 0.0, float(worth), flattered, underrated)

@@ -26,9 +26,8 @@ def proxy_standings(source: Any, voted: Ids, reader: Reader) -> Standings:
         if (marks := _marks_in(source, voted, reader)) is None:
             raise
         return marks
-    if (evidence.items.find(voted.values) < 0).all() and (
-        marks := _marks_in(source, voted, reader)
-    ) is not None:
+    knows_no_item = (evidence.items.find(voted.values) < 0).all()
+    if knows_no_item and (marks := _marks_in(source, voted, reader)) is not None:
         return marks
     release()
     return _board_of(evidence)
@@ -55,9 +54,8 @@ def _marks_in(source: Any, voted: Ids, reader: Reader) -> Standings | None:
     marks, count = found.columns[:, is_mark], len(table.ids)
     loadings = np.linalg.svd(marks, full_matrices=False)[2][0]
     scores = marks @ loadings * (1 if loadings.sum() >= 0 else -1) / np.abs(loadings).sum()
-    used, unused = (
-        [name for name in table.cells.columns if (name in found.names) == flag] for flag in (True, False)
-    )
+    used = [name for name in table.cells.columns if name in found.names]
+    unused = [name for name in table.cells.columns if name not in used]
     rest = f" Not used: {some_of(unused, len(unused))}." if unused else ""
     note(
         f"The proxy is a table of marks, whose score is the common part of {some_of(used, len(used))} in "

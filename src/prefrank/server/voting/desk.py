@@ -132,6 +132,6 @@ class Desk:
                 self._changed.set()
                 await asyncio.sleep(_SECONDS_AFTER_A_FAILURE)
                 continue
-            self.dealer.follow(found.pop("plan"), found.pop("scores"))
+            self.dealer.follow(*found.pop("plan"))
             self.findings, self._changes_fitted = found, changes
             await asyncio.sleep(_SECONDS_BETWEEN_REFITS)

@@ -101,7 +101,7 @@ async def _answer(request: Request, number: int, state: str) -> Response:
     desk, holder = desk_of(request), asker(request)
 
     def change() -> DealtPair:
-        judge = voter(holder, browser_of(request) if holder.role == "crowd" else "", desk.study)
+        judge = voter(holder, browser_of(request), desk.study)
         if (pair := desk.study.pairs.find(number)) is None:
             raise HTTPException(404, f"There is no pair {number}.")
         if pair.judge != judge.id:

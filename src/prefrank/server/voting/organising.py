@@ -197,9 +197,10 @@ async def add_entry(new: NewEntry, request: Request) -> Response:
         entry = replace(given, prompt=alike[0]) if alike and given.prompt not in alike else given
         rivals = [old for old in known if old.prompt == entry.prompt]
         if any(old.name == entry.name for old in rivals):
-            fault = "answered this prompt" if entry.prompt else "an entry. Give the new one another name"
+            if entry.prompt:
+                raise HTTPException(409, f"{quoted(entry.name)} has already answered this prompt.")
             raise HTTPException(
-                409, f"{quoted(entry.name)} {'has' if entry.prompt else 'is'} already {fault}."
+                409, f"{quoted(entry.name)} is already an entry. Give the new one another name."
             )
         check_shown([entry], study.settings())
         study.add_entries([entry])
@@ -260,7 +261,5 @@ def _judge(study: Study, number: int) -> Judge:
 def _tallies(desk: Desk) -> tuple[int, dict[int, tuple[int, int]], Counter[str]]:
     """Count all votes, each judge's, and each item's skips. It is slow, so it has its own connection."""
     with snapshot(desk.path) as database:
-        study, withdrawn = Study(database), desk.dealer.withdrawn
-        tallies = study.pairs.tallies(withdrawn)
-        total = sum(votes for votes, _ in (study.pairs.tallies() if withdrawn else tallies).values())
-        return total, tallies, skips_by_item(study)
+        study = Study(database)
+        return study.pairs.total_votes(), study.pairs.tallies(desk.dealer.withdrawn), skips_by_item(study)

@@ -54,13 +54,7 @@ def site(desk: Desk, rate: float) -> FastAPI:
     return app
 
 
-def open_site(
-    file: StudyFile,
-    listener: socket.socket,
-    address: str,
-    url: str | None,
-    rate: float,
-) -> None:
+def open_site(file: StudyFile, listener: socket.socket, address: str, url: str | None, rate: float) -> None:
     """Print the links, and serve until interrupted."""
     desk = Desk(file, url)
     if not desk.study.pairs.find(1):
@@ -68,7 +62,7 @@ def open_site(
 
         # The first round needs no fit, and should not wait for the analyst to start.
         with silenced():
-            desk.dealer.follow(findings(file.path, 0)["plan"], {})
+            desk.dealer.follow(*findings(file.path, 0)["plan"])
     app = site(desk, rate)
     holders = [judge for judge in desk.study.judges() if judge.has_link and not judge.revoked]
     holders.sort(key=lambda judge: ROLES.index(judge.role))

@@ -51,17 +51,10 @@ class FactorOdds(PairOdds, tag="low-rank/odds"):
 
     def circles(self, items: Ids) -> pl.DataFrame:
         a, b, c = self.triples.T
-        return pl.DataFrame(
-            {
-                "a": items.take(a),
-                "b": items.take(b),
-                "c": items.take(c),
-                "a_over_b": expit(self.log_odds(a, b)),
-                "b_over_c": expit(self.log_odds(b, c)),
-                "c_over_a": expit(self.log_odds(c, a)),
-                "fewest_games": self.fewest_games,
-            }
-        )
+        names = {"a": items.take(a), "b": items.take(b), "c": items.take(c)}
+        leads = {"a_over_b": (a, b), "b_over_c": (b, c), "c_over_a": (c, a)}
+        chances = {name: expit(self.log_odds(*sides)) for name, sides in leads.items()}
+        return pl.DataFrame(names | chances | {"fewest_games": self.fewest_games})
 
 
 def strongest_triples(

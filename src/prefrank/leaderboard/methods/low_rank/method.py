@@ -53,11 +53,7 @@ class LowRank(LeaderboardMethod):
         games = _pooled(comparisons)
         search = SkewSearch(games, self.link, _NO_PRIOR if graph.bounded else PRIOR_PRECISION, self.seed)
         with progress("Looking for cycles", len(RANKS)) as advance:
-            trial = search.best(
-                None if self.rank == "auto" else self.rank,
-                None if self.penalty == "auto" else self.penalty,
-                advance,
-            )
+            trial = search.best(self.rank, self.penalty, advance)
         gains = trial.gain > max(_CLEAR_GAIN * trial.error, 1.0)
         fit = search.refit(trial) if gains or self.rank != "auto" else search.plain
         triples, met = np.zeros((0, 3), dtype=np.int32), np.zeros(0)
@@ -75,9 +71,8 @@ class LowRank(LeaderboardMethod):
         if not fit.converged:
             warnings.append("low-rank did not converge, so its odds may be off. Try a higher penalty.")
         odds = FactorOdds(fit.parameters, self.link, triples, met, verdict)
-        return at_a_point(
-            self, evidence, _mean_gaps(fit.parameters, graph.group + 1), warnings, odds, fit.converged
-        )
+        scores = _mean_gaps(fit.parameters, graph.group + 1)
+        return at_a_point(self, evidence, scores, warnings, odds, fit.converged)
 
 
 def _pooled(games: Comparisons) -> PooledGames:

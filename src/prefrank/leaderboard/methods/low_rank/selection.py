@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -65,10 +66,12 @@ class SkewSearch:
             self._problems.append(problem)
             self._plains.append(problem.fit(self.plain.parameters, 1.0, _SEARCH_TOLERANCE).parameters)
 
-    def best(self, rank: int | None, penalty: float | None, advance: Advance) -> RankTrial:
+    def best(
+        self, rank: int | Literal["auto"], penalty: float | Literal["auto"], advance: Advance
+    ) -> RankTrial:
         """Double the rank for as long as that helps. A setting that is given is not searched."""
         most = max(1, (self._games.pairs.item_count - 1) // 2)
-        ranks = sorted({min(option, most) for option in RANKS}) if rank is None else [rank]
+        ranks = sorted({min(option, most) for option in RANKS}) if rank == "auto" else [rank]
         best = self._best_of_rank(ranks[0], penalty)
         advance(1)
         for option in ranks[1:]:
@@ -87,20 +90,19 @@ class SkewSearch:
         fit = self._whole.fit(start, trial.penalty, _FINAL_TOLERANCE)
         if trial.second_penalty is None:
             return fit
-        return self._whole.fit(
-            fit.parameters, trial.second_penalty * _focus(fit.parameters), _FINAL_TOLERANCE
-        )
+        penalties = trial.second_penalty * _focus(fit.parameters)
+        return self._whole.fit(fit.parameters, penalties, _FINAL_TOLERANCE)
 
     def _start(self, problem: SkewProblem, plain: Floats, rank: int) -> tuple[Floats, float]:
         planes, highest_penalty = problem.steepest_planes(plain, rank, self._random)
         return np.hstack((plain, _START_SIZE * planes)), highest_penalty
 
-    def _best_of_rank(self, rank: int, penalty: float | None) -> RankTrial:
+    def _best_of_rank(self, rank: int, penalty: float | Literal["auto"]) -> RankTrial:
         # Each fold starts from its own residuals: a start from all the games would leak the held-out ones.
         begun = [self._start(*fold, rank) for fold in zip(self._problems, self._plains, strict=True)]
         starts, highest = [start for start, _ in begun], [value for _, value in begun]
         even = [1.0] * FOLDS
-        if penalty is not None:
+        if penalty != "auto":
             return RankTrial(rank, *self._walk(starts, even, [penalty])[0])
         falling = _PENALTY_RATIO ** np.arange(_MAX_PENALTIES)
         found, fits = self._walk(starts, even, max(float(np.mean(highest)), 1e-3) * falling[1:])
@@ -132,12 +134,8 @@ class SkewSearch:
         gain = variance = 0.0
         for (rows, weight), plain, fit in zip(self._held, self._plains, fits, strict=True):
             pair, share = games.pair[rows], games.share[rows]
-            before, after = (
-                losses_of(
-                    self._link, gaps_between(x, games.pairs.first, games.pairs.second)[pair], share, 1 - share
-                )
-                for x in (plain, fit)
-            )
+            gaps = (gaps_between(x, games.pairs.first, games.pairs.second)[pair] for x in (plain, fit))
+            before, after = (losses_of(self._link, gap, share, 1 - share) for gap in gaps)
             saved = before - after
             gain += float(weight @ saved)
             # Squares about zero, not about the mean, so that a few clusters can never look conclusive.

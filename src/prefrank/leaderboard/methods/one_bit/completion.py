@@ -36,8 +36,8 @@ def complete(
     bound: float,
     radius: float,
     tolerance: float,
-    most_steps: int,
-    advance: Advance = lambda amount: None,
+    max_steps: int,
+    advance: Advance,
 ) -> Completion:
     """Minimise the pairs' log-loss subject to |X_ij| ≤ ``bound`` and ‖X‖_* ≤ ``radius``.
 
@@ -46,8 +46,8 @@ def complete(
     says nothing about the other cells, and the optimum of least nuclear norm is returned.
     """
     own_best = np.clip(gap_of_chance(link, pairs.wins / pairs.games), -bound, bound)
-    matrix, steps = _least_norm(pairs, own_best, bound, radius, most_steps // 2, advance)
-    if _nuclear_norm(matrix) <= radius:
+    matrix, steps = _least_norm(pairs, own_best, bound, radius, max_steps // 2, advance)
+    if np.linalg.norm(matrix, "nuc") <= radius:
         return Completion(matrix, 0.0, steps)
 
     cells = own_best
@@ -63,11 +63,11 @@ def complete(
         splitting.run(fit_cells, lambda values: project_to_budget(values, radius))
         steps += _STEPS_PER_CHECK
         advance(_STEPS_PER_CHECK)
-        matrix = splitting.boxed * (radius / max(radius, _nuclear_norm(splitting.boxed)))
+        matrix = splitting.boxed * (radius / max(radius, float(np.linalg.norm(splitting.boxed, "nuc"))))
         loss = float(losses_of(link, matrix[pairs.first, pairs.second], pairs.wins, pairs.losses).sum())
         floor = _loss_floor(pairs, link, bound, radius, splitting)
         gap = max(loss - floor, 0) / max(min(loss, len(cells)), 1e-9)
-        if gap <= tolerance or steps >= most_steps:
+        if gap <= tolerance or steps >= max_steps:
             return Completion(matrix, gap, steps)
 
 
@@ -108,7 +108,7 @@ class _Splitting:
 
 
 def _least_norm(
-    pairs: PairCounts, cells: Floats, bound: float, radius: float, most_steps: int, advance: Advance
+    pairs: PairCounts, cells: Floats, bound: float, radius: float, max_steps: int, advance: Advance
 ) -> tuple[Floats, int]:
     """Fill in the unseen cells for the least nuclear norm, giving up once that is proved above the radius."""
     splitting = _Splitting(pairs, bound, 1 / bound)
@@ -119,13 +119,9 @@ def _least_norm(
         advance(_STEPS_PER_CHECK)
         multiplier = splitting.multiplier
         floor = float(np.vdot(multiplier, splitting.boxed)) / max(_spectral_norm(multiplier), 1e-300)
-        settled = _nuclear_norm(splitting.boxed) <= floor * (1 + _MIN_NORM_TOLERANCE)
-        if (
-            settled
-            or floor > radius
-            or steps >= most_steps
-            or 2 * len(cells) + len(multiplier) == multiplier.size
-        ):
+        settled = np.linalg.norm(splitting.boxed, "nuc") <= floor * (1 + _MIN_NORM_TOLERANCE)
+        is_full = 2 * len(cells) + len(multiplier) == multiplier.size
+        if settled or is_full or floor > radius or steps >= max_steps:
             return splitting.boxed, steps
 
 
@@ -167,10 +163,6 @@ def _with_singular_values(matrix: Floats, shrink: Callable[[Floats], Floats]) ->
     basis = vectors[:, kept]
     result: Floats = (matrix @ basis) * (shrunken[kept] / values[kept]) @ basis.T
     return (result - result.T) / 2
-
-
-def _nuclear_norm(matrix: Floats) -> float:
-    return float(np.linalg.svd(matrix, compute_uv=False).sum())
 
 
 def _spectral_norm(matrix: Floats) -> float:
