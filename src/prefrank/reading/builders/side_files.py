@@ -102,7 +102,7 @@ def _columns(table: Table, kind: str, columns: dict[str, int], skip_bad_rows: bo
     roles = Roles(Form(kind, tuple(columns)), table, {role: [at] for role, at in columns.items()})
     with decoding(table.name):
         rows = Rows([roles], Request(skip_bad_rows=skip_bad_rows))
-    for role in columns.keys() - {"label"}:
+    for role in (role for role in columns if role != "label"):
         rows.ids(role)
     cells = {role: rows.labels(role) for role in columns}
     rows.settle(may_be_empty=kind == "candidates")

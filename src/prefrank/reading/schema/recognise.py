@@ -104,7 +104,7 @@ def _assigned(sample: Sample, fixed: Claims, request: Request, forms: Sequence[F
     form = _chosen(complete, claims, sample, request)
     own, several = found[form]
     rivals = {role: own[role] for role in own if len(own[role]) > 1 and role not in several}
-    for role in set(form.needed) & rivals.keys():
+    for role in (role for role in form.needed if role in rivals):
         options = " or ".join(option_for(table, **{role: [at]}) for at in rivals[role])
         raise MisreadError(f"{table.name}: more than one column could be {role}.", f"Add {options}.")
     settled = {role: own[role] for role in own if own[role] and role not in rivals}
