@@ -183,10 +183,9 @@ def _near_matches(new: pl.Series, known: Ids) -> str:
 
 def _idle_sides(posterior: Posterior, rows: TermRows) -> pl.Series:
     members = posterior.terms.members(rows, posterior.record.remarks == Remark.IDLE).tocoo()
-    idle = pl.DataFrame({"row": members.row, "name": posterior.items.text.gather(members.col)}).sort(
-        "row", "name"
-    )
-    idle = idle.group_by("row").agg(pl.col("name").str.join(", ") + f": {NOTES[Remark.IDLE]}").sort("row")
+    idle = pl.DataFrame({"row": members.row, "name": posterior.items.text.gather(members.col)})
+    names = pl.col("name").sort().str.join(", ")
+    idle = idle.group_by("row").agg(names + f": {NOTES[Remark.IDLE]}").sort("row")
     return pl.repeat(None, rows.count, dtype=pl.String, eager=True).scatter(idle["row"], idle["name"])
 
 

@@ -186,10 +186,10 @@ def _facts(found: Matchup, posterior: Posterior, advantage: bool) -> list[str]:
     elif is_static and found.low is not None and found.high is not None and found.low <= 0 <= found.high:
         facts.append("They are so close that no practical number of votes would settle it.")
     if found.mean_a is not None and found.mean_b is not None:
-        what, shown = (
-            ("pass rates", "{:.1%}") if posterior.record.marks_are_passes else ("mean marks", "{:z.4g}")
-        )
-        facts.append(f"Their {what} are {shown.format(found.mean_a)} and {shown.format(found.mean_b)}.")
+        if posterior.record.marks_are_passes:
+            facts.append(f"Their pass rates are {found.mean_a:.1%} and {found.mean_b:.1%}.")
+        else:
+            facts.append(f"Their mean marks are {found.mean_a:z.4g} and {found.mean_b:z.4g}.")
     if found.tie is not None:
         facts.append(f"The chance counts a tie ({found.tie:.1%} of games) as half a win.")
     if ADVANTAGE in posterior.terms.effects:

@@ -7,6 +7,7 @@ from prefrank.core.arrays import Codes, Floats
 from prefrank.core.messages import PrefrankError
 from prefrank.leaderboard.answers.arguments import require_intervals
 from prefrank.leaderboard.answers.table import listed_order
+from prefrank.leaderboard.posterior.pair_totals import AMOUNTS
 from prefrank.leaderboard.posterior.posterior import Posterior
 
 _MAX_ITEMS = 5_000
@@ -32,7 +33,7 @@ def covariance_matrix(posterior: Posterior) -> Floats:
 def head_to_head(posterior: Posterior) -> pl.DataFrame:
     """Return ``a, b, games, wins, ties, expected``."""
     pairs, items = posterior.record.pairs, posterior.items
-    totals = {name: getattr(pairs, name) for name in ("games", "wins", "ties", "expected")}
+    totals = {name: getattr(pairs, name) for name in AMOUNTS}
     return pl.DataFrame({"a": items.take(pairs.a), "b": items.take(pairs.b)} | totals)
 
 

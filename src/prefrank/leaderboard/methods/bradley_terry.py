@@ -1,8 +1,7 @@
 """Bradley-Terry, the default leaderboard."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Literal
 
 from prefrank.core.messages import PrefrankError
 from prefrank.core.settings import documented, setting
@@ -30,9 +29,8 @@ class BradleyTerry(StaticMethod):
     marks only a few items, the height of the marks counts too.
     """
 
-    name: ClassVar[str] = "bradley-terry"
-    takes: ClassVar[tuple[type, ...]] = (Comparisons, Ratings, Rankings)
-    grid: ClassVar[Mapping[str, tuple[object, ...]]] = {"prior": ("auto", 0.5, 1.0, 2.0)}
+    name = "bradley-terry"
+    takes = (Comparisons, Ratings, Rankings)
 
     ties: Literal["half", "davidson", "drop"] = setting(
         "half", "A tie is half a win for each side, an outcome of its own (Davidson's model), or left out."

@@ -1,7 +1,7 @@
 """The vector estimator of Massimino and Davenport."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -32,8 +32,8 @@ class Constrained(LeaderboardMethod):
     There are no intervals, since a budget that binds shrinks the scores by an amount that is not known.
     """
 
-    name: ClassVar[str] = "constrained"
-    takes: ClassVar[tuple[type, ...]] = (Comparisons, Rankings)
+    name = "constrained"
+    takes = (Comparisons, Rankings)
 
     budget: Literal["auto"] | float = setting(
         "auto",

@@ -216,10 +216,9 @@ def _filter(
     margins: _Margins | None,
     trail: Floats,
 ) -> tuple[Floats, int]:
-    order, found = schedule.order, np.empty((len(schedule.order), 4))
-    observed = (
-        np.full(len(order), np.nan) if margins is None else margins.observed(settings)[margins.kind[order]]
-    )
+    found, observed = np.empty((len(schedule.order), 4)), np.full(len(schedule.order), np.nan)
+    if margins is not None:
+        observed = margins.observed(settings)[margins.kind[schedule.order]]
     return found, kernels.filter_rows(schedule.rows, observed, state, _dynamics(settings), found, trail)
 
 

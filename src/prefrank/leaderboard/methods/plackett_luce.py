@@ -1,8 +1,6 @@
 """Plackett-Luce, the default leaderboard for rankings and for choices."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar
 
 from prefrank.core.settings import documented
 from prefrank.evidence import Choices, Comparisons, Evidence, Rankings
@@ -26,9 +24,8 @@ class PlackettLuce(StaticMethod):
     is Bradley-Terry with ties as half wins.
     """
 
-    name: ClassVar[str] = "plackett-luce"
-    takes: ClassVar[tuple[type, ...]] = (Rankings, Comparisons, Choices)
-    grid: ClassVar[Mapping[str, tuple[object, ...]]] = {"prior": ("auto", 0.5, 1.0, 2.0)}
+    name = "plackett-luce"
+    takes = (Rankings, Comparisons, Choices)
 
     def observations(self, evidence: Evidence) -> Observations:
         if isinstance(evidence, Comparisons):

@@ -1,6 +1,7 @@
 """The base of the methods that have a likelihood, and so give intervals."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
@@ -29,6 +30,7 @@ class StaticMethod(LeaderboardMethod):
     honours: ClassVar[frozenset[Aspect]] = LeaderboardMethod.honours | {
         "teams", "judges", "clusters", "categories", "covariates", "features", "neutral ground",
     }  # fmt: skip
+    grid: ClassVar[Mapping[str, tuple[object, ...]]] = {"prior": ("auto", 0.5, 1.0, 2.0)}
 
     prior: Literal["auto", "learn", "none"] | float = setting(
         "auto",

@@ -64,13 +64,10 @@ class Clusters:
         found = []
         for cluster in clusterings:
             if category is not None:
-                lowest, highest = (
-                    np.full(category.max() + 1, cluster.max()),
-                    np.zeros(category.max() + 1, np.int32),
-                )
-                np.minimum.at(lowest, category, cluster)
-                np.maximum.at(highest, category, cluster)
-                cluster = np.where((lowest == highest)[category], -1, cluster).astype(np.int32)
+                one_cluster = np.zeros(category.max() + 1, np.int32)
+                one_cluster[category] = cluster
+                has_several = np.bincount(category, cluster != one_cluster[category]) > 0
+                cluster = np.where(has_several[category], cluster, -1).astype(np.int32)
             found += [cluster] if cluster.max() >= 0 else []
         return cls(copies, tuple(found), unit_of_row)
 

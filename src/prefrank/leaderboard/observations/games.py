@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -22,9 +22,8 @@ from prefrank.leaderboard.observations.likelihood import (
     Verdicts,
     fading,
 )
-from prefrank.leaderboard.observations.outcomes import Derivatives, davidson, half_wins
-from prefrank.leaderboard.observations.propagation import Sites
-from prefrank.leaderboard.terms.design import Design, PairDesign
+from prefrank.leaderboard.observations.outcomes import Derivatives, attenuation, davidson, half_wins
+from prefrank.leaderboard.terms.design import Design, Marginals, PairDesign
 from prefrank.leaderboard.terms.rows import TIE, TermRows
 from prefrank.leaderboard.terms.terms import Terms
 from prefrank.numerics.threads import spans
@@ -100,16 +99,12 @@ class GameLikelihood(Likelihood):
         self.games_each = 2 * float(self.weight.sum()) / self.size
 
     def at(self, parameters: Floats) -> Expansion:
-        linear = parameters[: self.design.size]
-        return _GameExpansion(
-            self, lambda rows: self._observe(self.design.predictors(linear, rows), parameters, rows)
-        )
+        linear, predictors = parameters[: self.design.size], self.design.predictors
+        return _GameExpansion(self, lambda rows: self._observe(predictors(linear, rows), parameters, rows))
 
     def moment_matcher(self) -> MomentMatcher:
-        sites = Sites(self.design, self.weight, self._observe)
-        return lambda parameters, marginals: _GameExpansion(
-            self, lambda rows: sites.updated(parameters, marginals, rows)
-        )
+        sites = _Sites(self.design, self.weight, self._observe)
+        return lambda point, marginals: _GameExpansion(self, partial(sites.updated, point, marginals))
 
     def first_guess(self) -> Floats:
         """With many games, the log-odds of each item's record save two passes over the games."""
@@ -200,3 +195,45 @@ class _GameExpansion(Expansion):
     def _tie_row(self) -> Floats:
         """The row of the Hessian that belongs to log ν."""
         return np.append(self.design.gather(self._by_tie[1]), self.diagonal[-1])
+
+
+class _Sites:
+    """Expectation propagation (Minka 2001), which gives the posterior mean where Newton gives the mode.
+
+    Each game's loss is replaced by a quadratic, its site, chosen so that the posterior has the moments that
+    it would have with that one game exact. Those moments use E σ(η) ≈ σ(κ·mean), κ = 1/√(1 + π·variance/8).
+    A site is held as its precision, and its derivative where the predictor is zero.
+    """
+
+    def __init__(
+        self, design: Design, weight: Floats, observe: Callable[[Floats, Floats, slice], Derivatives]
+    ) -> None:
+        self._design, self._observe = design, observe
+        # A row lighter than one game is taken out whole.
+        self._taken_out = None if weight.min() >= 1 else np.minimum(weight, 1)
+        self._precision, self._intercept = np.zeros((2, design.rows))
+
+    def updated(self, parameters: Floats, marginals: Marginals | None, rows: slice) -> Derivatives:
+        """Match the moments of these rows, and return their sites' derivatives at the parameters."""
+        mean = self._design.predictors(parameters[: self._design.size], rows)
+        precision, intercept = self._precision[rows], self._intercept[rows]
+        if marginals is None:
+            found = self._observe(mean, parameters, rows)
+            first, precision[:] = found.first, found.second
+        else:
+            share = 1.0 if self._taken_out is None else self._taken_out[rows]
+            variance = self._design.cavity_variances(marginals, share * precision, rows)
+            kappa, reach = attenuation(marginals.dispersion * variance), share * variance
+            cavity = mean + reach * (intercept + precision * mean)
+            found = self._observe(kappa * cavity, parameters, rows)
+            first, second = kappa * found.first, kappa * kappa * found.second
+            if found.by_tie:
+                found.by_tie[1][:] *= kappa
+            second /= np.maximum(1 - reach * second, 0.2)
+            first += second * (mean - cavity + reach * first)
+            if marginals.share < 1:
+                first += (1 - marginals.share) * (intercept + precision * mean - first)
+                second += (1 - marginals.share) * (precision - second)
+            precision[:] = second
+        intercept[:] = first - precision * mean
+        return found._replace(first=first, second=precision)

@@ -123,9 +123,8 @@ class ListedPairLikelihood(ListLikelihood):
         for first, last in pairwise(cuts):
             rows = slice(starts[first], starts[last])
             bounds = (starts[first : last + 1] - rows.start).astype(np.int32)
-            members = csr_array(
-                (self.row_weight[rows], self.side[rows], bounds), (last - first, self.side_count)
-            )
+            entries = self.row_weight[rows], self.side[rows], bounds
+            members = csr_array(entries, (last - first, self.side_count))
             blocks.append(_PairBlock(rows, members, weight[first:last]))
         return blocks
 

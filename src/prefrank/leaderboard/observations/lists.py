@@ -184,18 +184,14 @@ class ListObservations(Observations, ABC):
         self.evidence, self.lists, self.counts = evidence, lists, lists.count[lists.list_of_row]
         self.graph, self.fading = lists.graph(tied), np.ones(len(lists.item))
         item, roster = lists.item if len(lists.items) else None, getattr(evidence, "roster", None)
-        self.rows, category, clusterings = (
-            TermRows(len(lists.item), lists.items, item, None, roster),
-            None,
-            [],
-        )
+        self.rows = TermRows(len(lists.item), lists.items, item, None, roster)
+        category, clusterings = None, []
         if isinstance(evidence, Rankings | Choices):
             clusterings = [codes[lists.source_list] for codes in evidence.clusterings().values()]
             if evidence.category is not None:
                 category = evidence.category[lists.source_list]
-                self.rows = replace(
-                    self.rows, categories=evidence.categories, category=category[lists.list_of_row]
-                )
+                of_rows = category[lists.list_of_row]
+                self.rows = replace(self.rows, categories=evidence.categories, category=of_rows)
         if roster is not None:
             self.graph = self.graph.of_players(roster)
             self.effects = (EXTRA_PLAYER,) * (lists.widest_gap(self.rows.column(EXTRA_PLAYER)) > 0)

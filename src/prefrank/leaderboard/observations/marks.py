@@ -116,9 +116,7 @@ class _BlendedLikelihood(ListLikelihood):
 
     def moment_matcher(self) -> MomentMatcher:
         expand = self.pairs.moment_matcher()
-        return lambda parameters, marginals: _BlendedExpansion(
-            self, expand(parameters, marginals), parameters
-        )
+        return lambda point, marginals: _BlendedExpansion(self, expand(point, marginals), point)
 
     def reweighted(self, factors: Floats) -> Self:
         return replace(self, pairs=self.pairs.reweighted(factors), list_weight=self.list_weight * factors)

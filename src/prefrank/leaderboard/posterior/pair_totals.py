@@ -1,7 +1,7 @@
 """Results pooled for each pair of items, to set what happened beside what the model expects."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from prefrank.evidence import Choices, Comparisons, Evidence
 from prefrank.leaderboard.observations.lists import counts_of, orders_of
 from prefrank.numerics.groups import group_starts, pairs_within_groups
 
+AMOUNTS = "games", "wins", "ties", "expected"
 _MAX_POOLED_ROWS = 250_000
 _POOLED_LEADERS = 2_000
 _MAX_POOLED_PAIRS = 2_000_000
@@ -37,31 +38,27 @@ class PairTotals(Stored, tag="pair-totals"):
         seal(self.a, "a", np.int32, (None,), below=2**31)
         seal(self.b, "b", np.int32, (len(self.a),))
         require((self.a < self.b).all(), "a pair is out of order")
-        for name in ("games", "wins", "ties", "expected"):
+        for name in AMOUNTS:
             seal(getattr(self, name), name, np.float64, (len(self.a),))
         require((self.games > 0).all(), "a pair has no games")
 
     @classmethod
     def pool(
-        cls, a: Codes, b: Codes, outcome: Floats, weight: Floats, chance: Floats, tied: Floats | None = None
+        cls, a: Codes, b: Codes, outcome: Floats, weight: Floats, chance: Floats, complete: bool
     ) -> Self:
-        """Add up rows, each with side a's outcome and its predicted chance, and perhaps a share of ties."""
-        swapped = a > b
-        packed = np.minimum(a, b).astype(np.int64) << 32 | np.maximum(a, b)
-        distinct, pair = np.unique(packed, return_inverse=True)
+        """Add up rows, each with side a's outcome and its predicted chance."""
+        wins, expected = (np.where(a > b, 1 - share, share) for share in (outcome, chance))
+        amounts = (weight * share for share in (1.0, wins, outcome == 0.5, expected))
+        return cls._summed(np.minimum(a, b), np.maximum(a, b), amounts, complete)
 
-        def total(share: Floats | Flags | float) -> Floats:
-            return np.bincount(pair, weight * share, len(distinct)).astype(np.float64, copy=False)
-
-        return cls(
-            (distinct >> 32).astype(np.int32),
-            (distinct & 0xFFFFFFFF).astype(np.int32),
-            games=total(1.0),
-            wins=total(np.where(swapped, 1 - outcome, outcome)),
-            ties=total(outcome == 0.5 if tied is None else tied),
-            expected=total(np.where(swapped, 1 - chance, chance)),
-            complete=True,
+    @classmethod
+    def _summed(cls, a: Codes, b: Codes, amounts: Iterable[Floats], complete: bool) -> Self:
+        distinct, pair = np.unique(a.astype(np.int64) << 32 | b, return_inverse=True)
+        games, wins, ties, expected = (
+            np.bincount(pair, x, len(distinct)).astype(np.float64) for x in amounts
         )
+        a, b = (distinct >> 32).astype(np.int32), (distinct & 0xFFFFFFFF).astype(np.int32)
+        return cls(a, b, games, wins, ties, expected, complete)
 
     @classmethod
     def none(cls) -> Self:
@@ -80,10 +77,8 @@ class PairTotals(Stored, tag="pair-totals"):
         if not complete:
             leading = scores >= np.partition(scores, -_POOLED_LEADERS)[-_POOLED_LEADERS]
             kept = leading.take(games.a) & leading.take(games.b)
-        totals = cls.pool(
-            games.a[kept], games.b[kept], games.outcome[kept], games.weight[kept], chances(kept)
-        )
-        return replace(totals, complete=complete)
+        a, b, outcome, weight = games.a[kept], games.b[kept], games.outcome[kept], games.weight[kept]
+        return cls.pool(a, b, outcome, weight, chances(kept), complete)
 
     @classmethod
     def of_lists(cls, evidence: Evidence, scores: Floats, chances: Callable[[Codes, Codes], Floats]) -> Self:
@@ -105,20 +100,13 @@ class PairTotals(Stored, tag="pair-totals"):
             is_a_pair = (value[first] != value[second]) & (item[first] != item[second])
             first, second = first[is_a_pair], second[is_a_pair]
         a, b, outcome = item[first], item[second], (1 + np.sign(value[first] - value[second])) / 2
-        totals = cls.pool(a, b, outcome, counts[owner[first]], chances(a, b))
-        return replace(totals, complete=leaders == len(scores))
+        return cls.pool(a, b, outcome, counts[owner[first]], chances(a, b), leaders == len(scores))
 
     def followed_by(self, later: "PairTotals", code: Codes) -> Self:
         """Add later totals, among whose items these have the given codes."""
-        games = np.append(self.games, later.games)
-        wins, ties, expected = (
-            np.append(getattr(self, name), getattr(later, name)) / games
-            for name in ("wins", "ties", "expected")
-        )
         a, b = np.append(code[self.a], later.a), np.append(code[self.b], later.b)
-        return replace(
-            self.pool(a, b, wins, games, expected, ties), complete=self.complete and later.complete
-        )
+        amounts = (np.append(getattr(self, name), getattr(later, name)) for name in AMOUNTS)
+        return self._summed(a, b, amounts, self.complete and later.complete)
 
     def tie_rate(self) -> float:
         """Return the chance of a tie between equals, if a game's is that times 4p(1 − p)."""

@@ -79,6 +79,6 @@ class TermRows:
         )
 
     def _members_of(self, side: Codes) -> csr_array:
-        return (
-            ItemDesign(side, len(self.sides)).sparse() if self.roster is None else self.roster.matrix()[side]
-        )
+        if self.roster is None:
+            return ItemDesign(side, len(self.sides)).sparse()
+        return self.roster.matrix()[side]

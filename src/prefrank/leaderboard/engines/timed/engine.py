@@ -76,13 +76,8 @@ class Filter(Timeline):
         """Return the filter before any game. ``effects`` has the scale of each."""
         values, scales = (np.array(list(each.values()), dtype=np.float64) for each in (settings, effects))
         terms = Terms(Ids(pl.Series("id", [], pl.String)), tuple(effects), scales)
-        return cls(
-            terms,
-            tuple(settings),
-            values,
-            np.zeros((len(effects), WIDTH)),
-            np.zeros((0, samples), np.float16),
-        )
+        columns, errors = np.zeros((len(effects), WIDTH)), np.zeros((0, samples), np.float16)
+        return cls(terms, tuple(settings), values, columns, errors)
 
     @abstractmethod
     def run(

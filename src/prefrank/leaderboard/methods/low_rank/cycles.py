@@ -1,7 +1,6 @@
 """The fitted odds of low-rank, and the triples in which they form a cycle."""
 
 from dataclasses import dataclass
-from typing import get_args
 
 import numpy as np
 import polars as pl
@@ -36,7 +35,6 @@ class FactorOdds(PairOdds, tag="low-rank/odds"):
         seal(self.triples, "triples", np.int32, (None, 3), below=self.item_count)
         seal(self.fewest_games, "fewest_games", np.float64, (len(self.triples),))
         require(self.parameters.shape[1] % 2 == 1, "U and V differ in rank")
-        require(self.link in get_args(Link) and isinstance(self.finding, str), "no such link or verdict")
 
     @property
     def item_count(self) -> int:
