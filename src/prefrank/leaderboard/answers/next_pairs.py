@@ -20,6 +20,7 @@ from prefrank.numerics.threads import computing
 MAX_PAIRS = 10_000
 
 
+@computing()
 def choose_pairs(
     posterior: Posterior | None,
     count: int,
@@ -69,7 +70,7 @@ def choose_pairs(
             rota.remember(*sides, pending["judge"], is_load=True)
     plan.max_games = math.ceil(2 * count / candidates) + 1
     picks: list[tuple[int, int, float, int]] = []
-    with computing(), progress("Choosing pairs", count) as advance:
+    with progress("Choosing pairs", count) as advance:
         while (left := count - len(picks)) and (found := plan.pick(min(left, WORKING_SET // 4))):
             dealt = [(*pick, rota.judge_for(pick[:2]) if rota else 0) for pick in found]
             picks += [pick for pick in dealt if pick[3] >= 0]
