@@ -140,7 +140,7 @@ def test_a_short_list_is_the_head_of_the_full_tournament(weighted, include_rated
     ranker = pr.MultiRank(neighbors=4, min_overlap=3, weighted=weighted).fit(simulate_shop(150, 1300, 30_000))
     users = ranker.users[:12]
     full = ranker.recommend(users, top="all", include_rated=include_rated)
-    monkeypatch.setattr(tournament, "_LANES_FOR_A_PLACE", 1)
+    monkeypatch.setattr(tournament, "_LANES_PER_PLACE", 1)
     for top in (1, 10, 200):
         short = ranker.recommend(users, top=top, include_rated=include_rated)
         assert short.equals(full.filter(pl.col("rank") <= top))
@@ -151,7 +151,7 @@ def test_both_counts_of_clashes_agree(seed, levels):
     ratings = evidence(draw_ratings(seed, users=15, items=90, levels=levels, density=0.6))
     index, found = agreement.RaterIndex(ratings), []
     for threshold in (0, 10**9):
-        with patch.object(agreement, "_CELLS_FOR_A_RATING", threshold):
+        with patch.object(agreement, "_CELLS_PER_RATING", threshold):
             found.append(index.neighbours(ratings, 0, self_code=0, min_overlap=1, pairs="all"))
     np.testing.assert_equal(vars(found[0]), vars(found[1]))
 

@@ -38,7 +38,7 @@ class RatedPart:
 
 
 @dataclass(frozen=True)
-class _Block:
+class _LocalPart:
     users: LocalUsers
 
     def __sizeof__(self) -> int:
@@ -66,20 +66,20 @@ class ClusterUsers:
 
     def __init__(self, parts: Parts, pattern: Pattern) -> None:
         self._tasks = tasks = parts.tasks
-        self._blocks = tasks.each(_block, parts.futures, tasks.shared(pattern))
+        self._parts = tasks.each(_local_part, parts.futures, tasks.shared(pattern))
         self.count, self.cell_count = len(parts.sizes), int(parts.sizes.sum())
-        self.feature_gram: Floats = tasks.total(tasks.each(_feature_gram, self._blocks))
+        self.feature_gram: Floats = tasks.total(tasks.each(_feature_gram, self._parts))
         self._draws: list[Future] = []
         self._grams: Singles = np.empty((0, 0, 0), dtype=np.float32)
 
     def start(self, size: int, rng: np.random.Generator) -> DrawMoments:
-        self._draws = self._tasks.each(_started, self._blocks, size, self._seeds(rng))
+        self._draws = self._tasks.each(_started, self._parts, size, self._seeds(rng))
         return self._summed()
 
     def move(self, step: UserStep, rng: np.random.Generator) -> DrawMoments:
         # The kernels read the items in single precision, and the scheduler keeps every step.
         shared = self._tasks.shared(replace(step, items=step.items.astype(np.float32)))
-        self._draws = self._tasks.each(_moved, self._blocks, self._draws, shared, self._seeds(rng))
+        self._draws = self._tasks.each(_moved, self._parts, self._draws, shared, self._seeds(rng))
         return self._summed()
 
     def regress_items(self, regression: Regression, means: Floats, draws: Floats, normals: Floats) -> float:
@@ -87,13 +87,13 @@ class ClusterUsers:
 
     def _summed(self) -> DrawMoments:
         sums: tuple[DrawMoments, Singles] = self._tasks.total(
-            self._tasks.each(_sums, self._blocks, self._draws)
+            self._tasks.each(_sums, self._parts, self._draws)
         )
         moments, self._grams = sums
         return moments
 
     def _seeds(self, rng: np.random.Generator) -> list[int]:
-        return list(map(int, rng.integers(2**63, size=len(self._blocks))))
+        return list(map(int, rng.integers(2**63, size=len(self._parts))))
 
 
 def _with_cells(held: Held) -> RatedPart:
@@ -111,26 +111,26 @@ def _of_met(part: RatedPart, function: Callable[..., Any], arguments: tuple[Any,
         return function(part.cells.met, *arguments)
 
 
-def _block(part: RatedPart, pattern: Pattern) -> _Block:
+def _local_part(part: RatedPart, pattern: Pattern) -> _LocalPart:
     with computing(1):
-        return _Block(LocalUsers(part.cells, pattern.user_features(part.cells.met)))
+        return _LocalPart(LocalUsers(part.cells, pattern.user_features(part.cells.met)))
 
 
-def _feature_gram(block: _Block) -> Floats:
-    return block.users.feature_gram
+def _feature_gram(part: _LocalPart) -> Floats:
+    return part.users.feature_gram
 
 
-def _started(block: _Block, size: int, seed: int) -> _Draw:
+def _started(part: _LocalPart, size: int, seed: int) -> _Draw:
     with computing(1):
-        draw = first_draw(block.users.count, size, np.random.default_rng(seed))
-        return draw, block.users.moments(draw)
+        draw = first_draw(part.users.count, size, np.random.default_rng(seed))
+        return draw, part.users.moments(draw)
 
 
-def _moved(block: _Block, earlier: _Draw, step: UserStep, seed: int) -> _Draw:
+def _moved(part: _LocalPart, earlier: _Draw, step: UserStep, seed: int) -> _Draw:
     with computing(1):
-        draw = block.users.moved(earlier[0], step, np.random.default_rng(seed))
-        return draw, block.users.moments(draw)
+        draw = part.users.moved(earlier[0], step, np.random.default_rng(seed))
+        return draw, part.users.moments(draw)
 
 
-def _sums(block: _Block, draw: _Draw) -> tuple[DrawMoments, Singles]:
-    return draw[1], block.users.item_rows(draw[0]).grams()
+def _sums(part: _LocalPart, draw: _Draw) -> tuple[DrawMoments, Singles]:
+    return draw[1], part.users.item_rows(draw[0]).grams()

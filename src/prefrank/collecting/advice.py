@@ -17,9 +17,8 @@ _ENOUGH = 0.8
 """The usual bar for the reliability of a comparative-judgement study."""
 _MIN_GAMES = 8
 """With fewer games than this for the average item, the reliability is itself too unsure to act on."""
-_FRUITLESS = 0.4
-_MANY_GAMES = 60
-"""A reliability below the first, after the second number of games, means scores with an SD under 0.2."""
+_LOW_RELIABILITY, _MANY_GAMES = 0.4, 60
+"""A reliability this low after this many games each means that the scores have an SD under 0.2."""
 
 
 def advice(board: "Leaderboard | None", table: pl.DataFrame | None, items: int, votes: int) -> dict[str, str]:
@@ -58,7 +57,7 @@ def _of_a_board(board: "Leaderboard", table: pl.DataFrame, items: int, votes: in
     if reliability >= _ENOUGH:
         more = _votes_to_reach(SETTLED, reliability, votes)
         return _said("Enough for most purposes", state, more, _first_place(table))
-    if reliability < _FRUITLESS and games >= _MANY_GAMES:
+    if reliability < _LOW_RELIABILITY and games >= _MANY_GAMES:
         return _said(
             "More votes will hardly help",
             "The entries are nearly equal, or the judges do not agree on what is better. Check the judges' "
@@ -82,7 +81,7 @@ def with_the_judges(said: dict[str, str], judges: list[dict[str, Any]]) -> dict[
 
 
 def _votes_to_reach(goal: float, reliability: float, votes: int) -> str:
-    if reliability < _FRUITLESS:
+    if reliability < _LOW_RELIABILITY:
         return ""
     rounded = math.ceil(more_to_reach(goal, reliability, votes))
     return f"About {counted(rounded, 'more vote')} would bring the reliability to {goal}."

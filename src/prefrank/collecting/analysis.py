@@ -29,7 +29,7 @@ _SHOWN = ("rank", "item", "score", "low", "high", "best_rank", "worst_rank", "ga
 
 
 def findings(path: Path, demand: int) -> dict[str, Any]:
-    """Refit, and plan pairs to outlast the next refit. ``demand`` is how many were dealt in the last."""
+    """Refit, and plan pairs to last until the next refit. ``demand`` were dealt since the last one."""
     with snapshot(path) as database:
         study = Study(database)
         votes, machines = counted_votes(study), study.machines()
@@ -67,7 +67,7 @@ def planned(
 
 
 def _as_named(names: list[str]) -> dict[str, str]:
-    """Where every name is a whole number, reading drops its ".0". A study knows entries by their own."""
+    """Map names as read back to the study's own: reading drops the ".0" if all are whole numbers."""
     return {name.removesuffix(".0"): name for name in names} | {name: name for name in names}
 
 
@@ -84,7 +84,8 @@ def votes_file(path: Path) -> bytes:
     """Return the votes as CSV that is safe to open in a spreadsheet."""
     votes = _votes(path).with_columns(pl.col("time").dt.strftime("%Y-%m-%dT%H:%M:%S%.3fZ"))
     with tempfile.TemporaryDirectory() as folder:
-        Output(file := Path(folder, "votes.csv"), "csv", verbatim=False).table([votes])
+        file = Path(folder, "votes.csv")
+        Output(file, "csv", verbatim=False).table([votes])
         return file.read_bytes()
 
 

@@ -133,7 +133,7 @@ def _check_entries(study: Study) -> None:
 
 
 def _joined(study: Study, name: str, recipe: list[str]) -> Judge:
-    """Find or add the judge. Only a digest of its recipe is kept, because a command may hold a key."""
+    """Find or add the judge. Only a digest of its setup is kept, because a command may hold an API key."""
     judge = study.machine(name)
     if judge.excluded:
         raise PrefrankError(

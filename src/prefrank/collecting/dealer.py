@@ -10,15 +10,16 @@ from prefrank.study.store import Judge, Settings, Study
 
 Names = tuple[str, str]
 
-_VOTES_FOR_AN_ENTRY = 10
-_VOTES_FOR_A_MODEL = 100
+_VOTES_PER_ENTRY = 10
+_VOTES_PER_MODEL = 100
 """Ten votes an entry usually give a reliability near 0.8. Models lie closer together, and vary by prompt."""
 _USUAL_TARGETS = 10, 200
-_VOTES_OF_A_VISITOR = 20
+_VOTES_PER_VISITOR = 20
+"""Round numbers for what one person can be asked to do. The organiser can set another target."""
 
 
 class Dealer:
-    """Hands out the planned pairs, and stands in for the plan when none of it suits a judge.
+    """Hands out the planned pairs, and chooses a pair itself when none of those suits a judge.
 
     It holds only what can be worked out again from the study. A plan names items; with prompts, the dealer
     picks two answers of theirs to one prompt. ``only`` names the items that may be dealt, if not all.
@@ -61,7 +62,7 @@ class Dealer:
     @property
     def enough_votes(self) -> int:
         """How many votes a study of this size usually needs."""
-        return len(self._names) * (_VOTES_FOR_A_MODEL if self.has_prompts else _VOTES_FOR_AN_ENTRY)
+        return len(self._names) * (_VOTES_PER_MODEL if self.has_prompts else _VOTES_PER_ENTRY)
 
     def dealt_lately(self) -> int:
         """Return how many pairs were dealt since the last call, which marks the start of a refit."""
@@ -105,7 +106,7 @@ class Dealer:
         share = min(max(share, _USUAL_TARGETS[0]), _USUAL_TARGETS[1])
         own = Counter(self.entries[entry].prompt for entry in self._own_entries(judge))
         barred = sum(count * (2 * self._field[prompt] - count - 1) // 2 for prompt, count in own.items())
-        wanted = settings.target or (_VOTES_OF_A_VISITOR if judge.role == "visitor" else share)
+        wanted = settings.target or (_VOTES_PER_VISITOR if judge.role == "visitor" else share)
         return min(wanted, self._pair_count - barred)
 
     def _own_entries(self, judge: Judge) -> set[int]:

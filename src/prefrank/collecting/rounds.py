@@ -32,7 +32,7 @@ _SETTLED_RELIABILITY = 0.95
 """The scores then correlate at 0.97 with the truth. People may stop at 0.9, but calls cost less."""
 _SETTLED_LEVEL = 0.999
 """The ranks are checked after every round, and at 95% two equal items would soon pass by chance."""
-_MIN_VOTES_AN_ITEM = 16
+_MIN_VOTES_PER_ITEM = 16
 """Eight pairs in both orders. With fewer, the reliability is itself too unsure to act on."""
 
 
@@ -204,7 +204,7 @@ class Rounds:
 def _is_settled(board: Leaderboard, item_count: int, votes: int, has_prompts: bool) -> bool:
     table = board.table(level=_SETTLED_LEVEL)
     is_whole = len(table) >= item_count and table["group"].n_unique() <= 1
-    if not is_whole or 2 * votes < _MIN_VOTES_AN_ITEM * item_count:
+    if not is_whole or 2 * votes < _MIN_VOTES_PER_ITEM * item_count:
         return False
     # A few models can have a high reliability while the two that matter are still level.
     is_reliable = not has_prompts and (board.reliability or 0) >= _SETTLED_RELIABILITY

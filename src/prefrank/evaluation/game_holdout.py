@@ -24,6 +24,7 @@ from prefrank.leaderboard.terms.rows import TermRows
 from prefrank.numerics.groups import ring_pairs
 
 _PAIRS_AIMED_AT = 2_000_000
+"""A round budget for time and memory. Past it, the pairs within long lists are sampled."""
 METRICS = {
     "log_loss": "Mean of −ln(the chance given to the result), a tie being half a win. "
     "Lower is better, and a coin scores 0.693.",

@@ -17,10 +17,11 @@ from prefrank.evaluation.splits import Kind
 from prefrank.evidence import Comparisons, Events, Ratings
 
 MIN_CHANCE = 1e-12
+"""A conventional floor, so that one confident miss costs 28 nats and not infinity."""
 
 
 class Measures(NamedTuple):
-    """A method's metrics on one split, and the values for each user or game that the first is the mean of."""
+    """A method's metrics on one split, and the first metric's value for each user or game."""
 
     values: Mapping[str, float]
     sample: PairedSample

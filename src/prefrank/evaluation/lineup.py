@@ -16,10 +16,12 @@ from prefrank.evaluation.protocol import Protocol
 from prefrank.evidence import Choices, Comparisons, Events, Evidence, Rankings, Ratings
 from prefrank.evidence.accounting import account_for
 
+# Round budgets that keep the default evaluation short. EASE's is in items cubed, summed over its fits.
 _SECONDS_FOR_RIVALS = 15
 _MAX_LOW_RANK_ITEMS = 1000
-_CUBED_ITEMS_FOR_EASE = 2e12
-_HALF_LIVES_IN_THE_SPAN = (2, 8, 32, 128)
+_EASE_BUDGET = 2e12
+_HALF_LIVES_PER_SPAN = (2, 8, 32, 128)
+"""Steps of four cover slow and fast change with few fits."""
 
 
 class Lineup(NamedTuple):
@@ -93,7 +95,7 @@ def _baseline(name: str, evidence: Evidence, protocol: Protocol, remarks: list[s
     """Tell a baseline what counts as a hit, as its own user would."""
     kind = method_class(name)
     settings: dict[str, Any] = {"liked": protocol.liked} if "liked" in kind.settings() else {}
-    pool = int(round((_CUBED_ITEMS_FOR_EASE / _fits(name, protocol)) ** (1 / 3), -2))
+    pool = int(round((_EASE_BUDGET / _fits(name, protocol)) ** (1 / 3), -2))
     if name == "ease" and pool < len(evidence.items):
         settings["pool"] = pool
         remarks.append(
@@ -197,7 +199,7 @@ def grid_of(method: Method, evidence: Evidence | None = None) -> list[Method]:
         # The half-lives worth trying depend on the span of the evidence, so no method's own grid has them.
         time = evidence.orders.time if isinstance(evidence, Rankings) else evidence.time
         if time is not None and (span := np.ptp(time)) > 0:
-            days = (float(f"{span / count:.2g}") for count in _HALF_LIVES_IN_THE_SPAN)
+            days = (float(f"{span / count:.2g}") for count in _HALF_LIVES_PER_SPAN)
             grid = {"half_life": (None, *days), **grid}
     free = {name: values for name, values in grid.items() if name not in changed_settings(method)}
     points: list[Any] = [dict(zip(free, values, strict=True)) for values in product(*free.values())]

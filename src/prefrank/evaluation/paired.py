@@ -10,7 +10,8 @@ from scipy.special import stdtrit
 from prefrank.core.arrays import Codes, Floats, Offsets
 
 LEVEL = 0.95
-LEVEL_WITHIN = 1e-9
+TIE_TOLERANCE = 1e-9
+"""A smaller lead is only rounding error."""
 LOWER_IS_BETTER = frozenset({"log_loss", "log_loss_3way"})
 
 
@@ -69,7 +70,7 @@ def leads(
         pair = (theirs, own) if metric in LOWER_IS_BETTER else (own, theirs)
         rows.append((leader, rival, *paired_lead(*pair, held_share)))
     schema = {"leader": str, "rival": str, "lead": float, "low": float, "high": float}
-    return pl.DataFrame(rows, schema, orient="row").with_columns(real=pl.col("low") > LEVEL_WITHIN)
+    return pl.DataFrame(rows, schema, orient="row").with_columns(real=pl.col("low") > TIE_TOLERANCE)
 
 
 def verdict(table: pl.DataFrame, metric: str, noun: str) -> str:
@@ -81,7 +82,7 @@ def verdict(table: pl.DataFrame, metric: str, noun: str) -> str:
         f"{leader} leads {rival} by {lead:.4f} in {metric} ({LEVEL:.0%} interval {low:z.4f} to {high:z.4f}, "
         f"from paired differences over {noun})"
     )
-    if abs(lead) < LEVEL_WITHIN:
+    if abs(lead) < TIE_TOLERANCE:
         text = f"{leader} and {rival} are level in {metric}."
     elif high == float("inf"):
         text = (
@@ -97,7 +98,7 @@ def verdict(table: pl.DataFrame, metric: str, noun: str) -> str:
 
 def headline(table: pl.DataFrame) -> str:
     """Give the verdict in a few everyday words."""
-    leader, level = table["leader"][0], table.filter(pl.col("lead").abs() < LEVEL_WITHIN)["rival"].to_list()
+    leader, level = table["leader"][0], table.filter(pl.col("lead").abs() < TIE_TOLERANCE)["rival"].to_list()
     if level:
         return f"{', '.join([leader, *level[:-1]])} and {level[-1]} are level"
     if table["real"].all():

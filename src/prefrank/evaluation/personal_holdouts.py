@@ -28,6 +28,7 @@ from prefrank.personal.popularity import has_clock
 from prefrank.personal.ranker import Ranker
 
 _MAX_STARS = 5
+"""NDCG's gain 2^r − 1 suits the usual five stars, so ratings on other scales are mapped to that range."""
 
 
 class ListHoldout(Holdout):

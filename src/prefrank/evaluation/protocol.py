@@ -38,7 +38,7 @@ class Protocol:
     item_features: Features | None = None
     user_features: Features | None = None
     test_rows: Evidence | None = None
-    """If there are such, all the evidence is fitted, and ``split`` serves only the tuning."""
+    """If these are given, all the evidence is fitted, and ``split`` serves only the tuning."""
     lists: "ItemSets | None" = None
 
     def __post_init__(self) -> None:
@@ -65,7 +65,7 @@ class Protocol:
 
     @property
     def is_by_time(self) -> bool:
-        """Whether what is held out came later than what is fitted. Test rows are taken to have."""
+        """Whether the held-out rows are later than the fitted ones. Given test rows count as later."""
         return self.test_rows is not None or self.split in ("time", "last", "user-time", "rolling")
 
     @property

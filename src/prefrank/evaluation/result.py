@@ -22,6 +22,7 @@ from prefrank.writing.text import inert
 
 _MAX_REPEATED_ROWS = 30_000_000
 _FEW = {"users": 30, "games": 100, "tasks": 100}
+"""Rules of thumb for a sample that is too small to trust."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

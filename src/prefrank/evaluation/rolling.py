@@ -21,6 +21,7 @@ from prefrank.leaderboard.methods.base import LeaderboardMethod
 from prefrank.leaderboard.terms.rows import TermRows
 
 _MAX_REFITS = 24
+"""A round number that bounds the cost, since every refit is a full fit."""
 _USUAL_INTERVALS = (1, 7, 30, 91)
 _YEAR = 365
 

@@ -25,6 +25,7 @@ from prefrank.reading.builders.features import as_features
 from prefrank.reading.builders.side_files import read_lists
 from prefrank.reading.cells.dates import day_of
 
+# The conventional top ten and 80/20 split. Three repeats show the spread at little cost.
 _TOP_FOR_NEXT = 10
 _TEST_SHARE, _REPEATS = 0.2, 3
 # If fewer of the users after a cut in time were also there before it, the log is one of short sessions.
@@ -73,7 +74,7 @@ def evaluate(
             ``rank``, or else of falling ``score``, or else as they stand. It needs a repeatable split.
         test: The share that is held out.
         repeats: How many random splits are made.
-        tune: Search each method's grid on a like split of the training part.
+        tune: Search each method's grid on the same kind of split of the training part.
         k: The cutoff of NDCG and precision on held-out items.
         top: Also judge lists of this length from the whole catalogue. Events are judged only so, 10 by
             default.

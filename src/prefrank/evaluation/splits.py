@@ -15,6 +15,7 @@ Split = Literal["random", "user", "time", "last", "user-time", "rolling"]
 Kind = TypeVar("Kind", bound=Evidence)
 
 _MAX_DRAWN_FROM = 10**9 - 1
+"""NumPy's limit on the total of a multivariate hypergeometric draw."""
 
 
 def cut_at(evidence: Kind, day: float) -> tuple[Kind, Kind]:
@@ -34,8 +35,8 @@ def cut_at(evidence: Kind, day: float) -> tuple[Kind, Kind]:
 def hold_out(evidence: Kind, split: Split, share: float, random: np.random.Generator) -> tuple[Kind, Kind]:
     """Return the part to fit and the part to judge by.
 
-    What moves as one is a rating, an event, a whole list, a task, or a game. All the games of one user about
-    one pair move together, since an answer gives away its repeat. Without users, those of one cluster do.
+    The unit that is held out is a rating, an event, a whole list, a task or a game. One user's games about
+    one pair stay together, because one answer gives away the others. Without users, a cluster's games do.
     """
     if isinstance(evidence, Ratings | Events):
         held = _held(np.arange(len(evidence)), evidence.user, evidence.time, split, share, random)

@@ -49,7 +49,7 @@ class Trial:
     counts: Mapping[str, float]
     remarks: str
     unused: tuple[str, ...]
-    """What a leaderboard's fit said that it left out."""
+    """A leaderboard fit's warnings about input that it did not use."""
 
 
 def make_holdout(

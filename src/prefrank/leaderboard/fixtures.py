@@ -25,6 +25,7 @@ from prefrank.reading.builders.games import FixtureTable
 Purpose = Literal["forecast", "season", "bracket"]
 
 RUNS, MAX_RUNS = 10_000, 100_000
+"""The default gives every chance with a standard error of at most 0.005."""
 _MAX_CHECKED_SPELLINGS = 200
 """Each check reads every known name, and a file with more newcomers than this is not made of typos."""
 

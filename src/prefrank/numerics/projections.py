@@ -8,10 +8,13 @@ import numpy as np
 
 from prefrank.core.arrays import Floats
 
-_REMEMBERED_VALUES = 10
-_SUFFICIENT_FALL = 1e-4
+_LINE_SEARCH_MEMORY = 10
+_SUFFICIENT_DECREASE = 1e-4
+"""The conventional values for a non-monotone Armijo line search."""
 _ROUNDING = 1e-14
-_SHORTEST_STEP, _LONGEST_STEP = 1e-10, 1e10
+"""A relative rise this small is rounding error, and must not stall the line search."""
+_MIN_STEP, _MAX_STEP = 1e-10, 1e10
+"""Wide safeguards, since the curvature along a step can be zero."""
 
 
 class Descent(NamedTuple):
@@ -40,7 +43,7 @@ def projected_descent(
     start: Floats,
     *,
     tolerance: float,
-    most_steps: int,
+    max_steps: int,
 ) -> Descent:
     """Minimise a smooth convex function over a convex set by spectral projected gradient.
 
@@ -49,22 +52,22 @@ def projected_descent(
     """
     point = project(start)
     value, gradient = objective(point)
-    recent = deque([value], maxlen=_REMEMBERED_VALUES)
+    recent = deque([value], maxlen=_LINE_SEARCH_MEMORY)
     length = 1.0
-    for _ in range(most_steps):
+    for _ in range(max_steps):
         if np.abs(project(point - gradient) - point).max() <= tolerance:
             return Descent(point, True)
         step = project(point - length * gradient) - point
         ceiling = max(recent) + _ROUNDING * abs(value)
         value, next_gradient = objective(point + step)
-        while not value <= ceiling + _SUFFICIENT_FALL * np.vdot(gradient, step):
+        while not value <= ceiling + _SUFFICIENT_DECREASE * np.vdot(gradient, step):
             step /= 2
             if not step.any():
                 return Descent(point, False)
             value, next_gradient = objective(point + step)
         curvature = float(np.vdot(step, next_gradient - gradient))
-        length = float(np.vdot(step, step)) / curvature if curvature > 0 else _LONGEST_STEP
-        length = min(max(length, _SHORTEST_STEP), _LONGEST_STEP)
+        length = float(np.vdot(step, step)) / curvature if curvature > 0 else _MAX_STEP
+        length = min(max(length, _MIN_STEP), _MAX_STEP)
         point, gradient = point + step, next_gradient
         recent.append(value)
     return Descent(point, False)

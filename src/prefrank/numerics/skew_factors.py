@@ -16,9 +16,11 @@ from prefrank.numerics.pair_counts import PairCounts
 from prefrank.numerics.threads import computing
 
 PRIOR_PRECISION = 0.25
-"""A prior with SD 2 on x."""
+"""A prior with SD 2 on x: weak, but enough to keep the score of an unbeaten item finite."""
 _POWER_STEPS = 20
+"""Power iteration only finds where a fit starts and the first penalty, so a rough answer will do."""
 _MAX_STEPS = 5000
+"""A generous cap. The gradient decides whether the fit converged."""
 
 
 def halves(parameters: Floats) -> tuple[Floats, Floats]:

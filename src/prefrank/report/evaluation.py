@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from prefrank.evaluation.paired import LEVEL_WITHIN, LOWER_IS_BETTER, headline
+from prefrank.evaluation.paired import LOWER_IS_BETTER, TIE_TOLERANCE, headline
 from prefrank.evaluation.result import Evaluation
 from prefrank.report.axis import Axis
 from prefrank.report.pairs import calibration
@@ -27,7 +27,7 @@ def evaluation_page(evaluation: Evaluation, *, title: str = "Evaluation") -> str
     spans = table.select(low=mean - spread, mean=mean, high=mean + spread).fill_nan(None)
     lows, means, highs = spans.drop_nulls().to_numpy().T
     axis, leads = Axis.around(means, lows, highs), evaluation.leads()
-    kinds = {"is_level": pl.col("lead").abs() < LEVEL_WITHIN, "is_bounded": pl.col("high").is_finite()}
+    kinds = {"is_level": pl.col("lead").abs() < TIE_TOLERANCE, "is_bounded": pl.col("high").is_finite()}
     return render(
         "evaluation.html",
         title=title,

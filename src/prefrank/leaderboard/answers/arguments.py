@@ -1,4 +1,4 @@
-"""Checks of what a reader asks of a posterior."""
+"""Checks of the arguments that the answers share."""
 
 from numbers import Integral
 
@@ -8,7 +8,7 @@ from prefrank.leaderboard.posterior.posterior import Posterior
 
 
 def check_whole(value: object, what: str) -> None:
-    """Refuse what is no count."""
+    """Refuse anything but a whole number of at least 1."""
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < 1:
         raise PrefrankError(f"{what} must be a whole number of at least 1, not {quoted(value)}.")
 

@@ -80,10 +80,10 @@ class Categories:
         return np.asarray(rows @ self._posterior.mean), games, covariance
 
     def _departures(self, category: int) -> tuple[Offsets, Floats]:
-        """Return the items of a category, and how far each departs from its usual, in standard errors.
+        """Return the items of a category, and how far each is from its usual offset, in standard errors.
 
-        An item's usual is the mean of its offsets, by games. With few categories that is far better known
-        than the offset itself, which could belong to the overall score.
+        An item's usual offset is its mean over the categories, weighted by games. With few categories, the
+        difference is far better known than the offset itself, which could belong to the overall score.
         """
         count = len(self._posterior.items)
         cell = np.flatnonzero((self._category == category) & (self._column < count))
@@ -101,7 +101,7 @@ class Categories:
 
     @cached_property
     def _outliers(self) -> Floats:
-        """Each cell's departure on its own games, scaled so that chance takes one board in 20 past 1.96.
+        """Each cell's departure on its own games alone, with a Bonferroni correction for the cells tested.
 
         Where only one item differs, the learnt SD is small, and pooling would hide it.
         """

@@ -11,7 +11,9 @@ from prefrank.leaderboard.observations.graph import Remark
 from prefrank.leaderboard.posterior.posterior import Posterior, Proxy
 
 SETTLED = 0.9
-_TOO_LOW_TO_PROJECT = 0.3
+"""A conventional bar for a high reliability. The scores then correlate at 0.95 with the truth."""
+_MIN_PROJECTED_RELIABILITY = 0.3
+"""Below this, the projection would extrapolate to more than twenty times the evidence."""
 _RELIABILITIES = (
     (SETTLED, "the order is well settled, apart from close neighbours"),
     (0.7, "the broad order is clear, but many neighbours could change places"),
@@ -105,7 +107,7 @@ def whether_to_go_on(posterior: Posterior, value: float | None) -> str:
         return ""
     if value >= SETTLED:
         return f"That is enough to stop: more {origin.unit}s would mainly separate close neighbours."
-    if value < _TOO_LOW_TO_PROJECT or origin.amount is None:
+    if value < _MIN_PROJECTED_RELIABILITY or origin.amount is None:
         return f"Collect more {origin.unit}s before you rely on it."
     rounded = max(round(more_to_reach(SETTLED, value, origin.amount)), 1)
     return f"To reach {SETTLED}, collect about {counted(rounded, f'more {origin.unit}')}."

@@ -16,7 +16,7 @@ from prefrank.numerics.threads import spans
 
 _BLOCK_VALUES = 200_000
 _DRIFT_STEPS = 4
-"""Strength moves this often. A season's drift is a small part of its doubt, so finer steps change nothing."""
+"""Strength moves this often. Drift is a small part of a season's uncertainty, so a few steps suffice."""
 
 
 class Gaps(NamedTuple):

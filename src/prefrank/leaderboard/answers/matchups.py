@@ -22,8 +22,9 @@ from prefrank.writing.text import inert
 Requirement = Literal["ahead", "not-behind"]
 
 _MAX_VOTES = 1_000_000
+"""A round number for more votes than anyone would collect on one pair."""
 _MAX_GROWTH = 3.0
-"""Of a gap that the prior has shrunk. Beyond it the votes say too little to project from."""
+"""The largest factor by which the prior's shrinkage of a gap is undone. Past it, the votes say too little."""
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,15 @@ from prefrank.leaderboard.posterior.posterior import Posterior
 Pair = tuple[int, int]
 
 WORKING_SET = 400
+"""Items that are considered at once. A round number that keeps their dense covariance cheap."""
 _MIN_NEWCOMER_VARIANCE = 4.0
 """Without a learnt prior, a newcomer may be as far off as on a widely spread board."""
-_SLIGHT_CHANCE = 0.02
-_NEEDY = 4.0
+_MIN_CHANCE_OF_TOP = 0.02
+"""A round cut-off, near the chance of an item that is two standard errors short of the top."""
+_HIGH_VARIANCE_RATIO = 4.0
 """An item whose variance is this many times the usual may have more than its share of the pairs."""
-_JOINS, _IS_SHARED_OUT = 4.0, 2.0
+_JOIN_BONUS, _FAIR_SHARE_BONUS = 4.0, 2.0
+"""A pair's own merit is below 1, so joining groups comes first, fair shares second, and merit last."""
 
 
 class PairPlan:
@@ -52,10 +55,10 @@ class PairPlan:
             return
         threshold = self.scores[order[top - 1 : top + 1]].mean()
         chance = ndtr((self.scores - threshold) / np.sqrt(self.variance + 1e-300))
-        interest = np.where(chance >= _SLIGHT_CHANCE, chance, 0.0)
+        interest = np.where(chance >= _MIN_CHANCE_OF_TOP, chance, 0.0)
         # The last place in the top is settled only against the first one outside, and a newcomer is unknown.
         for kept in (order[: top + 1], ~self.known):
-            interest[kept] = np.maximum(chance[kept], _SLIGHT_CHANCE)
+            interest[kept] = np.maximum(chance[kept], _MIN_CHANCE_OF_TOP)
         self.interest *= interest
 
     def expect(self, a: Offsets, b: Offsets) -> None:
@@ -79,7 +82,9 @@ class PairPlan:
         weight = information * (self.interest[codes, None] + self.interest[codes]) / 2
         allowed = ~(self._flags(self.barred, codes) | np.eye(len(codes), dtype=np.bool_))
         fresh = allowed & ~self._flags(self.taken, codes)
-        needy = _NEEDY * np.median(self.variance[self.known] if self.known.any() else self.variance)
+        needy = _HIGH_VARIANCE_RATIO * np.median(
+            self.variance[self.known] if self.known.any() else self.variance
+        )
         bounds, picks = np.full(len(codes), np.inf), list[tuple[int, int, float]]()
 
         def row_of(item: int) -> Floats:
@@ -95,7 +100,11 @@ class PairPlan:
             mine = row_of(a)
             gap_variance = np.maximum(variance[a] + variance - 2 * mine, 0)
             merit = weight[a] * gap_variance
-            merit = merit / (1 + merit) + _JOINS * (joined != joined[a]) + _IS_SHARED_OUT * (free[a] & free)
+            merit = (
+                merit / (1 + merit)
+                + _JOIN_BONUS * (joined != joined[a])
+                + _FAIR_SHARE_BONUS * (free[a] & free)
+            )
             b = int(np.where(fresh[a], merit, -1).argmax())
             bounds[a] = merit[b] if fresh[a, b] else -1
             if bounds[a] < max(bounds.max(), 0):
@@ -131,7 +140,7 @@ class PairPlan:
         if len(candidates) <= WORKING_SET:
             return candidates
         left = self.variance * self.shrinkage
-        is_free = (self.games < self.max_games) | (left > _NEEDY * np.median(self.variance))
+        is_free = (self.games < self.max_games) | (left > _HIGH_VARIANCE_RATIO * np.median(self.variance))
         by_need = candidates[np.argsort(-(self.interest * left * is_free)[candidates], kind="stable")]
         _, first, sizes = np.unique(self.joined[by_need], return_index=True, return_counts=True)
         representatives = by_need[first[np.argsort(-sizes, kind="stable")[: WORKING_SET // 4 + 1]]]

@@ -9,10 +9,12 @@ from prefrank.leaderboard.posterior.covariance import multiplier
 from prefrank.leaderboard.posterior.posterior import Standings
 
 _MAX_JOINTLY_RANKED = 2_000
+"""Joint draws fill a table of items by ranks, so larger groups take the pooled approximation."""
 _MIN_DRAWS, _MAX_DRAWS, _DRAWN_SCORES = 1_000, 10_000, 200_000
 """A thousand draws place the ends of a 95% range to within one percent of probability."""
 _CHANCE_DRAWS, _MAX_CHANCE_SCORES = 4_000, 40_000_000
-_HOPELESS = 4.5
+"""Four thousand draws give a chance with a standard error of at most 0.008."""
+_MAX_ERRORS_BEHIND = 4.5
 """Standard errors behind the last place in the top, past which an item's chance is taken as 0."""
 
 
@@ -32,7 +34,7 @@ def chances_of_top(standings: Standings, group: Codes, top: int, seed: int) -> F
     """Return how often each item is among the best of its group."""
     covariance, scores = standings.for_order[0], standings.scores
     chances, random = (group >= 0).astype(np.float64), np.random.default_rng(seed)
-    reach = _HOPELESS * np.sqrt(covariance.within_group)
+    reach = _MAX_ERRORS_BEHIND * np.sqrt(covariance.within_group)
     for members in _members(standings, group, top):
         floor = np.sort((scores - reach / 2)[members])[-top]
         contenders = members[(scores + reach)[members] >= floor]

@@ -15,6 +15,7 @@ Scale = Literal["logit", "elo", "share"]
 
 _ELO_CENTRE, ELO_SLOPE = 1000.0, 400 / math.log(10)
 _MAX_LOG = 700.0
+"""The exponential of a float overflows just past 709."""
 
 
 def scaled_columns(
@@ -22,7 +23,7 @@ def scaled_columns(
 ) -> dict[str, Floats]:
     """Return ``score, se, low, high``. The last three are NaN without a covariance.
 
-    The errors are those of the gap to whatever holds the scale in place: the anchor, else the mean score,
+    The errors are those of the gap to the scale's reference point: the anchor, else the mean score,
     or for shares the total strength.
     """
     _check(scale, anchor)

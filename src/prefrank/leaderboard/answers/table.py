@@ -18,7 +18,9 @@ from prefrank.leaderboard.posterior.posterior import Posterior, Standings
 from prefrank.reading.cells.dates import day_of
 
 _MAX_LOG_ODDS = 50
+"""A round number far above any real log-odds, and far below a usual Elo rating."""
 _RETIRED_DAYS = 365
+"""A whole year, so that the break between two seasons retires nobody."""
 
 
 @dataclass(frozen=True)

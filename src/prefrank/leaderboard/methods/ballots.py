@@ -1,4 +1,4 @@
-"""What is particular to ballots: the names that they leave off, and the winner of every majority."""
+"""What is particular to ballots: the names that they leave off, and the Condorcet winner."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -69,7 +69,7 @@ def _leader(posterior: Posterior) -> str:
 
 
 def _with_majority_winner(posterior: Posterior) -> Posterior:
-    """Scores weigh how high voters put a name, and majorities only which of two. They can part."""
+    """Warn if a Condorcet winner is not first. Scores count how high a name is put, so they can differ."""
     record, standings = posterior.record, posterior.standings
     wins, _ = record.pairs.majorities(len(posterior.items))
     winner = int(wins.argmax())

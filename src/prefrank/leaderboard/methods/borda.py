@@ -14,6 +14,7 @@ from prefrank.leaderboard.observations.lists import Lists
 from prefrank.leaderboard.posterior.posterior import Posterior
 
 _LIGHTEST_GAME = 1e-3
+"""A round cut-off. If every weight is below it, they cannot be counts of games, and are rescaled."""
 
 
 @documented
@@ -39,7 +40,7 @@ class Borda(LeaderboardMethod):
 
 
 def _in_games(games: Comparisons) -> tuple[Floats, Floats]:
-    # Beside the half games that the score adds, tiny weights would be lost; they are no counts anyway.
+    # Tiny weights would be lost beside the half games that the score adds.
     heaviest = games.weight.max(initial=1e-300)
     weight = games.weight / heaviest if heaviest < _LIGHTEST_GAME else games.weight
     count, won, lost = len(games.items), weight * games.outcome, weight * (1 - games.outcome)

@@ -15,8 +15,10 @@ from prefrank.leaderboard.posterior.posterior import Posterior
 from prefrank.numerics.projections import project_to_budget, projected_descent
 
 _BUDGET_PER_ITEM = 3.0
+"""A round default that lets the average item beat the lowest 95% of the time."""
 _TOLERANCE = 1e-9
 _MAX_STEPS = 20_000
+"""Both err on the safe side, since a step is cheap. A fit that reaches the cap gives a warning."""
 
 
 @documented
@@ -58,7 +60,7 @@ class Constrained(LeaderboardMethod):
             lambda scores: project_to_budget(scores, budget),
             np.zeros(len(played)),
             tolerance=_TOLERANCE,
-            most_steps=_MAX_STEPS,
+            max_steps=_MAX_STEPS,
         )
         warnings = []
         if not graph.bounded:

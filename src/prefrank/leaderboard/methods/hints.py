@@ -21,6 +21,7 @@ from prefrank.reading.builders.features import as_features
 
 PROXY = "proxy"
 _MIN_SHARED_ITEMS = 3
+"""A line fits any two items exactly, so it takes three to show how good a predictor is."""
 
 
 @dataclass(frozen=True)

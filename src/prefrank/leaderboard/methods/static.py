@@ -25,7 +25,7 @@ from prefrank.leaderboard.terms.priors import Regressors
 
 @dataclass(frozen=True, kw_only=True)
 class StaticMethod(LeaderboardMethod):
-    """A method that gives the static engine its observations, and so gets every term that there is."""
+    """A method that is fitted by the static engine, and so supports teams, categories and all effects."""
 
     honours: ClassVar[frozenset[Aspect]] = LeaderboardMethod.honours | {
         "teams", "judges", "clusters", "categories", "covariates", "features", "neutral ground",
@@ -54,7 +54,7 @@ class StaticMethod(LeaderboardMethod):
 
     @abstractmethod
     def observations(self, evidence: Evidence) -> Observations:
-        """Say how this evidence comes about."""
+        """Return the evidence under this method's likelihood."""
 
     def posterior(self, evidence: Evidence, regressors: Regressors | None = None) -> Posterior:
         if self.advantage is True and not isinstance(evidence, Comparisons):

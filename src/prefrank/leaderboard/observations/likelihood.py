@@ -22,7 +22,7 @@ from prefrank.leaderboard.terms.rows import TermRows
 from prefrank.leaderboard.terms.terms import Terms
 
 _MAX_HALVINGS = 40
-"""A floor under the weights keeps the oldest games in the graph, as the check before the fit takes them."""
+"""Weights stop halving here, so that the oldest games stay in the graph that was checked before the fit."""
 _MAX_CHEAP_COST = 2_000_000
 _MIN_KAPPA = 0.75
 """Beyond this the posterior is too far from a Gaussian for one factor to describe it."""
@@ -118,7 +118,7 @@ class Likelihood(ABC):
         """Return an expansion whose Newton steps lead to the posterior mean, and not to the mode.
 
         Averaged over the posterior, a logistic chance is that of a smaller gap. Here every gap is taken to
-        be as doubtful as the average one. The mode would put the prior's SD a tenth too low on thin lists.
+        be as uncertain as the average one. The mode would put the prior's SD a tenth too low on thin lists.
         """
         kappa, count = 1.0, len(self.terms.items)
 

@@ -19,6 +19,7 @@ from prefrank.numerics.threads import map_blocks, spans
 _BLOCK_ROWS = 500_000
 _DENSE_SPEEDUP = 100
 _DIGITS = 13
+"""The accuracy of the interpolation, a little short of the 16 digits of a float."""
 
 
 class ListedPairs(ListObservations):

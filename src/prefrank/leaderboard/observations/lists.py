@@ -20,8 +20,9 @@ from prefrank.leaderboard.terms.terms import Terms
 from prefrank.numerics.groups import group_of_rows, group_starts, ring_pairs
 
 _MAX_JUDGED_PAIRS = 400_000
+"""A round budget for time. Past it, the judges are compared on a sample of their pairs."""
 _MIN_TRUST = 0.02
-"""A list cannot be turned round for a contrary judge, so it keeps just enough weight to stay in the graph."""
+"""A contrary judge's list cannot be reversed, so it keeps just enough weight to stay in the graph."""
 
 
 def orders_of(evidence: Evidence) -> Ratings:

@@ -31,11 +31,13 @@ _MIN_RATERS = 10
 _MAX_SHARE, _LONG_LIST = 0.9, 25
 """The mixed model's share falls from the first to nothing at the second length. See experiments/marks.py."""
 _MIN_SHARE = 0.05
+"""A round cut-off, below which the mixed model would add too little to be worth fitting."""
 _MAX_UNEVENNESS = 2.0
-"""Of the variance of raters' spreads beyond chance, over their mean squared. Real panels show 0 to 0.4."""
+"""The share is 0 once raters' spreads differ this much (``_unevenness``). Real panels show 0 to 0.4."""
 _NOISE_SD = 1.7 / np.sqrt(2)
 """In log-odds. The logistic curve is closest to that of a normal gap with the SD 1.7."""
 _BACKFITS = 12
+"""A fixed, small number: these levels are only reported as harshness, and do not enter the scores."""
 
 
 class Components(NamedTuple):

@@ -18,6 +18,7 @@ from prefrank.numerics.groups import pairs_within_groups
 
 _BLOCK_PAIRS = 500_000
 _MIN_LOG_STRENGTH = -300.0
+"""The Hessian divides by squared strengths, and e⁻⁶⁰⁰ still fits in a float."""
 
 
 class RankedPicks(ListObservations):

@@ -13,6 +13,7 @@ from prefrank.leaderboard.observations.lists import counts_of, orders_of
 from prefrank.numerics.groups import group_starts, pairs_within_groups
 
 AMOUNTS = "games", "wins", "ties", "expected"
+# Round limits on memory and on a saved model's size. Past them, only the leading items' pairs are kept.
 _MAX_POOLED_ROWS = 250_000
 _POOLED_LEADERS = 2_000
 _MAX_POOLED_PAIRS = 2_000_000

@@ -18,7 +18,7 @@ from prefrank.numerics.threads import map_blocks
 
 _MAX_UNTHREADED_ROWS = 1_500_000
 _MIN_CAVITY_SHARE = 0.02
-"""The least share of a precision that is left when one game is taken out, so that rounding cannot end it."""
+"""The least share of a precision that is left when one game is taken out, so that it stays positive."""
 
 _Part = TypeVar("_Part")
 _Result = TypeVar("_Result")

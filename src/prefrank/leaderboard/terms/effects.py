@@ -15,10 +15,10 @@ Advantage = Literal["auto"] | bool
 
 _NEARLY_EVERY_GAME = 0.95
 """The most biased judge that we have seen, GPT-3.5, picks the first side in 86% of its verdicts."""
-_HARDLY_ANY = 0.1
-"""Of the pairs that random sides would show both ways round. Sides 95% one way still give a fifth."""
-_TELLING_PAIRS = 5
-"""Random sides miss this many expected reversals in under 1% of files."""
+_MIN_REVERSED_SHARE = 0.1
+"""Reversed pairs, as a share of what random sides would give. Sides 95% one way still give a fifth."""
+_MIN_EXPECTED_REVERSALS = 5
+"""When this many are expected, random sides show none in under 1% of files."""
 _SAMPLED_ROWS = 200_000
 
 
@@ -106,11 +106,13 @@ def _follows_a_fixed_order(games: Comparisons) -> bool:
     rows = np.flatnonzero((games.a < kept) & (games.b < kept))
     meetings = csr_array((games.weight[rows], (games.a[rows], games.b[rows])), (kept, kept))
     by_chance = np.maximum(1 - 2 ** (1 - (meetings + meetings.T).data), 0).sum() / 2
-    if by_chance >= _TELLING_PAIRS:
-        return bool((meetings * meetings.T).nnz / 2 < _HARDLY_ANY * by_chance)
+    if by_chance >= _MIN_EXPECTED_REVERSALS:
+        return bool((meetings * meetings.T).nnz / 2 < _MIN_REVERSED_SHARE * by_chance)
     if kept < count and _share_in_cycles(meetings) > 0:
         return False
-    return _share_in_cycles(csr_array((games.weight, (games.a, games.b)), (count, count))) < _HARDLY_ANY
+    return (
+        _share_in_cycles(csr_array((games.weight, (games.a, games.b)), (count, count))) < _MIN_REVERSED_SHARE
+    )
 
 
 def _share_in_cycles(meetings: csr_array) -> float:

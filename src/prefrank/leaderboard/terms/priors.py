@@ -12,7 +12,7 @@ PriorBlock = Literal["scores", "offsets", "weights"]
 """The sets of parameters that each have one standard deviation, which can be learnt."""
 
 _PROXY_SD = 1.0
-"""Of a standardised proxy's weight. A perfect proxy's weight is the scores' own SD, which is near 1."""
+"""The prior SD of a standardised proxy's weight. A perfect proxy's is the scores' own SD, near 1."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,7 +30,7 @@ _GUARD = r"'('*\s*[=+\-@])"
 """We put an apostrophe before text that a spreadsheet would run as a formula, and take it off again here."""
 
 
-class _Record(NamedTuple):
+class _ParsedRow(NamedTuple):
     line: int
     last_line: int
     cells: list[str]
@@ -126,7 +126,7 @@ def _one_character(text: str, separator: str) -> tuple[str, str]:
     return text.replace("\t", " ") if separator == " " else text, separator
 
 
-def _records(lines: Iterable[str], separator: str) -> Iterator[_Record]:
+def _records(lines: Iterable[str], separator: str) -> Iterator[_ParsedRow]:
     taken: list[str] = []
 
     def feed() -> Iterator[str]:
@@ -154,9 +154,11 @@ def _records(lines: Iterable[str], separator: str) -> Iterator[_Record]:
             fault = too_long if "limit" in str(error) else "a quote is not closed where its cell ends"
         if separator in "\t|" and (fault or len(taken) > 1) and _are_whole_rows(taken, separator):
             # Most writers of these formats never quote, so the mark is part of a name.
-            yield from (_Record(at, at, x.rstrip("\n").split(separator)) for at, x in enumerate(taken, line))
+            yield from (
+                _ParsedRow(at, at, x.rstrip("\n").split(separator)) for at, x in enumerate(taken, line)
+            )
         else:
-            yield _Record(line, reader.line_num, cells, fault)
+            yield _ParsedRow(line, reader.line_num, cells, fault)
 
 
 def _are_whole_rows(lines: list[str], separator: str) -> bool:

@@ -22,9 +22,12 @@ PriorSetting = Literal["auto", "learn", "none"] | float
 
 _FIRST_SDS: dict[PriorBlock, float] = {"scores": 1.0, "offsets": 0.3, "weights": 0.3}
 _VAGUE_SD = 100.0
+"""Far wider than any real board, so it only pins down what no game measures."""
 _NOTABLE_DISPERSION = 1.12
 """A smaller change would move the intervals by under 6%, and is not worth another fit."""
 _MAX_JUDGE_ROUNDS = 12
+"""A round cap. The loop ends sooner once no slope moves by 0.01."""
+# Shares of an effect's curvature that count as zero: round numbers, a safe margin above rounding error.
 _UNIDENTIFIED = 1e-8
 _VANISHED = 1e-11
 

@@ -19,12 +19,14 @@ from prefrank.numerics.threads import map_blocks
 Intervals = Literal["model", "robust", "bootstrap"]
 
 MAX_EXACT_ITEMS = 2_000
+"""Exact intervals invert a dense matrix, which is cubic in the items and takes 32 MB at this size."""
 _MAX_MATRIX_COST = 300_000_000
 _FEW_CLUSTERS = 10
+"""A rule of thumb for when a sandwich variance is too rough to pass without a warning."""
 _MODEL_UNITS = 10.0
 """The model's weight in an item's robust variance, in clusters. See experiments/coverage.py."""
 _COLLAPSED = 0.1
-"""A robust variance this far below the model's comes from residuals that were fitted away, not from calm."""
+"""A robust variance this far below the model's means that the fit has absorbed the residuals."""
 _MIN_DRAWS, _MAX_DRAWS = 4, 32
 _NEGLIGIBLE_SHARE = 0.15
 """Four draws measure a share of the variance this small to within 5% of the standard error."""
@@ -53,7 +55,7 @@ class _Blend:
     own_share: Floats
     """The share of each parameter's variance that is its own."""
     inflation: Floats
-    """What makes up for the residuals being smaller than the errors."""
+    """The factor that corrects for residuals being smaller than the true errors."""
     degrees_of_freedom: float | None = None
     effect_degrees_of_freedom: float | None = None
 
@@ -110,7 +112,7 @@ def errors_of(
     if exact:
         is_resampled = kind == "bootstrap" and gradients is not None
         replicates = _replicates(optimum, clusters, rounds, seed, warnings) if is_resampled else None
-        own, shared = np.zeros(size), _whole(hessian, blend, gradients, replicates)
+        own, shared = np.zeros(size), _exact_covariance(hessian, blend, gradients, replicates)
         if between_priors is not None:
             shared += between_priors @ between_priors.T
     else:
@@ -177,7 +179,7 @@ def _blend(
     return _Blend(dispersion, own_share, inflation, max(float(degrees), 1), of_effects)
 
 
-def _whole(
+def _exact_covariance(
     hessian: Hessian, blend: _Blend, gradients: ClusterGradients | None, replicates: Floats | None
 ) -> Floats:
     """Return A⁻¹(B + P)A⁻¹: P is the prior's precision, A the Hessian plus P, B the gradient's variance."""

@@ -24,13 +24,16 @@ from prefrank.leaderboard.terms.effects import sides_tell_of_strength
 _SLOPES = np.array([-1.6, -1.0, -0.5, 0.0, 0.3, 0.6, 1.0, 1.4, 1.8, 2.3])
 _MIN_TYPICAL_SLOPE = 0.8
 _USUAL_MIX = np.array([0.1, 0.1, 0.1, 0.5, 0.5, 1.5, 4, 1.5, 0.5, 0.2])
-"""Judges' worth of belief about the slopes, before any is seen."""
+"""The prior on the mix of slopes, as pseudo-counts of judges."""
 _STRONG_LOG_ODDS = 2.0
+"""A judge is flagged only at a likelihood ratio of at least e², or about 7 to 1."""
 _ONE_SIDED = 0.93
+"""How often a one-sided judge is taken to pick that side. It is below 1 to allow a few exceptions."""
 
 _EM_STEPS = 50
+"""A fixed, round number of steps, since each is cheap."""
 _MIN_PRECISION = 0.01
-"""Of a score that no other judge saw. It keeps the variance finite."""
+"""Keeps the variance finite for an item that no other judge saw."""
 
 
 def judges_of(observed: Observations, optimum: Optimum, slopes: Floats | None) -> Judges | None:

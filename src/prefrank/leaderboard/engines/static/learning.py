@@ -19,22 +19,30 @@ _HALF_CAUCHY_SCALES: dict[PriorBlock, float] = {"scores": 1.0, "offsets": 0.5, "
 """Real boards' scores have SDs from 0.3 to 3, and a category or one feature explains only part of that."""
 _LOG_SD_RANGE = np.log(0.005), np.log(12.0)
 _MAX_INVERTED = 200
+"""Every sweep inverts the Hessian up to this size. Larger boards use its diagonal, and probes if thin."""
 _THIN_GAMES = 30
-"""With few games each, errors add up along chosen pairs. The diagonal misses that, and lowers the SD."""
+"""With fewer games each, errors add up along the graph. The diagonal misses that, and lowers the SD."""
 _MAX_SWEEPS = 200
+"""A generous cap. A fit that reaches it is reported as not converged."""
 _SWEEPS_BEFORE_DAMPING = 15
-_MAX_SWEEPS_OF_THE_SD = 60
+_MAX_SD_SWEEPS = 60
 """An SD that is still moving by then is barely determined, and is averaged over in any case."""
 _MAX_MOVE = 4.0
+"""The most that one sweep may change a gap, in log-odds. That takes an even game to 98%."""
 _TOLERANCE = 5e-3
 """The largest move of a last sweep, in standard errors."""
 _MIN_AVERAGED_WIDTH = 0.04
-"""Of the posterior of log s. Below it, averaging moves no interval by as much as 1% of its width."""
+"""If the posterior of log s is narrower, averaging moves no interval by as much as 1% of its width."""
 _MIN_PROBED_WIDTH, _PROBE_STEP = 0.012, 0.1
-_SLIGHT_SHRINKAGE, _WIDE = 0.02, 0.2
+"""The width can be underestimated, so one down to about a third of that is measured by a trial step."""
+_SLIGHT_SHRINKAGE, _NARROW_WIDTH = 0.02, 0.2
+"""If the prior shrinks the scores by under 2% and its SD is known to 20%, averaging is skipped."""
 _MAX_GRID_STEP = 0.7
+"""About log 2, so that the SDs on the grid are at most a factor of two apart."""
 _NEGLIGIBLE_LOG_DENSITY = -4.5
+"""That of a Gaussian three SDs from its peak."""
 _PROBES = 2
+"""Each costs a solve. Few are needed, because only a sum over many parameters is estimated."""
 
 
 class _LogSd(NamedTuple):
@@ -69,8 +77,8 @@ class Learner:
         self._is_dense = model.terms.first_effect <= _MAX_INVERTED and model.has_cheap_matrix
 
     def settle(self, learnt: tuple[PriorBlock, ...] = (), tolerance: float = _TOLERANCE) -> Optimum:
-        """Sweep until the mean is still. The ``learnt`` SDs move to their most probable values meanwhile."""
-        strides = {block: _Stride() for block in learnt}
+        """Sweep until the mean converges. The ``learnt`` SDs move to their most probable values meanwhile."""
+        strides = {block: _StepSize() for block in learnt}
         for sweep in range(_MAX_SWEEPS):
             self.prior = self.prior.following(self.mean)
             hessian = Hessian(self.model, self.prior, self._expand(self.mean, self._marginals))
@@ -90,7 +98,7 @@ class Learner:
             if 2 * np.abs(step).max() > _MAX_MOVE:
                 step *= _MAX_MOVE / max(self.model.widest_gap(step), _MAX_MOVE)
             self.mean = self.mean + step
-            moves = {block: self._move_of(block) for block in learnt if sweep <= _MAX_SWEEPS_OF_THE_SD}
+            moves = {block: self._move_of(block) for block in learnt if sweep <= _MAX_SD_SWEEPS}
             if is_matched and length < tolerance and all(abs(move) < tolerance for move in moves.values()):
                 return Optimum(self.mean, hessian, True)
             for block, move in moves.items():
@@ -105,10 +113,10 @@ class Learner:
         centre, top = self._log_sd(block), self._at(block)
         points = {centre: (0.0, self.mean, top.mean_variance)}
         width = max(top.curvature, 1e-5) ** -0.5
-        if top.shrinkage < _SLIGHT_SHRINKAGE and width < _WIDE:
+        if top.shrinkage < _SLIGHT_SHRINKAGE and width < _NARROW_WIDTH:
             return best
         if _MIN_PROBED_WIDTH < width < _MIN_AVERAGED_WIDTH:
-            # That width holds the other scores still, while chosen pairs let them all stretch together.
+            # That width holds the other scores still, but with adaptive pairs they can all stretch together.
             self._move_to(block, centre + _PROBE_STEP)
             self.settle(tolerance=2 * _TOLERANCE)
             width = min((max(top.slope - self._at(block).slope, 1e-6) / _PROBE_STEP) ** -0.5, 4 * width)
@@ -191,8 +199,8 @@ class Learner:
         self.prior = self.prior.with_sd(block, float(np.exp(log_sd)))
 
 
-class _Stride:
-    """Lengthens the steps of an SD that creeps one way, as on chosen pairs, and cuts them at a turn."""
+class _StepSize:
+    """Grows while an SD keeps moving one way, as with adaptive pairs, and shrinks when it turns back."""
 
     def __init__(self) -> None:
         self._gain, self._last = 1.0, 0.0

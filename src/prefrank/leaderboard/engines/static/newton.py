@@ -16,14 +16,16 @@ if TYPE_CHECKING:
 
 _MAX_FACTORISED = 400
 _MAX_RESCUED = 3_000
+# Generous caps, since Newton's method usually needs only a few steps.
 _MAX_STEPS = 100
 _FIRST_INNER_STEPS, _MAX_INNER_STEPS = 150, 5_000
 _MAX_HALVINGS = 40
-_LAST_STEP = 1e-6
-_LAST_STEP_OF_MANY, _MANY_PARAMETERS = 2e-3, 100_000
+_TOLERANCE = 1e-6
+"""In log-odds, and far below any standard error."""
+_LOOSE_TOLERANCE, _MANY_PARAMETERS = 2e-3, 100_000
 """The last step is still taken, so even this leaves errors of about 10⁻⁶, and it saves a pass or two."""
 _MAX_MOVE = 8.0
-"""Of a gap in one step. Beyond it a game has next to no curvature left."""
+"""The most that one step may change a gap. Beyond it a game has next to no curvature left."""
 
 
 class Hessian:
@@ -142,14 +144,14 @@ def minimise(model: Likelihood, prior: Prior, point: Floats) -> Optimum:
         return expansion.loss + float(parameters @ prior.times(parameters)) / 2, expansion
 
     value, expansion = expand(point)
-    length, last_step = 1.0, _LAST_STEP if model.size < _MANY_PARAMETERS else _LAST_STEP_OF_MANY
+    length, step_tolerance = 1.0, _TOLERANCE if model.size < _MANY_PARAMETERS else _LOOSE_TOLERANCE
     for _ in range(_MAX_STEPS):
         hessian = Hessian(model, prior, expansion)
         gradient = expansion.gradient + prior.times(point)
-        tolerance = min(max(length / 10, 1e-4), 0.03 if length**2 > 10 * last_step else 1e-3)
+        tolerance = min(max(length / 10, 1e-4), 0.03 if length**2 > 10 * step_tolerance else 1e-3)
         step, solved = hessian.solve(-gradient, tolerance)
         length = float(np.abs(step).max())
-        if length <= last_step and tolerance <= 1e-3:
+        if length <= step_tolerance and tolerance <= 1e-3:
             return Optimum(point + step, hessian, solved)
         if not np.isfinite(length):
             break

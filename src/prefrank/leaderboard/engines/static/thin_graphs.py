@@ -14,6 +14,7 @@ from prefrank.core.arrays import Floats
 
 _MAX_OPERATIONS = 3e9
 _RIDGE = 1e-12
+"""Without a prior the matrix is singular. This lets it be factored, and is too small to matter otherwise."""
 
 
 def sparse_inverse(links: csr_array, diagonal: Floats) -> Callable[[Floats], Floats] | None:

@@ -1,4 +1,4 @@
-"""The timed engine: a filter and some games in, a posterior out. Newer games take the same way."""
+"""The timed engine: a filter and some games in, a posterior out. Updates use the same code."""
 
 from abc import abstractmethod
 from dataclasses import dataclass, field, replace
@@ -35,8 +35,9 @@ from prefrank.numerics.components import components
 _IDLE_SHARE, _IDLE_DAYS = 0.25, 365
 """An item has no recent games after a whole season away, or after this share of a shorter record."""
 _MIN_IDLE_MOMENTS = 10
-"""Where events are rare, such as one a year, to miss a few is not to have stopped."""
+"""Where events are rare, such as one a year, missing a few does not mean that an item has stopped."""
 _MIN_CHANCE = 1e-12
+"""A conventional floor that keeps the log loss finite."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,14 +15,17 @@ from prefrank.leaderboard.engines.timed.schedule import Schedule
 from prefrank.numerics.threads import map_blocks
 
 _MAX_STEPS = 25
+"""A round cap on the cost. The tolerances below can end the search sooner."""
 _MAX_BATCHES = 20_000
 """Games are summed into this many batches, which estimate a Hessian of 16 settings well enough."""
-_NUDGE = 1e-5
-_LAST_GAIN = 0.05
-_LAST_SHARE = 1e-5
-"""A gain below these, in nats and as a share of the loss, is far inside the settings' doubt."""
+_DIFFERENCE_STEP = 1e-5
+"""For finite differences, in SDs of the prior: small, but well above rounding error."""
+_ABSOLUTE_TOLERANCE = 0.05
+_RELATIVE_TOLERANCE = 1e-5
+"""A gain below these, in nats and as a share of the loss, is well within the settings' uncertainty."""
 _MAX_ROWS_AT_FIRST = 200_000
 _MAX_ROWS_PASSED = 120_000_000
+"""Round budgets for time: the rows of the first tuning, and the rows filtered in all of the second."""
 
 Losses = Callable[[Schedule, dict[str, float]], list[Floats]]
 """From games and settings to each game's loss in each part of the objective."""
@@ -81,8 +84,8 @@ def _descended(batches: Callable[[Floats], Floats], weights: Floats, point: Floa
     here = batches(point)
     with progress("Learning the settings", steps) as advance:
         for _ in range(steps):
-            nudged = map_blocks(batches, point + _NUDGE * np.eye(len(point)))
-            scores = (np.array(list(nudged)) - here) / _NUDGE
+            nudged = map_blocks(batches, point + _DIFFERENCE_STEP * np.eye(len(point)))
+            scores = (np.array(list(nudged)) - here) / _DIFFERENCE_STEP
             hessian = np.einsum("ipb,p,jpb->ij", scores, weights, scores, optimize=True) + np.eye(len(point))
             step = -np.linalg.solve(hessian, scores.sum(axis=2) @ weights + point)
             step /= max(1, np.abs(step).max())
@@ -97,6 +100,6 @@ def _descended(batches: Callable[[Floats], Floats], weights: Floats, point: Floa
                     break
             point, here = found
             advance(1)
-            if before - best < _LAST_GAIN + _LAST_SHARE * abs(here[0].sum()):
+            if before - best < _ABSOLUTE_TOLERANCE + _RELATIVE_TOLERANCE * abs(here[0].sum()):
                 break
     return point

@@ -17,7 +17,9 @@ from prefrank.numerics.skew_factors import gaps_between
 
 _MAX_CYCLES = 10
 _MAX_SEARCHED = 300
+"""The search is cubic in the items, and this keeps it to 27 million triples."""
 _CLEAR_LEAD = 1.645
+"""In standard errors: a one-sided test at 5%."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,8 +19,10 @@ from prefrank.numerics.pair_counts import PairCounts
 from prefrank.numerics.skew_factors import PRIOR_PRECISION, halves
 
 _CLEAR_GAIN = 2.0
+"""The conventional two standard errors."""
 _CYCLES_NAMED = 3
 _NO_PRIOR = 1e-8
+"""A precision too small to move the scores. It only fixes their level."""
 
 
 @documented

@@ -13,12 +13,16 @@ from prefrank.numerics.pair_counts import PairCounts
 from prefrank.numerics.skew_factors import PRIOR_PRECISION, SkewFit, SkewProblem, gaps_between
 
 FOLDS = 5
+"""The conventional number."""
 RANKS = (1, 2, 4, 8, 16)
 _MAX_PENALTIES = 14
 _PENALTY_RATIO = 0.6
+"""Together these reach down to about a thousandth of the penalty at which the term vanishes."""
 _SEARCH_TOLERANCE = 1e-2
 _FINAL_TOLERANCE = 1e-5
+"""In standard errors. The many fits of the search only have to be compared, so they can be rough."""
 _START_SIZE = 0.5
+"""A round length for the first columns of U and V. Zero would be a stationary point."""
 
 
 @dataclass(frozen=True, eq=False)

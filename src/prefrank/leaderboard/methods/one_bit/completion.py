@@ -18,7 +18,9 @@ from prefrank.numerics.projections import project_to_budget
 
 _STEPS_PER_CHECK = 10
 _RELAXATION = 1.6
+"""Over-relaxation, within the range of 1.5 to 1.8 that is usual for ADMM."""
 _MIN_NORM_TOLERANCE = 1e-3
+"""Relative. It can be loose, since the least norm only chooses among equally good fits."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,6 +21,7 @@ from prefrank.numerics.skew_factors import PRIOR_PRECISION, SkewProblem
 
 MAX_ITEMS = 1_000
 _MAX_STEPS = 3_000
+"""A generous cap, since a fit takes a few hundred. Reaching it gives a warning."""
 _MIN_BOUND, _MAX_BOUND = 1e-3, 100.0
 
 

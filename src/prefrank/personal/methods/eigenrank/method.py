@@ -19,6 +19,7 @@ from prefrank.personal.scorer import Query, Scorer
 
 MAX_RANKED = 10_000
 _MAX_WALK_STEPS = 1000
+"""A generous cap. With the default restart of 0.1, the walk converges within about 200 steps."""
 
 
 @documented

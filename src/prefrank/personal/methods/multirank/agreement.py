@@ -10,7 +10,7 @@ from prefrank.evidence import Ratings
 from prefrank.numerics.groups import group_starts
 from prefrank.personal.methods.multirank import agreement_kernels as kernels
 
-_CELLS_FOR_A_RATING = 16
+_CELLS_PER_RATING = 16
 _LOW_HALF = 2**32 - 1
 
 
@@ -29,7 +29,7 @@ class RaterIndex:
     def __init__(self, ratings: Ratings) -> None:
         self.ratings = ratings
         self.starts = group_starts(ratings.item, len(ratings.items))
-        self._most_levels = int(ratings.level_counts.max(initial=0))
+        self._max_levels = int(ratings.level_counts.max(initial=0))
         self.rater, self.level, self._slot, self._slot_above = kernels.index_raters(
             ratings.starts, ratings.item, ratings.levels, self.starts
         )
@@ -72,10 +72,10 @@ class RaterIndex:
         return flags
 
     def _clashes(self, items: Codes, levels: Codes) -> tuple[Offsets, Offsets]:
-        """Count by the quicker kernel. One pays for levels × levels × users, the other more for a rating."""
-        shape = 2, self._most_levels, len(self.ratings.users)
+        """Use the quicker kernel: one costs levels × levels × users, the other costs more per rating."""
+        shape = 2, self._max_levels, len(self.ratings.users)
         walked = int((self.starts[items + 1] - self.starts[items]).sum())
-        if (int(levels.max(initial=0)) + 1) * shape[1] * shape[2] < _CELLS_FOR_A_RATING * walked:
+        if (int(levels.max(initial=0)) + 1) * shape[1] * shape[2] < _CELLS_PER_RATING * walked:
             tables = np.zeros(shape, dtype=np.int32)
             return kernels.clashes_among_few_levels(
                 items, levels, self.starts, self.rater, self.level, tables

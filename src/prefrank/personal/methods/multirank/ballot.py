@@ -29,7 +29,10 @@ class Queues:
 
 
 class Ballot:
-    """Gives each item a lane, most-rated first, so that a pair is polled among the rarer item's raters."""
+    """Gives each item a lane, which is its bit position in the planes.
+
+    The most-rated items come first, so that a pair is polled among the rarer item's raters.
+    """
 
     def __init__(self, index: RaterIndex, items: NDArray[np.integer[Any]]) -> None:
         known = len(index.starts) - 1

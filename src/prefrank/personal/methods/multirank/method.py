@@ -26,7 +26,7 @@ from prefrank.personal.preference import Answer
 from prefrank.personal.scorer import Query, Scorer
 
 _BUILDING = threading.Lock()
-_RATINGS_WALKED_IN_A_BLOCK = 16_000_000
+_RATINGS_PER_BLOCK = 16_000_000
 
 
 @documented
@@ -108,7 +108,7 @@ class MultiRankScorer(Scorer, tag="multirank/scorer"):
         return scorer
 
     def block_size(self, query: Query) -> int:
-        return min(super().block_size(query), max(1, _RATINGS_WALKED_IN_A_BLOCK // (len(self.crowd) + 1)))
+        return min(super().block_size(query), max(1, _RATINGS_PER_BLOCK // (len(self.crowd) + 1)))
 
     def pool(self) -> Flags:
         return self._pool

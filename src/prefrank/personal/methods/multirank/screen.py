@@ -17,7 +17,8 @@ from prefrank.personal.methods.multirank.screen_kernels import Bounds, find_winn
 if TYPE_CHECKING:
     from prefrank.personal.methods.multirank.ballot import Ballot
 
-_VOTERS_FOR_A_VOTE = 4
+# These change only how many items the screen rules out, and so the speed, but never the list.
+_VOTERS_PER_VOTE = 4
 _POPULARITY_WEIGHT = 0.25
 
 
@@ -51,7 +52,7 @@ class Screen:
 
     def heads(self, neighbours: Codes, votes: int) -> tuple[np.ndarray, Offsets, Offsets, Flags]:
         """Return each lane's first voters, where they start and end, and whether more would follow."""
-        wanted = int(_VOTERS_FOR_A_VOTE * votes)
+        wanted = int(_VOTERS_PER_VOTE * votes)
         room = np.minimum(self._raters, 2 * wanted)
         starts = np.concatenate(([0], np.cumsum(room)))
         voters, ends = np.zeros(starts[-1] + LOOK_AHEAD, self._ballot.marks.dtype), starts[:-1].copy()

@@ -16,9 +16,10 @@ from prefrank.personal.methods.multirank.planes import TILE, WORDS
 from prefrank.personal.methods.multirank.screen_kernels import bound_deficits, play_contenders
 
 _WEIGHT_DIGITS = 40
+"""This keeps 12 decimal digits of an agreement, and leaves room in 64 bits to add up millions of votes."""
 _MIN_SCREENED_LANES = 2 * TILE
 _MAX_SCREENED_LANES = 20_000
-_LANES_FOR_A_PLACE = 20
+_LANES_PER_PLACE = 20
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class Tournament:
         A lane that is sure to be outside the best ``top`` may get only an upper bound that is also outside.
         """
         lanes, tiles = self.lanes, len(self.ballot.planes)
-        is_short = len(lanes) >= max(_MIN_SCREENED_LANES, _LANES_FOR_A_PLACE * top)
+        is_short = len(lanes) >= max(_MIN_SCREENED_LANES, _LANES_PER_PLACE * top)
         if is_short and len(self.ballot.items) <= _MAX_SCREENED_LANES and not self.uses_coin:
             return len(lanes) - 1 - self._deficits(top) / 2
         margin = np.zeros(tiles * TILE, dtype=np.int64)
