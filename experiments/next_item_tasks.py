@@ -57,10 +57,10 @@ def firsts(later, earlier):
     return later.join(earlier, on=["user", "item"], how="anti")
 
 
-def held_out(path, how, validating, features=None):
+def held_out(path, how, validating, features=None, cuts=1):
     """Hold out rows as ``evaluate`` does. A rating of 4 or 5 is a hit."""
     train = pr.read(data_folder() / path)
-    for number in range(1 + validating):
+    for number in range(1 + cuts * validating):
         if how == "random":
             # The first of these is the split of benchmarks/personal.py.
             held = np.random.default_rng(number).random(len(train)) < 0.2
@@ -118,9 +118,9 @@ def brands(validating, days_earlier=0):
     return Task(pr.read(earlier), "purchases / first purchases", answers)
 
 
-def retail(validating):
+def retail(validating, cuts=1):
     rows = log("retail/invoices.csv.gz")
-    for _ in range(1 + validating):
+    for _ in range(1 + cuts * validating):
         rows, later = cut_at(rows, rows["time"].quantile(0.8, "higher"))
 
     def answers(ranker):
@@ -200,10 +200,15 @@ TASKS = {
     "ml-1m-random": partial(held_out, "ml-1m/ratings.dat", "random"),
     "groceries": groceries,
     "brands": brands,
-    # The log is small, so a second validation cut steadies the tuning. Its test form is the same.
-    "brands-earlier": partial(brands, days_earlier=20),
     "retail": retail,
     "retail-carts": retail_carts,
     "retail-titles": retail_titles,
     "retail-update": retail_update,
+    # One cut of a small log is noisy, so earlier ones steady the tuning. They have no test form of their own.
+    "brands-earlier": partial(brands, days_earlier=20),
+    **{f"retail-earlier-{cuts}": partial(retail, cuts=cuts) for cuts in (2, 3)},
+    **{
+        f"ml-100k-earlier-{cuts}": partial(held_out, "ml-100k/u.data", "time", cuts=cuts)
+        for cuts in (2, 3, 4)
+    },
 }
