@@ -1,5 +1,6 @@
 from dataclasses import replace
 from itertools import combinations
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -78,3 +79,13 @@ def test_very_many_names_are_coded_like_a_few(monkeypatch):
     values, code = factorising.factorised(names)
     assert values.is_unique().all()
     assert values.gather(code).to_list() == names.to_list()
+
+
+@given(st.lists(st.lists(st.text(max_size=3), max_size=6), min_size=1, max_size=3))
+def test_a_few_names_are_coded_like_many(columns):
+    columns = [pl.Series(names, dtype=pl.String) for names in columns]
+    ids, codes = Ids.encode(*columns)
+    with patch("prefrank.evidence.ids._MAX_CODED_BY_DICT", -1):
+        expected_ids, expected = Ids.encode(*columns)
+    assert ids.values.equals(expected_ids.values, check_names=True)
+    assert [code.tolist() for code in codes] == [code.tolist() for code in expected]

@@ -12,6 +12,8 @@ from fastapi.testclient import TestClient
 import prefrank as pr
 from experiments.simulated.shop import simulate_shop
 from prefrank.core.messages import silenced
+from prefrank.evidence import Ids
+from prefrank.personal.history import Catalogue, Crowd
 from prefrank.server.api.served import Served
 from prefrank.server.api.service import service
 from tests.cli.conftest import run  # noqa: F401
@@ -178,3 +180,10 @@ def test_a_note_says_when_the_lists_hide_what_users_mostly_take(caplog):
     assert "repeat" not in caplog.text
     ranker.recommend()
     assert "100% was a repeat" in caplog.text
+
+
+def test_unseen_candidates_take_their_place_among_equals_by_merit_and_then_by_id():
+    merit = np.array([0.0, 0.5, -1.0, 0.0, 0.5, 0.0])
+    crowd = Crowd(Ids(pl.Series(list("bdfhjl"))), merit, np.zeros(6), False)
+    catalogue = Catalogue(crowd, Ids(pl.Series(list("aeiz"))))
+    assert "".join(catalogue.ids.gather(np.argsort(catalogue.place))) == "djabehilzf"

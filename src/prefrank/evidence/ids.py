@@ -16,8 +16,9 @@ from prefrank.core.messages import PrefrankError, quoted, some_of
 from prefrank.core.stored import Stored, require
 from prefrank.evidence.factorising import factorised
 
+# For the few ids of a request, each call of Polars would take longer than Python does over them all.
+_MAX_CODED_BY_DICT = 1_000
 _SEARCHES_PER_HASH = 50
-
 _MAX_SEARCHED = 5_000
 
 
@@ -34,7 +35,13 @@ class Ids(Stored, tag="ids"):
     @classmethod
     def encode(cls, *columns: pl.Series) -> tuple[Self, list[Codes]]:
         """Return the ids found in columns of one type that have no nulls, and each column as codes."""
-        if all(column.dtype == pl.String for column in columns):
+        is_text = all(column.dtype == pl.String for column in columns)
+        if is_text and sum(map(len, columns)) <= _MAX_CODED_BY_DICT:
+            texts = [column.to_list() for column in columns]
+            known = {text: code for code, text in enumerate(sorted(set().union(*texts)))}
+            codes = [np.array([known[text] for text in own], dtype=np.int32) for own in texts]
+            return cls(pl.Series("id", list(known), pl.String)), codes
+        if is_text:
             distinct, seen = factorised(pl.concat([column.rename("id") for column in columns]))
             order = distinct.arg_sort().to_numpy()
             code = np.empty(len(order), dtype=np.int32)

@@ -10,17 +10,24 @@ from prefrank.core.arrays import Codes, Floats, Offsets
 
 def group_starts(group: Codes | Offsets, group_count: int) -> Offsets:
     """Return where each group begins, and the last one ends, once the rows are sorted by group."""
-    return np.concatenate(([0], np.cumsum(np.bincount(group, minlength=group_count), dtype=np.int64)))
+    return starts_of_sizes(np.bincount(group, minlength=group_count))
+
+
+def starts_of_sizes(sizes: Codes | Offsets) -> Offsets:
+    """Return where groups of these sizes begin, and the last one ends."""
+    starts = np.zeros(len(sizes) + 1, dtype=np.int64)
+    sizes.cumsum(out=starts[1:])
+    return starts
 
 
 def group_of_rows(starts: Offsets) -> Codes:
     """Return the group of each row."""
-    return np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
+    return np.arange(len(starts) - 1, dtype=np.int32).repeat(starts[1:] - starts[:-1])
 
 
 def rows_of_groups(starts: Offsets, groups: Codes | Offsets) -> tuple[Codes, Offsets]:
     """Return the rows of the chosen groups, each beside the position of its group among the chosen."""
-    packed = np.concatenate(([0], np.cumsum(starts[groups + 1] - starts[groups])))
+    packed = starts_of_sizes(starts[groups + 1] - starts[groups])
     position = group_of_rows(packed)
     return position, np.arange(packed[-1]) + (starts[groups] - packed[:-1])[position]
 
@@ -49,7 +56,7 @@ def ring_pairs(starts: Offsets, order: NDArray[Any], most: int) -> tuple[Offsets
     group = group_of_rows(starts)
     sizes, ring = np.diff(starts)[group], np.lexsort((order, group))
     reach = np.minimum(sizes - 1, max(1, most // max(len(group), 1)))
-    firsts = np.concatenate(([0], np.cumsum(reach)))
+    firsts = starts_of_sizes(reach)
     seat = group_of_rows(firsts)
     origin, step = starts[group[seat]], 1 + np.arange(len(seat)) - firsts[seat]
     return (

@@ -34,7 +34,7 @@ class Rules:
     def wanted(self, owners: Codes) -> Flags:
         """Flag the items that each of these owners may get."""
         if self.candidates is None:
-            wanted = np.tile(self.allowed, (len(owners), 1))
+            wanted = self.allowed[None].repeat(len(owners), axis=0)
         else:
             wanted = np.zeros((len(owners), len(self.allowed)), dtype=np.bool_)
             row, item = self.candidates.pairs(owners)

@@ -1,5 +1,6 @@
 """What every ranker keeps beside its scorer: the users' own rows, and what the crowd thinks of each item."""
 
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -98,18 +99,29 @@ class Crowd(Stored, tag="crowd"):
         """The model's own items."""
         return Catalogue(self, Ids(self.items.values[:0]))
 
+    @cached_property
+    def by_merit(self) -> Offsets:
+        """The items from the highest merit to the lowest, and then by id."""
+        return np.argsort(-self.merit, kind="stable")
+
     def find(self, wanted: pl.Series) -> Codes:
         """Return the code of each item, or −1. For the few ids of a request, a dict is far quicker."""
         if wanted.dtype == pl.String and len(wanted) <= _MAX_IDS_BY_DICT:
-            code = np.array([self.item_code.get(text, -1) for text in wanted.to_list()], dtype=np.int32)
-            if (code >= 0).all():
-                return code
+            texts, known = wanted.to_list(), self.item_code
+            # Only the table of ids knows that "7.0" can mean 7.
+            if all(text in known or not text.endswith(".0") for text in texts):
+                return np.array([known.get(text, -1) for text in texts], dtype=np.int32)
         return self.items.find(wanted).copy()
 
     @cached_property
     def item_code(self) -> dict[str, int]:
         """The code of each id as text, for a caller who has too few of them to pay for a data frame."""
-        return {text: code for code, text in enumerate(self.items.text)}
+        return {text: code for code, text in enumerate(self.item_texts)}
+
+    @cached_property
+    def item_texts(self) -> list[str]:
+        """The ids as text, which are in order."""
+        return self.items.text.to_list()
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,9 +152,15 @@ class Catalogue:
     @cached_property
     def place(self) -> Codes:
         """Each item's place by the crowd's merit and then by id, 0 first. It settles equal scores."""
-        lag = 0 - np.pad(self.crowd.merit, (0, len(self.unseen)))
-        table = pl.DataFrame({"lag": lag, "id": self.ids.cast(pl.String)})
-        return np.argsort(table.select(pl.arg_sort_by("lag", "id")).to_series().to_numpy()).astype(np.int32)
+        merit, order = self.crowd.merit, self.crowd.by_merit
+        if len(self.unseen):
+            # An unseen item has a merit of 0. Sorting again would take most of a request's time.
+            ids_before = [bisect_left(self.crowd.item_texts, text) for text in self.unseen.text]
+            ahead = np.count_nonzero(merit > 0) + np.searchsorted(np.flatnonzero(merit == 0), ids_before)
+            order = np.insert(order, ahead, np.arange(len(merit), len(self)))
+        place = np.empty(len(order), dtype=np.int32)
+        place[order] = np.arange(len(order))
+        return place
 
 
 @dataclass(frozen=True, eq=False)

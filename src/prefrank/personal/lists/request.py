@@ -51,6 +51,12 @@ class ListRequest:
         for name in ("candidates", "exclude"):
             object.__setattr__(self, name, IdTable.of(getattr(self, name), name))
 
+    @property
+    def has_rules(self) -> bool:
+        """Whether it changes which items a list may hold."""
+        rules = self.candidates, self.exclude, self.filter, self.max_per
+        return self.include_rated or any(rule is not None for rule in rules)
+
     def length(self, width: int) -> int:
         """Return the length of a list from so many items."""
         return width if self.top is None or self.top == "all" else min(int(self.top), width)

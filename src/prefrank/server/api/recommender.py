@@ -51,6 +51,7 @@ class Recommender:
             for goal in ranker.method.goals:
                 ranker = replace(ranker, scorer=ranker.scorer.for_goal(goal))
             self._ranker = ranker
+            self._without_rules = coded_rules(ranker, ListRequest()) if self._items else None
             # The first round compiles the kernels, and the second is timed as requests will be.
             for _ in range(2):
                 self._warm_up()
@@ -93,7 +94,8 @@ class Recommender:
             rows, unknown = usable_rows(model, evidence)
             if len(rows):
                 model, code = for_one_request(model, code, rows), 0
-        coded = coded_rules(model, request)
+        is_usual = model is self._ranker and not request.has_rules
+        coded = (is_usual and self._without_rules) or coded_rules(model, request)
         users = np.array([len(model.history.users) if code is None else code], dtype=np.int32)
         job = coded_job(model, users, request, coded)
         lists = job.lists(users)
@@ -137,7 +139,7 @@ class Recommender:
 
     def _ids(self, items: Codes, catalogue: Catalogue) -> list[Any]:
         if len(catalogue.unseen):
-            return catalogue.ids.gather(items).to_list()
+            return [catalogue.ids[item] for item in items.tolist()]
         return [self._items[item] for item in items.tolist()]
 
     def _known(self, noun: str, name: str) -> int:

@@ -61,11 +61,11 @@ class ItemModel(Stored, tag="ordinal-factors/items"):
     @cached_property
     def columns(self) -> Singles:
         """``vectors``, laid out for ``inner_products``."""
-        return item_columns(self.vectors())
+        return item_columns(self.vectors)
 
     @cached_property
     def directions(self) -> Singles:
-        """CellRows whose products say how far the same people like two items, and the same people rate them.
+        """Rows whose products say how far the same people like two items, and the same people rate them.
 
         The first is the correlation over users of the factors' part in the two scores, and the second is
         the cosine of φ.
@@ -76,8 +76,9 @@ class ItemModel(Stored, tag="ordinal-factors/items"):
         units = [part / np.maximum(np.linalg.norm(part, axis=1, keepdims=True), 1e-9) for part in parts]
         return np.asarray(np.hstack(units) / np.sqrt(2), dtype=np.float32)
 
+    @cached_property
     def vectors(self) -> Singles:
-        """Return each item's b less its penalty for doubt, q, φ and 1. A user's side is 1, p, w and a."""
+        """Each item's b less its penalty for doubt, q, φ and 1. A user's side is 1, p, w and a."""
         items = np.pad(self.items, ((0, 0), (0, 1)), constant_values=1)
         items[:, 0] -= self.doubt_penalty
         return items

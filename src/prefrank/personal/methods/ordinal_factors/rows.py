@@ -84,7 +84,7 @@ class CellRows:
 
     def _gram_maker(self, most_rows: int) -> Callable[[slice], Singles]:
         size, width = self._size, self._design.shape[1]
-        # CellRows that are a multiple of 256 bytes apart would compete for a few of the cache's sets.
+        # Rows that are a multiple of 256 bytes apart would compete for a few of the cache's sets.
         chunk = aligned_zeros(_CELLS_IN_A_CHUNK, width + LANES * (width % 64 == 0))
         gram = aligned_zeros(_rounded_up(size + 1, TILE_ROWS) * width)
         grams = aligned_zeros(-(-most_rows // GROUP), _entries(size + 1), GROUP)

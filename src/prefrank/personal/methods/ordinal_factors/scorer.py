@@ -114,8 +114,13 @@ class OrdinalFactorsScorer(Scorer, tag="ordinal-factors/scorer"):
     def contenders(self, query: Query) -> Scores:
         if query.goal == "like" or self.choices is None:
             return super().contenders(query)
-        choices, values = self.choices.fitted, self._values(query.users, len(query.catalogue))
-        return choices.with_liking(choices.contenders(query), query.users, values)
+        scores = self.choices.fitted.contenders(query)
+        if scores.item is None:
+            values = self._values(query.users, len(query.catalogue))
+        else:
+            items = self.item_model.vectors.take(scores.item, axis=0, mode="clip")
+            values = np.einsum("uk,uik->ui", _vectors(self.users[query.users]), items).astype(np.float64)
+        return self.choices.fitted.with_liking(scores, query.users, values)
 
     def for_goal(self, goal: Goal) -> Scorer:
         if goal == "like" or self.choices is None:
@@ -194,7 +199,7 @@ class OrdinalFactorsScorer(Scorer, tag="ordinal-factors/scorer"):
         return np.asarray(self.item_model.directions @ self.item_model.directions[item], dtype=np.float64)
 
     def vectors(self, goal: Goal) -> tuple[Singles, Singles] | None:
-        return (_vectors(self.users), self.item_model.vectors()[:-1]) if goal == "like" else None
+        return (_vectors(self.users), self.item_model.vectors[:-1].copy()) if goal == "like" else None
 
     def item_basis(self, goal: Goal) -> Singles:
         chosen = self.pattern.outputs if self.choices is None else self.choices.fitted.item_basis(goal)
@@ -260,4 +265,4 @@ class OrdinalFactorsScorer(Scorer, tag="ordinal-factors/scorer"):
 
 
 def _vectors(users: Singles) -> Singles:
-    return np.hstack((np.ones((len(users), 1), dtype=np.float32), users[:, 1:], users[:, :1]))
+    return np.concatenate((np.ones((len(users), 1), dtype=np.float32), users[:, 1:], users[:, :1]), axis=1)

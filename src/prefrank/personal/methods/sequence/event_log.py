@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -91,7 +91,7 @@ class EventLog:
 
         The shares come before the interest, so that a history of dislikes weighs nothing.
         """
-        whole = curve[np.minimum(np.diff(self.starts), len(curve) - 1)]
+        whole = curve.take(self.starts[1:] - self.starts[:-1], mode="clip")
         return self.interest * mean_over_lags(curve, *self.lags) / whole[self.user]
 
     def taken(self, rows: Flags | Offsets, starts: Offsets) -> Self:
@@ -123,8 +123,9 @@ class EventLog:
 
 def moments_from(firsts: Offsets, row_count: int) -> tuple[Codes, Codes]:
     """Given the first row of each moment, return where each row's moment opens and closes."""
-    edges = np.append(firsts, row_count).astype(np.int32)
-    return np.repeat(edges[:-1], np.diff(edges)), np.repeat(edges[1:], np.diff(edges))
+    edges = np.concatenate((firsts, [row_count]), dtype=np.int32)
+    sizes = edges[1:] - edges[:-1]
+    return edges[:-1].repeat(sizes), edges[1:].repeat(sizes)
 
 
 def rows_by_code(code: Codes, count: int) -> tuple[Offsets, Codes]:
@@ -139,6 +140,7 @@ def on_grid(values: Flags | Floats | Singles) -> Floats:
     return np.asarray(np.rint(values * np.float64(_GRID)) / _GRID)
 
 
+@cache
 def geometric(decay: float, length: int | None = None) -> Floats:
     """Return the curve of weights that fall by a factor with each lag, by default until a hundredth is left.
 
@@ -147,6 +149,7 @@ def geometric(decay: float, length: int | None = None) -> Floats:
     return np.append(0, np.cumsum(decay ** np.arange(length or int(np.log(0.01) / np.log(decay)) + 1.0)))
 
 
+@cache
 def power_law(power: float, length: int) -> Floats:
     """Return the curve of the weights lag^−power."""
     return np.append(0, np.cumsum(np.arange(1.0, length + 1) ** -power))
@@ -154,6 +157,5 @@ def power_law(power: float, length: int) -> Floats:
 
 def mean_over_lags(curve: Floats, nearest: Offsets, past_farthest: Offsets) -> Floats:
     """Return the mean weight of some lags, which is what each row of a moment that spans them gets."""
-    last = len(curve) - 1
-    total = curve[np.minimum(past_farthest, last)] - curve[np.minimum(nearest, last)]
+    total = curve.take(past_farthest, mode="clip") - curve.take(nearest, mode="clip")
     return np.asarray(total / (past_farthest - nearest))

@@ -59,7 +59,7 @@ def shortlists(utility: Utility, queries: Queries) -> Shortlists:
         ]
         keep = (np.bincount(query, chosen, len(histories)) > 0)[query]
         query, terms = query[keep] + block.start, np.zeros((keep.sum(), len(is_trend)), dtype=np.float32)
-        terms[:, : len(found.values)] = found.values.T[keep]
+        terms[:, : found.values.shape[1]] = found.values[keep]
         # The trends are those at the cut, and say nothing of a request that came long before it.
         terms[:, is_trend] *= queries.is_current[query, None]
         return Shortlists(query, terms, np.append(own.is_taken, False)[found.own[keep]], chosen[keep])

@@ -109,10 +109,9 @@ class ChoiceScorer(Scorer, tag="sequence/scorer"):
         return shortlisted(self.model.utility, self._histories(query.users), query, size)
 
     def with_liking(self, scores: Scores, users: Codes, values: Floats) -> Scores:
-        """Add the log of the chance of liking each item, given the users' expected normal scores of all."""
+        """Add the log of the chance of liking each item, given the users' expected normal scores of them."""
         if not self.model.tells_order or not isinstance(self.asking, Ratings):
             return scores
-        values = values if scores.item is None else np.take_along_axis(values, scores.item, 1)
         lead = (values - self._thresholds[users, None]) / constants.LIKING_SPREAD
         doubt = np.log1p(np.exp(-lead.astype(np.float32).clip(min=-50)))
         has_rows = (self.asking.starts[users + 1] > self.asking.starts[users])[:, None]

@@ -33,7 +33,8 @@ def shortlisted(utility: Utility, histories: Histories, query: Query, size: int)
     def wanted(keys: Offsets, *scored: Offsets) -> Offsets:
         keys = np.sort(keys[allowed[keys & (2**32 - 1)]])
         is_open = positions_in(np.sort(np.concatenate((banned, *scored))), keys) < 0
-        return np.asarray(keys[is_open & (np.diff(keys, prepend=-1) > 0)])
+        is_open[1:] &= keys[1:] > keys[:-1]
+        return np.asarray(keys[is_open])
 
     asked = wanted(
         np.concatenate((own, _popular_cells(histories, popularity[:known], allowed[:known], size)))

@@ -322,6 +322,28 @@ def _propose(
 
 
 @kernel
+def weighted_rows(weights: Sparse, rows: Singles) -> Singles:
+    """Return a sparse matrix times a dense one. For one user, SciPy's checks take longer than the product."""
+    product = np.zeros((len(weights.starts) - 1, rows.shape[1]), np.float32)
+    for user in range(len(product)):
+        for at in range(weights.starts[user], weights.starts[user + 1]):
+            weight, total, row = weights.value[at], product[user], rows[weights.column[at]]
+            for column in range(len(row) if weight else 0):
+                total[column] += weight * row[column]
+    return product
+
+
+@kernel
+def weighted_terms(terms: Singles, weights: Floats, choice: Offsets) -> Floats:
+    """Add up each cell's terms by its ``choice`` of weights, in one order whatever the other cells are."""
+    totals = np.zeros(len(terms))
+    for cell in range(len(terms)):
+        for term in range(terms.shape[1]):
+            totals[cell] += weights[choice[cell], term] * terms[cell, term]
+    return totals
+
+
+@kernel
 def mean_cosines(histories: Sparse, unit: Sparse, width: int, cells: UserItems) -> Singles:
     """Return the weighted sum of the cosines between each cell's item and the items of its user's history."""
     profile, cosines = np.zeros(width, np.float32), np.zeros(len(cells.item), np.float32)

@@ -26,6 +26,7 @@ from prefrank.personal.methods.sequence.signal_kernels import (
     mean_cosines,
     sealed,
     signals_of_cells,
+    weighted_rows,
 )
 from prefrank.personal.methods.sequence.tables import Tables, link_curves
 
@@ -122,11 +123,8 @@ class Signals:
         log, (latest, recent, overall), count = histories.log, histories.lag_weights, len(starts) - 1
 
         def mean_factors(weight: Floats) -> Singles:
-            rows = csr_array(
-                (weight.astype(np.float32), log.item, starts), (count, len(self.tables)), copy=True
-            )
-            rows.eliminate_zeros()
-            return np.asarray(rows @ self.input_factors)
+            rows = sealed(Sparse(starts, log.item, weight.astype(np.float32)))
+            return weighted_rows(rows, self.input_factors)
 
         peers = np.zeros((count, self._edges[3] - self._edges[2]), dtype=np.float32)
         if features is not None:

@@ -8,11 +8,12 @@ import numpy as np
 
 from prefrank.core.arrays import Codes, Flags, Floats, Offsets, Singles
 from prefrank.numerics.groups import group_of_rows, rows_of_groups
+from prefrank.numerics.kernel import read_only
 from prefrank.personal.methods.sequence import constants
 from prefrank.personal.methods.sequence.batch import INTEREST, LATELY, REPEATS, ROWS, TARGETS
 from prefrank.personal.methods.sequence.event_log import AGAINST, EventLog
 from prefrank.personal.methods.sequence.histories import Histories, cell_keys, cells_of, keys_of, positions_in
-from prefrank.personal.methods.sequence.signal_kernels import Search, UserItems, sealed
+from prefrank.personal.methods.sequence.signal_kernels import Search, UserItems, sealed, weighted_terms
 from prefrank.personal.methods.sequence.signals import Signals
 
 # What a log that is too small to learn from gets. These are round numbers, of the size that real logs learn.
@@ -40,7 +41,7 @@ _MIN_PEER_LIFT = 0.05
 
 
 class TermValues(NamedTuple):
-    """``values`` has a row for each term and a column for each cell. ``own`` is its own item, or −1."""
+    """``values`` has a row for each cell and a column for each term. ``own`` is its own item, or −1."""
 
     values: Singles
     own: Offsets
@@ -102,13 +103,13 @@ class Utility:
 
     def terms(self, histories: Histories, cells: UserItems, signals: Singles) -> TermValues:
         """Return the terms of some cells. Those of an own item are left out if no cell has one."""
-        values = [*self.item_terms[cells.item].T, *signals.T, *np.sqrt(signals.T)]
+        values = [self.item_terms[cells.item], signals, np.sqrt(signals)]
         own = positions_in(histories.own.key, keys_of(cells))
         if (own >= 0).any():
             tables = self.signals.tables
             terms = histories.own_terms(len(tables.types), tables.half_lives).values()
-            values += [np.append(term, 0)[own] for term in terms]
-        return TermValues(np.array(values, dtype=np.float32), own)
+            values.append(np.array(list(terms), dtype=np.float32).T[own] * (own >= 0)[:, None])
+        return TermValues(np.concatenate(values, axis=1), own)
 
     def of(
         self, histories: Histories, popularity: Floats, asked: UserItems, search: Search | None = None
@@ -137,17 +138,15 @@ class Utility:
         self, histories: Histories, user: Codes, item: Codes, terms: TermValues, popularity: Floats
     ) -> Floats:
         log, is_taken = histories.log, np.append(histories.own.is_taken, False)[terms.own]
-        block, weights = 2 * histories.has_cart[user] + is_taken, self.weights.reshape(4, -1).T
-        if len(block) and block.min() == block.max():
-            block = block[:1]
-        parts = [weight[block] * term for weight, term in zip(weights, terms.values, strict=False)]
-        utility = sum(parts, np.zeros(len(user)))
+        choice, weights = 2 * histories.has_cart[user] + is_taken, self.weights.reshape(4, -1)
+        utility = weighted_terms(terms.values, read_only(weights), choice)
         trust = np.minimum(np.bincount(log.user, log.interest, len(histories)), 1)[user]
         if (trust < 1).any():
             usual = np.log(popularity[item] / self.signals.tables.even_share + 1e-6)
-            usual += sum(part for part, name in zip(parts, self.names, strict=False) if "against" in name)
+            of_dislikes = weights * ["against" in name for name in self.names]
+            usual += weighted_terms(terms.values, read_only(of_dislikes), choice)
             if histories.features.shape[1]:
-                usual += np.log(np.maximum(terms.values[self.names.index("peers")] ** 2, _MIN_PEER_LIFT))
+                usual += np.log(np.maximum(terms.values[:, self.names.index("peers")] ** 2, _MIN_PEER_LIFT))
             utility = np.where(trust < 1, trust * utility + (1 - trust) * usual, utility)
         return np.asarray(utility)
 
@@ -158,7 +157,7 @@ class Utility:
         keys, position = np.unique(cell_keys(user[cell], shares.indices[at]), return_inverse=True)
         cells, signals = self.signals.of(histories, cells_of(keys, len(histories)))
         signals[:, -1] = 0
-        values = np.vstack((self.item_terms[cells.item].T, signals.T, np.sqrt(signals.T)))
+        values = np.hstack((self.item_terms[cells.item], signals, np.sqrt(signals)))
         terms = TermValues(values, np.full(len(keys), -1))
         utility = self._summed(histories, group_of_rows(cells.starts), cells.item, terms, popularity)
         liking = np.log1p(np.bincount(own.of_row, log.interest)) - (
