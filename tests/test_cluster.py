@@ -222,6 +222,7 @@ def test_the_commands_fit_on_the_cluster(client, folder, saved, tmp_path):
     options = folder, "--scheduler", client.scheduler.address, "--set", "sweeps=10", "--set", "factors=6"
     run("fit", *options, "-o", tmp_path / "model.prefrank")
     assert pr.load(tmp_path / "model.prefrank").recommend().equals(saved.recommend())
+    assert os.name == "nt" or (tmp_path / "model.prefrank").stat().st_mode & 0o777 == 0o600
     run("recommend", *options, "--top", 3, "-o", tmp_path / "lists")
     holds(tmp_path / "lists", saved.recommend(top=3))
 

@@ -41,7 +41,11 @@ def save_parts(
     """Write the file of ``sample``, a ranker of any one user, with everybody's arrays in place of its own."""
     names = {id(array): name for name, array in _arrays_of_users(sample).items()}
     members = members_of(sample, _WithAllUsers(sample.history.users, users, names))
-    with whole_file(path) as draft, draft.open("wb") as out, zipfile.ZipFile(out, "w") as archive:
+    with (
+        whole_file(path, private=True) as draft,
+        draft.open("wb") as out,
+        zipfile.ZipFile(out, "w") as archive,
+    ):
         for member, array in members.items():
             with archive.open(f"{member}.npy", "w", force_zip64=True) as file:
                 if id(array) in names:
