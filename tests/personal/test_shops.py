@@ -87,6 +87,9 @@ def test_a_cart_is_completed_by_what_shares_its_baskets(columns):
         table = ranker.recommend_new(pl.DataFrame({"item": ["lamp 7"]}), top=2, include_rated=again)
         assert set(table["item"]) == {"bulb 7", "shade 7"}
     assert set(ranker.similar("lamp 7", top=2)["similar"]) == {"bulb 7", "shade 7"}
+    model = ranker.scorer.model
+    of_next, of_carts = model.weights[:, 0, model.utility.names.index("root of strongest companion")]
+    assert of_next == 0 < of_carts
 
 
 def test_an_update_admits_an_item_and_offers_it_to_those_like_its_first_buyers():

@@ -67,6 +67,8 @@ LATE_TARGETS = 3000
 LATE_POWER = 0.5
 MAX_QUERY_WEIGHT = 10.0
 MAX_CART = 8
+# In a log with baskets, these signals say what else goes in the same order, and mislead about the next one.
+CART_SIGNALS = ("strongest companion",)
 PRIOR_PRECISION = 8.0
 TREND_PRIOR = 0.0, 0.3, 0.3
 TREND_PRECISION = 30.0

@@ -48,9 +48,9 @@ def fit_blocks(
         tables = tables.added(cohorts.mapped(Cohort.earlier, rule), min(rule.cut, now))
         advance(1)
         prior = Utility.prior(Signals(tables, item_features))
-        weights = of_carts = learnt_weights(prior, sample.next_queries(rule), prior.weights[0])
+        weights = of_carts = learnt_weights(prior, sample.next_queries(rule), for_carts=False)
         if sample.log.basket is not None:
-            of_carts = learnt_weights(prior, sample.cart_queries(rule), prior.weights[1])
+            of_carts = learnt_weights(prior, sample.cart_queries(rule), for_carts=True)
         weights = np.array([weights, of_carts])
         weights[0, 0, ["trend" in name for name in prior.names]] += constants.TREND_BONUS[: len(half_lives)]
         advance(1)

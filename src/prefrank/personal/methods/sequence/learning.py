@@ -12,7 +12,7 @@ from prefrank.personal.methods.sequence import constants
 from prefrank.personal.methods.sequence.batch import ROWS
 from prefrank.personal.methods.sequence.histories import cells_of, keys_of, positions_in
 from prefrank.personal.methods.sequence.holding import Queries
-from prefrank.personal.methods.sequence.utility import Utility
+from prefrank.personal.methods.sequence.utility import Utility, terms_in_use
 
 _QUERIES_IN_A_BLOCK = 128
 _MAX_STEPS = 50
@@ -29,16 +29,19 @@ class Shortlists(NamedTuple):
     chosen: Floats
 
 
-def learnt_weights(prior: Utility, queries: Queries, centre: Floats) -> Floats:
+def learnt_weights(prior: Utility, queries: Queries, *, for_carts: bool) -> Floats:
     """Return the posterior mode of the weights of an item that is not yet taken, and of one that is."""
+    names, centre = prior.names, prior.weights[int(for_carts)]
     if not len(queries.histories):
-        return centre
-    names = prior.names
+        return np.asarray(centre)
     precision = np.array(
         [constants.TREND_PRECISION if "trend" in n else constants.PRIOR_PRECISION for n in names]
     )
-    mode = posterior_mode(shortlists(prior, queries), centre, precision)
-    is_against = np.array(["against" in name for name in names])
+    lists = shortlists(prior, queries)
+    lists.terms[:, ~terms_in_use(prior.signals)[int(for_carts)]] = 0
+    mode = posterior_mode(lists, centre, precision)
+    # What a user buys already may well be like what they once returned, so that alone is left to the log.
+    is_against = [[word in name for name in names] for word in ("against", "against the item")]
     return np.where(is_against, np.minimum(mode, _MIN_SHARE_AGAINST * prior.weights[0]), mode)
 
 

@@ -64,7 +64,7 @@ class Utility:
         weights = [
             prior.get(name, prior.get(name.rstrip(" 0123456789"), 0.0)) for name in term_names(signals)
         ]
-        return cls(signals, np.tile(weights, (2, 2, 1)))
+        return cls(signals, np.tile(weights, (2, 2, 1)) * terms_in_use(signals)[:, None])
 
     @cached_property
     def names(self) -> list[str]:
@@ -184,6 +184,12 @@ class Utility:
         lately = self.item_terms[:, 0] + (self.item_terms[:, -2] if self.signals.tables.half_lives else 0)
         order = np.argsort(self._is_unknown - lately, kind="stable")
         return order.astype(np.int32), np.argsort(order).astype(np.int32)
+
+
+def terms_in_use(signals: Signals) -> Flags:
+    """Flag the terms that count without a cart, and with one."""
+    is_for_carts = np.array([name.endswith(constants.CART_SIGNALS) for name in term_names(signals)])
+    return ~np.outer([signals.tables.basket_links is not None, False], is_for_carts)
 
 
 def term_names(signals: Signals) -> list[str]:
