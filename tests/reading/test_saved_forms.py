@@ -245,3 +245,26 @@ def test_damaged_archives_end_in_evidence_or_one_of_our_errors(saved, form, seed
     content[rng.integers(len(content))] ^= 1 << rng.integers(8)
     with suppress(pr.PrefrankError):
         assert found(saved(bytes(content))) == EXPECTED["ratings"]
+
+
+@pytest.mark.parametrize("storage", ["python", "pyarrow"])
+@pytest.mark.may_warn("Skipped")
+def test_a_long_pandas_frame_of_few_names_gives_the_games_that_a_count_does(storage):
+    rng = np.random.default_rng(0)
+    games = pl.DataFrame(
+        {
+            "a": rng.choice(["oak", "ash", "élm"], 70_000),
+            "b": rng.choice(["yew", "fir", "box"], 70_000),
+            "winner": rng.choice(["a", "b", "tie"], 70_000),
+        }
+    )
+    frame = games.to_pandas().astype(pd.StringDtype(storage))
+    frame.loc[69_998, "a"] = None
+    with pytest.raises(pr.PrefrankError, match="empty"):
+        pr.read(frame)
+    counted = (
+        games.filter(pl.int_range(pl.len()) != 69_998)
+        .group_by("a", "b", outcome=pl.col("winner").replace_strict({"a": 1.0, "b": 0.0, "tie": 0.5}))
+        .len()
+    )
+    assert sorted(pr.read(frame, skip_bad_rows=True).table().rows()) == sorted(counted.rows())

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from prefrank.core.arrays import Codes, Flags, Floats, Offsets
 from prefrank.core.messages import counted
@@ -101,8 +101,9 @@ class Comparisons(Grouped, tag="comparisons"):
         }
         covariates = covariates or {}
         columns |= {f"covariate {name}": np.asarray(x, dtype=np.float64) for name, x in covariates.items()}
-        if weight is None and len(columns) == 3 and np.isin(columns["outcome"], (0, 0.5, 1)).all():
-            columns, total = _count_plain_games(columns, len(items))
+        halves = _half_points(columns["outcome"]) if weight is None and len(columns) == 3 else None
+        if halves is not None:
+            columns, total = _count_plain_games(columns, halves, len(items))
         else:
             weight = np.ones(len(columns["a"])) if weight is None else np.asarray(weight, dtype=np.float64)
             columns, total = merge_identical_rows(columns, weight)
@@ -155,7 +156,18 @@ class Comparisons(Grouped, tag="comparisons"):
         return replace(known, items=items, a=code[known.a], b=code[known.b], roster=None)
 
 
-def _count_plain_games(columns: dict[str, Any], item_count: int) -> tuple[dict[str, Any], Floats]:
+def _half_points(outcome: Floats) -> NDArray[np.int8] | None:
+    """Return 0 for a loss, 1 for a tie and 2 for a win, or None if any outcome is another share."""
+    is_won, is_lost = outcome == 1, outcome == 0
+    is_decided = is_won | is_lost
+    if is_decided.all() or (is_decided | (outcome == 0.5)).all():
+        return np.asarray(1 + is_won.view(np.int8) - is_lost.view(np.int8))
+    return None
+
+
+def _count_plain_games(
+    columns: dict[str, Any], halves: NDArray[np.int8], item_count: int
+) -> tuple[dict[str, Any], Floats]:
     """Merge rows that are only two sides and a win, tie or loss: these pack into one sortable integer."""
     bits = item_count.bit_length()
     # In place and in the narrowest type, since fresh memory costs more than the arithmetic does.
@@ -163,7 +175,7 @@ def _count_plain_games(columns: dict[str, Any], item_count: int) -> tuple[dict[s
     packed <<= bits
     packed |= columns["b"]
     packed <<= 2
-    packed += (columns["outcome"] > 0).view(np.int8) + (columns["outcome"] == 1)
+    packed += halves
     packed.sort()
     firsts = run_starts([packed])
     packed = packed.take(firsts)

@@ -1,12 +1,17 @@
 """A column of text as its distinct values, and each row's place among them."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from prefrank.core.arrays import Codes
+from prefrank.numerics.threads import spans
 
 SAMPLE_ROWS = 20_000
 _MIN_SORTED_ROWS = 500_000
+_CACHED_ROWS = 32_768
 
 
 def is_varied(sample: int, distinct: int, rows: int) -> bool:
@@ -39,6 +44,14 @@ def factorised(column: pl.Series) -> tuple[pl.Series, Codes]:
     used, is_used[end] = np.flatnonzero(is_used[:end]), True
     values = pl.Series(used).cast(physical.dtype).cat.to(column.dtype).cast(pl.String)
     return values, code if len(used) == end else (np.cumsum(is_used, dtype=np.int32) - 1)[code]
+
+
+def looked_up(table: NDArray[Any], code: Codes) -> NDArray[Any]:
+    """Return ``table[code]``. NumPy first copies the codes into a wider type, which a block does in cache."""
+    found = np.empty(len(code), table.dtype)
+    for rows in spans(len(code), _CACHED_ROWS):
+        table.take(code[rows], out=found[rows], mode="clip")
+    return found
 
 
 def _by_sorted_hashes(column: pl.Series) -> tuple[pl.Series, Codes]:

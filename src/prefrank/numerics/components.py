@@ -22,7 +22,8 @@ def components(links: csr_array, connection: Literal["weak", "strong"]) -> tuple
     reaches = (links.toarray() != 0) | np.eye(nodes, dtype=np.bool_)
     if connection == "weak":
         reaches |= reaches.T
-    for node in range(nodes):
-        reaches[reaches[:, node]] |= reaches[node]
+    # Each product doubles the length of the paths.
+    while ((further := reaches.astype(np.float32) @ reaches > 0) != reaches).any():
+        reaches = further
     firsts, places = np.unique((reaches & reaches.T).argmax(axis=1), return_inverse=True)
     return len(firsts), places.astype(np.int32)

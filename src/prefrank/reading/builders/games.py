@@ -86,8 +86,9 @@ class GameRows:
         return Comparisons.from_codes(sided=self.sided, covariates=effects, **tables, **games)
 
     def _put_in_words(self, games: Games, tables: dict[str, Any]) -> None:
+        games = {name: column[:1000] for name, column in games.items()}
         lead = games["wins_a"] - games["wins_b"] if "wins_a" in games else games["outcome"] - 0.5
-        row = int((lead[:1000] != 0).argmax())
+        row = int((lead != 0).argmax())
         game, won = {name: column[row] for name, column in games.items()}, lead[row] >= 0
         sides = "ab" if won else "ba"
         winner, loser = (tables["items"].name_some(games[side][[row]]) for side in sides)

@@ -44,7 +44,7 @@ class RawRows:
             for block in part.table.read([position[key] for key in keys]):
                 self._unsplit += len(block.faults)
                 self._faults.update({(number, place): fault for place, fault in block.faults[:FAULTS_SHOWN]})
-                places.append(block.places.astype(np.int32))
+                places.append(block.places.astype(np.int32, copy=False))
                 for ((role, _), collector), column in zip(collectors.items(), block.columns, strict=True):
                     if role == part.table.numbered and len(parts) > 1:
                         column = f"{part.table.name} " + column.cast(pl.String)

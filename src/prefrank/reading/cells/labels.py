@@ -7,7 +7,7 @@ import polars as pl
 
 from prefrank.core.arrays import Codes
 from prefrank.evidence import Ids
-from prefrank.evidence.factorising import factorised, has_varied_text
+from prefrank.evidence.factorising import factorised, has_varied_text, looked_up
 
 LONGEST_ID = 10_000
 _FIRST_ROWS = 50_000
@@ -112,7 +112,7 @@ def encode(*columns: Labels) -> tuple[Ids, list[Codes]]:
     for column, distinct, code in zip(columns, values, found, strict=True):
         lookup = np.full(len(distinct), -1, dtype=np.int32)
         lookup[distinct.is_not_null().to_numpy()] = code
-        codes.append(lookup.take(column.code))
+        codes.append(looked_up(lookup, column.code))
     return ids, codes
 
 

@@ -10,6 +10,7 @@ from prefrank.core.arrays import Codes, Flags, Floats
 from prefrank.core.messages import quoted, warn
 from prefrank.core.spelling import columns
 from prefrank.evidence import Ids
+from prefrank.evidence.factorising import looked_up
 from prefrank.reading.cells.labels import Labels
 from prefrank.reading.schema.results import meanings
 
@@ -43,7 +44,7 @@ def outcomes_of(
             f"The outcome 1 is read as a win for side a, {quoted(name_a)}. If it names the winner's column, "
             f"swap the sides with {columns(a='NAME', b='NAME')}."
         )
-    by_word = found.share.take(code)
+    by_word = looked_up(found.share, code)
     if (item < 0).all() or (told and not np.isnan(by_word).any()):
         return Outcomes(by_word, None, unplayed, scores)
 

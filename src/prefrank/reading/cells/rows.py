@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any, TypeVar
 
 import numpy as np
@@ -60,7 +61,7 @@ class Rows(RawRows):
         waiting = iter(codes)
         for role in roles:
             own, cell = [next(waiting) for _ in range(self.width(role))], self._cell(role)
-            self.flag(np.logical_and.reduce([code < 0 for code in own]), f"the {cell} is empty")
+            self.flag(reduce(np.maximum, own) < 0, f"the {cell} is empty")
             for code in own if overlong.any() else ():
                 self.flag(overlong[code], f"the {cell} is over the limit of {LONGEST_ID:,} characters")
         if all((f"id of {role}", 0) in self._columns for role in roles):

@@ -38,7 +38,7 @@ def frame_table(frame: pl.DataFrame | pl.LazyFrame, name: str = "the table") -> 
         for rows in growing_slices(length, size):
             part = collected(frame.select(pl.nth(distinct))[rows])
             columns = [_plain(part.to_series(distinct.index(at))) for at in positions]
-            yield Block(columns, np.arange(rows.start, rows.stop))
+            yield Block(columns, np.arange(rows.start, rows.stop, dtype=np.int32))
 
     while nested := [key for key, kind in collected(frame.head(0)).schema.items() if kind == pl.Struct]:
         frame = frame.unnest(nested, separator=".")
@@ -107,7 +107,7 @@ def _foreign_table(source: Any, wide: bool, square: bool) -> Table:
     def blocks(positions: Sequence[int], size: int | None) -> Iterator[Block]:
         for rows in growing_slices(len(frame), size):
             columns = [_plain(_converted(frame.get_column(labels[at])[rows])) for at in positions]
-            yield Block(columns, np.arange(rows.start, rows.stop))
+            yield Block(columns, np.arange(rows.start, rows.stop, dtype=np.int32))
 
     return Table("the table", [str(label).strip() for label in labels], blocks, labels=labels)
 
@@ -207,7 +207,13 @@ def _coded(native: Any) -> pl.Series:
         found, distinct = native.factorize()
         codes = pl.Series(found.astype(np.int32)).scatter(np.flatnonzero(found < 0), None)
         texts = _typed(distinct.tolist()).cast(pl.String)
-    return texts.cast(pl.Categorical(pl.Categories.random())).gather(codes.reinterpret(signed=False))
+    names, codes = texts.cast(pl.Categorical(pl.Categories.random())), codes.reinterpret(signed=False)
+    # Polars numbers new categories in order, though it does not promise to. Then the codes need no copy.
+    return (
+        codes.cat.to(names.dtype)
+        if (names.to_physical() == np.arange(len(names))).all()
+        else names.gather(codes)
+    )
 
 
 def _plain(column: pl.Series) -> pl.Series:
