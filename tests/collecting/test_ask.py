@@ -219,4 +219,7 @@ def test_people_can_join_the_study_and_the_machine_becomes_their_proxy(launch, r
     assert "The machine votes of" in Path("page.html").read_text()
     assert run(f"{line} --test-file study.db").table()["games"].to_list() == [15, 15]
     assert "not used, since" not in run(f"{line} --where judge=robot").err
-    assert run("leaderboard study.db -c user=").status == 0
+    pooled = run("leaderboard study.db -c user=")
+    assert pooled.table()["games"].to_list() == [15] * 6
+    assert 'votes of "robot" are pooled' in pooled.err
+    assert "pooled" not in printed.err

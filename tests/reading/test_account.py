@@ -180,7 +180,7 @@ def test_a_covariate_may_be_two_columns_or_the_length_of_two_texts(file):
 
 def test_rows_without_a_result_or_after_a_date_are_fixtures(file):
     path = file("date,home,away,home_goals,away_goals/2024-01-06,x,y,2,1/2024-01-13,y,z,0,0/2024-01-20,z,x,,")
-    played, (fixtures, own, _) = Reader().with_unplayed(path)
+    played, (fixtures, own, *_) = Reader().with_unplayed(path)
     assert (played.score_a.tolist(), own["date"].to_list(), fixtures.time.tolist()) == (
         [2, 0],
         ["2024-01-20"],

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from prefrank.leaderboard.board import Leaderboard
 
 _OF_ANY_FILE = ("encoding", "skip_bad_rows")
-_OF_FIXTURES = ("column", "dates", "by", "encoding")
+_OF_FIXTURES = ("column", "dates", "by", "where", *_OF_ANY_FILE)
 _COMMANDS = {
     "personal": "recommend, similar, or compare with --user",
     "leaderboard": "leaderboard, next, or compare without --user",
@@ -177,6 +177,10 @@ class ModelSource:
 
         if is_model(path):
             return ModelSource(path, Reading(), Fitting()).model("leaderboard")
+        if self.reading.where or self.reading.at:
+            note(
+                "--where and --at do not apply to the proxy. To cut it too, fit it first and give the model."
+            )
         # The proxy may have any shape, so only the columns that it has too are taken from the options.
         reader = self.reading.only("column", "dates", *_OF_ANY_FILE).reader("leaderboard", set())
         return proxy_standings(path, items, reader)
@@ -198,6 +202,14 @@ class ModelSource:
         if fitting.method and fitting.method != [name]:
             raise PrefrankError(f"{path} was fitted by {name}. Leave out --method, or fit it again.")
         _check_family(name, family, "Fit the evidence again, with --method")
+        terms = model.posterior.terms if family == "leaderboard" else None
+        unfitted = [f"--by {self.reading.by}"] if self.reading.by and not (terms and terms.categories) else []
+        if terms is not None:
+            unfitted += [
+                f"--covariate {x}" for x in self.reading.covariate or () if x not in terms.covariates
+            ]
+        if unfitted:
+            raise PrefrankError(f"{path} was fitted without {unfitted[0]}. Leave it out, or fit it again.")
         note(f"Opened a model fitted by {name}.")
         for text in getattr(model, "warnings", ()):
             warn(text)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from prefrank.cli.options import Writing
-from prefrank.core.messages import PrefrankError
+from prefrank.core.messages import PrefrankError, warn
 from prefrank.writing.files import check_writable, whole_file
 
 if TYPE_CHECKING:
@@ -42,6 +42,12 @@ def _is_stdin(path: Path) -> bool:
         return path.is_file() and os.path.samestat(path.stat(), os.fstat(sys.stdin.fileno()))
     except (OSError, ValueError):
         return False
+
+
+def check_title(title: str | None, report: Path | None) -> None:
+    """Warn of a heading that has no page."""
+    if title is not None and report is None:
+        warn("--title is not used, because it heads the page of --report.")
 
 
 def page_title(kind: str, source: str, title: str | None = None) -> str:

@@ -28,6 +28,7 @@ from prefrank.reading.cells.dates import day_of
 # The conventional top ten and 80/20 split. Three repeats show the spread at little cost.
 _TOP_FOR_NEXT = 10
 _TEST_SHARE, _REPEATS = 0.2, 3
+_CUTOFF = 5
 # If fewer of the users after a cut in time were also there before it, the log is one of short sessions.
 _MIN_SHARE_WHO_RETURN = 0.1
 
@@ -44,7 +45,7 @@ def evaluate(
     test: float = _TEST_SHARE,
     repeats: int = _REPEATS,
     tune: bool = False,
-    k: int = 5,
+    k: int = _CUTOFF,
     top: int | None = None,
     goal: Literal["like", "next"] = "like",
     liked: float | None = None,
@@ -136,7 +137,7 @@ def evaluate(
         of_machines += of_test_rows
         evidence, test_rows = aligned(evidence, _for_family(test_rows, family, protocol))
         protocol = replace(protocol, test_rows=test_rows)
-    _name_unused(protocol)
+    _name_unused(protocol, family == "personal" and isinstance(evidence, Ratings))
     entered = lineup(evidence, given, family, protocol)
     chosen = entered.contenders + entered.baselines
     if lists is not None:
@@ -232,7 +233,9 @@ def _checked_split(evidence: Evidence, split: Split | None, of_lists: bool) -> S
     return "last" if isinstance(evidence, Events) else "user-time"
 
 
-def _name_unused(protocol: Protocol) -> None:
+def _name_unused(protocol: Protocol, orders_ratings: bool) -> None:
+    if protocol.k != _CUTOFF and not orders_ratings:
+        warn(f"{option('k')} is not used, because it applies only to each user's held-out ratings.")
     is_given = protocol.test_rows is not None or protocol.since is not None
     if protocol.test != _TEST_SHARE and (protocol.split == "last" or is_given) and not protocol.tune:
         warn(f"{option('test')} is not used, because this split holds out no share.")
@@ -256,7 +259,7 @@ def _with_features(
 
     if not any(method.family == "personal" and "features" in method.honours for method in methods):
         raise PrefrankError(
-            "None of these methods uses features. Add ordinal-factors or sequence, or leave them out."
+            "Only ordinal-factors and sequence are evaluated with features. Add one, or leave them out."
         )
     tables: dict[str, Any] = {}
     for noun, source, ids in (("item", items, evidence.items), ("user", users, evidence.users)):

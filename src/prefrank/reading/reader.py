@@ -21,7 +21,7 @@ from prefrank.core.messages import (
     warn,
 )
 from prefrank.core.methods import Family
-from prefrank.core.spelling import option
+from prefrank.core.spelling import columns, option
 from prefrank.evidence import Comparisons, Evidence
 from prefrank.evidence.origin import remember_machines, remember_origin
 from prefrank.reading.builders import built
@@ -165,6 +165,8 @@ class Reader:
             rows.fill_blanks(role, blank_side or "")
         fixtures = GameRows(rows).fixtures()
         note(f"Read {counted(len(fixtures.games), 'fixture')} from {rows.name} ({rows.roles.describe()}).")
+        if unused := unused_columns(rows.roles):
+            note(f"Not used: {some_of(unused, most=8)}.")
         return fixtures
 
     def rows(self, source: Any, request: Request) -> Rows:
@@ -198,6 +200,7 @@ class Reader:
     def _parts(self, source: Any, request: Request) -> list[SettledTable]:
         """Return a part for a file or an object, or one for each file of a folder."""
         conditions, unfiltered = conditions_of(self.where), list[Table]()
+        found_earlier = set(self.found_columns or ())
 
         def settled(grid: Table | Grid, partitions: dict[str, str]) -> SettledTable:
             named = list(chain(*request.given.values()))
@@ -221,7 +224,8 @@ class Reader:
         finally:
             # A misspelt value leaves no rows, and is the real cause of whatever that led to.
             for condition in conditions:
-                check_values(unfiltered, condition, name_of(source) if is_file(source) else "the table")
+                name = name_of(source) if is_file(source) else "the table"
+                check_values(unfiltered, condition, name, needs_all=condition.column not in found_earlier)
 
     def _excused_columns(self, names: set[str], table: Table) -> set[str]:
         """Return the named columns that this table lacks, and need not have."""
@@ -294,6 +298,11 @@ def _accounted(rows: Rows, evidence: Kind) -> Kind:
     roles, request = rows.roles, rows.request
     remember_machines(evidence, roles.table.machines)
     note(f"Read {repr(evidence).strip('<>')} from {rows.name} ({roles.describe()}).")
+    if roles.table.machines and not (rows.has("user") and roles.name("user") == "judge"):
+        warn(
+            f"The judges are not the users here, so any machine votes of {some_of(roles.table.machines)} are "
+            f"pooled with the people's. To keep them apart, pass {columns(user='judge')}."
+        )
     unused = unused_columns(roles)
     said = [rows.example, rows.other_way, f"Not used: {some_of(unused, most=8)}." * bool(unused)]
     if any(said):

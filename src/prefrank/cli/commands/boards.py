@@ -20,7 +20,7 @@ from prefrank.cli.options import (
     Writing,
     parse_top,
 )
-from prefrank.cli.outputs import checked_output, page_title, write_page
+from prefrank.cli.outputs import check_title, checked_output, page_title, write_page
 from prefrank.core.messages import PrefrankError, note, quoted, warn
 
 _UNMET = 3
@@ -66,11 +66,15 @@ def leaderboard(
     from prefrank.writing.display import fits_terminal
 
     output = checked_output(writing, source, new, labels, *informing.files, report=report)
+    if output.format != "table":
+        check_title(title, report)
     view: dict[str, Any] = {"scale": scale, "anchor": None if anchor is None else _anchor(anchor)}
     view |= {"level": level, "top": parse_top(top), "min_games": min_games, "active_since": active_since}
     names = LabelFile(labels, reading)
     board = ModelSource(source, reading, fitting, new, informing).board()
     table, effects = board.table(**view, chance_of_top=chance_of_top), board.effects(level=level, price=price)
+    if not len(board.posterior.items) and (chance_of_top or View(**view) != View(level=level)):
+        warn("These options have only attributes, so the options for a table of items are not used.")
     table = names.added_to(table, board.posterior.items.values)
     for text in findings(board.posterior):
         note(text)
@@ -158,10 +162,10 @@ def compare(
         facts |= {} if matchup.mean_a is None else {"mean_a": matchup.mean_a, "mean_b": matchup.mean_b}
         is_met = require is None or matchup.meets(require)
         sentence = names.put_into(matchup.explanation, a, b)
-    elif advantage or category is not None or require is not None or informing:
+    elif advantage or category is not None or require is not None or level != 0.95 or informing:
         raise PrefrankError(
-            "--advantage, --category, --require, features and proxies are for a leaderboard. Leave them out, "
-            "or --user."
+            "--advantage, --category, --require, --level, features and proxies are for a leaderboard. Leave "
+            "them out, or --user."
         )
     else:
         ranker, asked = given.ranker_and_user(user)

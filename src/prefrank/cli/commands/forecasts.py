@@ -18,7 +18,7 @@ from prefrank.cli.options import (
     Title,
     Writing,
 )
-from prefrank.cli.outputs import checked_output, page_title, write_page
+from prefrank.cli.outputs import check_title, checked_output, page_title, write_page
 from prefrank.core.messages import PrefrankError, quoted
 
 if TYPE_CHECKING:
@@ -152,14 +152,15 @@ def simulate(
     from prefrank.model_files import is_model
 
     output = checked_output(writing, source, fixtures, new, labels, *informing.files, report=report)
+    check_title(title, report)
     if draws is not None and not knockout:
         raise PrefrankError("--draws is for a bracket. Add --knockout, or leave it out.")
     league = League(since, _points(points), level, chance_of_top, chance_of_bottom, places=report is not None)
     names, of_fit = LabelFile(labels, reading), replace(fitting, seed=None) if is_model(source) else fitting
     given = ModelSource(source, reading, of_fit, new, informing, has_fixtures=True)
-    board, (games, *_) = _board_and_fixtures(given, fixtures, "bracket" if knockout else "season")
+    board, to_come = _board_and_fixtures(given, fixtures, "bracket" if knockout else "season")
     draws = (draws or "toss") if knockout else None
-    table = simulated(board.posterior, games, league, draws, runs, fitting.seed)
+    table = simulated(board.posterior, to_come.each_once(), league, draws, runs, fitting.seed)
     if report is not None:
         from prefrank.report import simulation_page
 

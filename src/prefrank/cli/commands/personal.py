@@ -21,7 +21,7 @@ from prefrank.cli.options import (
     Writing,
     parse_top,
 )
-from prefrank.cli.outputs import checked_output, page_title, write_page
+from prefrank.cli.outputs import check_title, checked_output, page_title, write_page
 from prefrank.core.messages import PrefrankError, counted, import_extra, note, recorded_warnings
 
 if TYPE_CHECKING:
@@ -76,6 +76,7 @@ def recommend(
         raise PrefrankError("--scheduler writes a folder of Parquet parts. Pass -o DIR/, and no --format.")
     else:
         import_extra("distributed", "cluster", "--scheduler")
+    check_title(title, report)
     options: dict[str, Any] = {"goal": goal, "include_rated": include_rated, "why": why, "unknown": unknown}
     titles = LabelFile(labels, reading)
     given = ModelSource(source, reading, fitting, new, describing=describing)

@@ -66,6 +66,9 @@ def next_pairs(
     from prefrank.reading.builders.side_files import read_entries
 
     output = checked_output(writing, source, items, new, labels, *informing.files)
+    is_read = reading != reading.only("encoding", "skip_bad_rows")
+    if source is None and (is_read or fitting.method or fitting.settings or new):
+        raise PrefrankError("Without a SOURCE nothing is read or fitted, so leave out the options for that.")
     entries = None if items is None else read_entries(items, reading.encoding, reading.skip_bad_rows)
     names = LabelFile(labels, reading)
     given = None if source is None else ModelSource(source, reading, fitting, new, informing)

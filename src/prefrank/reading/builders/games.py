@@ -1,5 +1,6 @@
 """Comparisons, in each of the forms in which they are written down."""
 
+from dataclasses import replace
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from prefrank.core.spelling import option
 from prefrank.evidence import Comparisons
 from prefrank.evidence.roster import Roster
 from prefrank.reading.builders.groups import as_fields, counts_in, describing_ids, weight_of
-from prefrank.reading.builders.repeats import Games, each_game_once, one_verdict_each, turned
+from prefrank.reading.builders.repeats import Games, listed_again, one_verdict_each, turned
 from prefrank.reading.cells.labels import only_used
 from prefrank.reading.cells.outcomes import Outcomes, outcomes_of
 from prefrank.reading.cells.rows import Rows
@@ -30,6 +31,16 @@ class FixtureTable(NamedTuple):
     own: pl.DataFrame
     is_away: Flags
     """The rows whose first side plays away. In ``games`` the host is side a, so theirs are exchanged."""
+    is_again: Flags
+    """The second row of each game that is listed for both its sides."""
+
+    def each_once(self) -> Comparisons:
+        """Return the games that are to be played."""
+        if not self.is_again.any():
+            return self.games
+        note(f"{counted(int(self.is_again.sum()), 'fixture')} listed once for each side will be played once.")
+        games = self.games.subset(~self.is_again)
+        return replace(games, sided=games.at_home)
 
 
 class GameRows:
@@ -63,10 +74,14 @@ class GameRows:
         counts = _wins_and_ties(rows) if rows.has("wins_a") else {}
         games, tables = self._settled((counts or self._results()) | {"weight": weight_of(rows)})
         self._put_in_words(games, tables)
-        if self.sided and not counts and rows.roles.mention(["opp"], ["b"]):
-            count, games = len(games["a"]), each_game_once(rows, games, tables["items"])
+        if (again := listed_again(rows, games, tables["items"])).any():
+            count = counted(int(again.sum()), "total" if counts else "game")
+            note(f"{rows.name} lists {count} once for each side, so each counts once.")
+            games = {name: column[~again] for name, column in games.items()}
             # Without a venue, which of a game's two rows was kept says nothing.
-            self.sided = len(games["a"]) == count or "away" in games
+            self.sided = "away" in games
+        if "neutral" in games and not self.sided:
+            note(f"No side is known to be at home, so {quoted(rows.roles.name('neutral'))} is not used.")
         games = turned(games, games.pop("away")) if "away" in games else games
         if "second outcome" in games:
             games = _in_both_orders(games)
@@ -108,7 +123,7 @@ class GameRows:
         """Build the games without their results."""
         own = self.rows.own_columns()
         columns, tables = self._settled({})
-        count = len(columns["a"])
+        count, is_again = len(columns["a"]), listed_again(self.rows, columns, tables["items"])
         is_away = columns.pop("away", np.zeros(count, np.bool_))
         columns = turned(columns, is_away) if is_away.any() else columns
         effects = np.array([columns.pop(key) for key in self._effects]).reshape(-1, count)
@@ -121,12 +136,14 @@ class GameRows:
             **tables,
             **columns,
         )
-        return FixtureTable(games, own[self.rows.kept(np.arange(len(own)))], is_away)
+        return FixtureTable(games, own[self.rows.kept(np.arange(len(own)))], is_away, is_again)
 
     def _settled(self, more: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         """Settle the rows, and return their columns, with ``more``, and the tables of their ids."""
         rows = self.rows
         columns = more | _venues(rows)
+        # The winner's venue says who was at home, as well as two sides do.
+        self.sided |= "away" in columns
         for nth, (key, name) in enumerate(self._effects.items()):
             columns[key] = rows.numbers(rows.cells("covariate", nth), f"covariate {quoted(name)}")
         described = describing_ids(rows)

@@ -22,14 +22,20 @@ _OPPOSITES = {
 def turned(games: Games, rows: Flags) -> Games:
     """Return the games with the sides of these rows exchanged."""
     other = {name: games[_OPPOSITES[name]] for name in _OPPOSITES if name in games}
-    other |= {name: 1 - games[name] for name in ("outcome", "second outcome") if name in games}
+    other |= {name: 1 - games[name] for name in ("outcome", "second outcome", "venue") if name in games}
     other |= {name: -column for name, column in games.items() if name.startswith("covariate ")}
     return games | {name: np.where(rows, column, games[name]) for name, column in other.items()}
 
 
-def each_game_once(rows: Rows, games: Games, items: Ids) -> Games:
-    """A team's log has a row for each of its games, so two teams' logs share some."""
-    result = [name for name in ("time", "outcome", "score_a", "score_b") if name in games]
+def listed_again(rows: Rows, games: Games, items: Ids) -> Flags:
+    """Flag the second row of each game that is in the logs of both its teams."""
+    if not rows.roles.mention(["opp"], ["b"]):
+        return np.zeros(len(games["a"]), np.bool_)
+    if "outcome" not in games and "away" in games:
+        # Fixtures and totals have no outcome to match by, but one side's home game is the other's away game.
+        games = games | {"venue": np.where(games["neutral"], 0.5, games["away"])}
+    shared = ("time", "outcome", "score_a", "score_b", "wins_a", "wins_b", "ties", "venue")
+    result = [name for name in shared if name in games]
     mine, theirs = (
         pl.DataFrame({name: each[name] for name in ("a", "b", *result)}).fill_nan(-1)
         for each in (games, turned(games, np.ones(len(games["a"]), np.bool_)))
@@ -43,7 +49,7 @@ def each_game_once(rows: Rows, games: Games, items: Ids) -> Games:
 
     twice, is_dated = mirrored("a", "b", *result), "time" in games
     only_a, only_b = np.setdiff1d(games["a"], games["b"]), np.setdiff1d(games["b"], games["a"])
-    shows_results = is_dated and len(twice) > 9 and np.ptp(games["a"]) and np.ptp(games["outcome"])
+    shows_results = is_dated and len(twice) > 9 and np.ptp(games["a"]) and np.ptp(games.get("outcome", 0))
     if shows_results and len(only_a) and len(only_b) and mirrored(*result).mean() > max(0.95, twice.mean()):
         a, b = (quoted(rows.roles.name(role)) for role in "ab")
         raise PrefrankError(
@@ -52,11 +58,9 @@ def each_game_once(rows: Rows, games: Games, items: Ids) -> Games:
         )
     # Without dates, two games of one pair often mirror each other by chance, so every one must.
     between_logs = np.isin(games["b"], games["a"]).sum()
-    if not twice.any() or twice.sum() < (0.8 * between_logs if is_dated else max(between_logs, 10)):
-        return games
-    keep = ~twice | (games["a"] < games["b"])
-    note(f"{rows.name} lists {counted(int((~keep).sum()), 'game')} once for each side, so each counts once.")
-    return {name: column[keep] for name, column in games.items()}
+    needed = 0.8 * between_logs if is_dated or "venue" in games else max(between_logs, 10)
+    again: Flags = twice & (games["a"] > games["b"]) & (twice.sum() >= needed)
+    return again
 
 
 def one_verdict_each(rows: Rows, games: Games) -> Games:

@@ -35,7 +35,8 @@ def study_table(path: str | os.PathLike[str], name: str) -> Table:
             votes = votes.with_columns(pl.Series(f"text_{side}", own, pl.Categorical(pl.Categories.random())))
     machines = tuple(judge for judge in machines if judge in votes["judge"])
     kind = f"a study, with machine votes by {some_of(machines)}" if machines else "a study"
-    return replace(frame_table(as_counts(votes), name), description=kind, machines=machines)
+    beside_people = machines if votes["judge"].n_unique() > len(machines) else ()
+    return replace(frame_table(as_counts(votes), name), description=kind, machines=beside_people)
 
 
 def as_counts(votes: pl.DataFrame) -> pl.DataFrame:

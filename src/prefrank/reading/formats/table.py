@@ -52,7 +52,7 @@ class Table:
     description: str = ""
     """How it was understood, where its columns are ours and not the user's."""
     machines: tuple[str, ...] = ()
-    """The judges that a study knows to be programs."""
+    """The judges that a study knows to be programs, if people have voted too."""
     consumed: frozenset[int] = frozenset()
     """The columns that chose the rows, or from which others were worked out."""
     left_behind: Sequence[str] = ()

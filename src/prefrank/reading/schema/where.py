@@ -53,8 +53,11 @@ def filtered(table: Table, conditions: list[Condition]) -> Table:
     return replace(table, blocks=blocks, consumed=table.consumed | set(tested)) if conditions else table
 
 
-def check_values(tables: list[Table], condition: Condition, name: str) -> None:
-    """Say if no row has a value that was asked for, which is usually a misspelling."""
+def check_values(tables: list[Table], condition: Condition, name: str, *, needs_all: bool) -> None:
+    """Say if no row has a value that was asked for, which is usually a misspelling.
+
+    Once an earlier file has shown that all the values exist, any one of them will do.
+    """
     absent, seen = condition.values, set[str]()
     for table in tables:
         at = column_named(condition.column, table)
@@ -62,7 +65,7 @@ def check_values(tables: list[Table], condition: Condition, name: str) -> None:
             cells = as_text(block.columns[0]).unique()
             absent = [value for value in absent if not _is_among(cells, [value]).any()]
             seen.update(cells.drop_nulls().sort().head(10))
-            if not absent:
+            if len(absent) < (1 if needs_all else len(condition.values)):
                 return
     fault = f"No row of {name} has {some_of(absent[:1])} in the column {quoted(condition.column)}."
     if seen and not condition.negated:
