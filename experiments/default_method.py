@@ -1,12 +1,14 @@
 """The accuracy of ordinal-factors at its defaults, on held-out data.
 
-Usage: python -m experiments.default_method [tables] [others] [cars] [newcomers] [calibration] [sweeps]
+Usage: python -m experiments.default_method [tables] [others] [cars] [newcomers] [calibration]
+       python -m experiments.default_method [sweeps] [sharpness]
 """
 
 import sys
 
 import numpy as np
 import polars as pl
+from scipy.special import log_ndtr, ndtri
 
 import prefrank as pr
 from benchmarks.harness import data_folder, print_table
@@ -21,6 +23,7 @@ from experiments.completion_protocol import (
 from prefrank.core.messages import silenced
 from prefrank.core.methods import METHODS, method_class
 from prefrank.evaluation.splits import hold_out
+from prefrank.personal.methods.ordinal_factors import constants
 
 SPLITS = range(5)
 PAIRS_OF_A_USER = 200
@@ -62,14 +65,19 @@ def others():
         )
 
 
-def sweeps():
-    """Show on validation data what more sweeps would add."""
+def validation_parts():
     ratings = movielens()
     splits = {f"Table 1, split {seed}": paper_split(ratings, seed) for seed in (0, 1)}
     parts = {name: (split.train, split.validation) for name, split in splits.items()}
     for name, whole in (other_ratings() | {"MovieLens-1M": ratings}).items():
         rng = np.random.default_rng(0)
         parts[name] = hold_out(hold_out(whole, "random", 0.3, rng)[0], "random", 0.15, rng)
+    return parts
+
+
+def sweeps():
+    """Show on validation data what more sweeps would add."""
+    parts = validation_parts()
 
     def tau(count, train, validation):
         scores = scores_of(pr.OrdinalFactors(sweeps=count).fit(train), validation)
@@ -107,8 +115,7 @@ def newcomers():
     )
 
 
-def _calibration_gaps(train, test):
-    """Return the observed less the stated chance, in five bands of the favourite's chance."""
+def _chances_of_the_better(train, test):
     ranker, rng, chances = pr.OrdinalFactors().fit(train), np.random.default_rng(0), []
     scores = scores_of(ranker, test)
     for user in np.flatnonzero(test.level_counts > 1):
@@ -116,7 +123,21 @@ def _calibration_gaps(train, test):
         a, b = a[test.value[a] > test.value[b]], b[test.value[a] > test.value[b]]
         user_posterior = ranker.scorer.user_posterior(user, ranker.history)
         chances.append(user_posterior.chances(test.item[a], test.item[b], scores[a] - scores[b]))
-    of_the_better = np.concatenate(chances)
+    return np.concatenate(chances)
+
+
+def sharpness():
+    """Show on validation data which value of the constant makes the chances of ``compare`` best."""
+    values, rows = (1.1, 1.13, 1.16, 1.19, 1.22), []
+    for name, part in validation_parts().items():
+        leads = ndtri(_chances_of_the_better(*part).clip(1e-12, 1 - 1e-12)) / constants.SHARPNESS
+        rows.append([name, *(f"{-log_ndtr(value * leads).mean():.5f}" for value in values)])
+    print_table("Validation log loss", ["sharpness", *values], rows)
+
+
+def _calibration_gaps(train, test):
+    """Return the observed less the stated chance, in five bands of the favourite's chance."""
+    of_the_better = _chances_of_the_better(train, test)
     stated = np.maximum(of_the_better, 1 - of_the_better)
     band = np.digitize(stated, [0.6, 0.7, 0.8, 0.9])
     return np.bincount(band, (of_the_better > 0.5) - stated) / np.bincount(band)
@@ -133,7 +154,9 @@ def calibration():
 
 
 if __name__ == "__main__":
-    steps = {step.__name__: step for step in (tables, others, cars, newcomers, calibration, sweeps)}
+    steps = {
+        step.__name__: step for step in (tables, others, cars, newcomers, calibration, sweeps, sharpness)
+    }
     with silenced():
         for name in sys.argv[1:] or steps:
             steps[name]()

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from prefrank.core.arrays import Codes, Flags, Offsets
+from prefrank.core.arrays import Flags, Offsets
 
 TOP_ROWS = 200
 INDEX = "__index_level_0__"
@@ -21,7 +22,7 @@ class Block(NamedTuple):
     """Consecutive rows: the wanted columns, where each row is, and the rows that could not be split."""
 
     columns: list[pl.Series]
-    places: Codes | Offsets
+    places: NDArray[np.integer]
     faults: Faults = ()
 
     def where(self, keep: Flags) -> "Block":

@@ -17,8 +17,8 @@ MODE_STEPS = 80
 LOG_ODDS_PER_UNIT = 2.0
 
 # Values vary less than the Gaussian model says, since normal scores are bounded and a mode is shrunk. These
-# three were fitted to held-out pairs.
-SHARPNESS = 1.13
+# three were fitted to held-out pairs, the first by python -m experiments.default_method sharpness.
+SHARPNESS = 1.16
 TIE_EXPONENT = 0.56
 SHARPNESS_OF_GAMES = 1.2
 # A user's share of tied pairs is shrunk towards that of a five-star scale, by so many pairs.
