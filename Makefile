@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-BENCHMARKS ?= personal events surveys pages leaderboards through_time servers waits scaling cluster_fit hundred_million
+BENCHMARKS ?= personal events surveys pages leaderboards through_time servers waits own_code scaling cluster_fit hundred_million
 
 .PHONY: demo test test-avx2 lint bench
 

@@ -3,8 +3,9 @@
 The cluster runs on this machine, on the loopback interface. Linux only. The chain is short by default, since
 only the scheduler grows with the sweeps: it keeps each draw of the items.
 
-Usage: python benchmarks/cluster_fit.py [--ratings N] [--sweeps N]
-       python benchmarks/cluster_fit.py --events N
+Usage: python benchmarks/cluster_fit.py [--ratings N] [--sweeps N] [--events N]
+
+A size of 0 leaves that kind of evidence out.
 """
 
 import argparse
@@ -67,12 +68,15 @@ def on_cluster(fit, scratch):
 
 
 def main(ratings, sweeps, events):
+    if ratings:
+        pieces = simulated_pieces(20_000), simulated_pieces(ratings)
+        compare(f"{ratings:,} ratings", *pieces, "--set", f"sweeps={sweeps}")
     if events:
-        size, options = f"{events:,} events", ()
-        small, large = simulated_events(1000, 1000, 20), simulated_events(events // 100, events // 250, 100)
-    else:
-        size, options = f"{ratings:,} ratings", ("--set", f"sweeps={sweeps}")
-        small, large = simulated_pieces(20_000), simulated_pieces(ratings)
+        pieces = simulated_events(1000, 1000, 20), simulated_events(events // 100, events // 250, 100)
+        compare(f"{events:,} events", *pieces)
+
+
+def compare(size, small, large, *options):
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         output = "-o", scratch / "model.prefrank"
@@ -93,5 +97,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ratings", type=int, default=40_000_000)
     parser.add_argument("--sweeps", type=int, default=10)
-    parser.add_argument("--events", type=int)
+    parser.add_argument("--events", type=int, default=20_000_000)
     main(**vars(parser.parse_args()))

@@ -31,15 +31,15 @@ def costs(result):
     return [f"{result.cpu:.1f}", f"{result.wall:.1f}", f"{result.megabytes:,.0f}"]
 
 
-def ours(path, scratch, *options, avx2=False):
+def ours(path, scratch, *options, avx2=False, threads=1):
     """Time the whole command. A first run on a few users compiles the kernels, and is left out."""
     sample, rest = (
         scratch / f"sample{Path(path).suffix}",
-        ("--threads=1", "-o", str(scratch / "out.csv")),
+        (*["--threads=1"] * (threads == 1), "-o", str(scratch / "out.csv")),
     )
     sample.write_text("".join(Path(path).read_text().splitlines(keepends=True)[:20_000]))
     measure(command, "recommend", str(sample), *options, *rest, avx2=avx2)
-    return typical(command, "recommend", path, *options, *rest, threads=1, avx2=avx2)
+    return typical(command, "recommend", path, *options, *rest, threads=threads, avx2=avx2)
 
 
 def on_avx2(path, scratch, label, *options):
@@ -88,6 +88,11 @@ def default(movielens, scratch):
     } | on_avx2(movielens, scratch, "ordinal-factors")
     rows = [[name, *costs(it), f"{times['LensKit BiasedMF'].cpu / it.cpu:.2f}"] for name, it in times.items()]
     print_table("The default method on MovieLens-1M", ["", *COSTS, "LensKit's CPU ÷ this"], rows)
+
+    theirs = typical(run.lenskit, movielens, "BiasedMF", python=peer_python())
+    times = {"LensKit BiasedMF": theirs, "ordinal-factors": ours(movielens, scratch, threads=None)}
+    rows = [[name, *costs(it), f"{theirs.cpu / it.cpu:.2f}"] for name, it in times.items()]
+    print_table("The same on all cores", ["", *COSTS, "LensKit's CPU ÷ this"], rows)
 
     lenskit = partial(accuracy, run.lenskit, python=peer_python())
     found = {
