@@ -17,8 +17,9 @@ MODE_STEPS = 80
 LOG_ODDS_PER_UNIT = 2.0
 
 # Values vary less than the Gaussian model says, since normal scores are bounded and a mode is shrunk. These
-# three were fitted to held-out pairs, the first by python -m experiments.default_method sharpness.
-SHARPNESS = 1.16
+# three were fitted to held-out pairs. By python -m experiments.default_method sharpness, no other value of
+# the first lowers the log loss by as much as 0.0003.
+SHARPNESS = 1.13
 TIE_EXPONENT = 0.56
 SHARPNESS_OF_GAMES = 1.2
 # A user's share of tied pairs is shrunk towards that of a five-star scale, by so many pairs.
