@@ -6,10 +6,13 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+import prefrank as pr
+
 LOG = "date,team,opponent,venue,gf,ga\n2024-01-01,oak,elm,Away,3,1\n2024-01-01,elm,oak,Home,1,3\n"
 TO_COME = "2024-02-02,oak,elm,Home,,\n2024-02-02,elm,oak,Away,,\n"
 
 
+@pytest.mark.filterwarnings("ignore::prefrank.PrefrankWarning")
 @pytest.mark.parametrize(
     ("fixtures", "most"),
     [
@@ -24,12 +27,27 @@ def test_a_fixture_in_the_logs_of_both_teams_is_played_once(run, fixtures, most)
     Path("log.csv").write_text(LOG)
     Path("rest.csv").write_text(fixtures)
     assert run("simulate log.csv rest.csv --method bradley-terry").table()["high"][0] == most
+    assert pr.BradleyTerry().fit("log.csv").simulate("rest.csv")["high"][0] == most
     assert len(run("predict log.csv rest.csv").table()) == 2
 
 
 def test_so_is_an_unplayed_row_of_both_logs(run):
     Path("log.csv").write_text(LOG + TO_COME)
     assert run("simulate log.csv --method bradley-terry").table()["high"][0] == 6
+
+
+def test_a_game_that_has_a_result_is_not_played_again_the_other_way_round(run):
+    Path("log.csv").write_text(LOG)
+    Path("rest.csv").write_text("date,a,b\n2024-01-01,oak,elm\n2024-02-02,oak,elm\n")
+    assert run("simulate log.csv rest.csv --method bradley-terry").table()["high"][0] == 6
+
+
+def test_a_board_without_the_seasons_games_gives_no_table(run):
+    Path("games.csv").write_text("a,b,outcome\noak,elm,a\noak,elm,tie\nelm,oak,a\n")
+    Path("rest.csv").write_text("a,b\noak,elm\n")
+    assert run("simulate games.csv rest.csv").table()["points"].to_list() == [4, 4]
+    assert "needs the draws too" in run("simulate games.csv rest.csv --set ties=drop").err
+    assert "fit them with -c user=" in run("simulate votes.csv rest.csv").err
 
 
 def test_totals_in_the_logs_of_both_teams_count_once(run):

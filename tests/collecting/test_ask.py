@@ -223,3 +223,6 @@ def test_people_can_join_the_study_and_the_machine_becomes_their_proxy(launch, r
     assert pooled.table()["games"].to_list() == [15] * 6
     assert 'votes of "robot" are pooled' in pooled.err
     assert "pooled" not in printed.err
+    assert "count as people's" in run("leaderboard study.db --proxy-judge ann").err
+    (tmp_path / "old.csv").write_text(f"date,winner,loser\n2001-01-01,{NAMES[0]},{NAMES[1]}\n")
+    assert run("leaderboard old.csv --method elo --new study.db").table()["games"].sum() == 2 * (1 + 15)

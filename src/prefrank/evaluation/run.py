@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from prefrank.core.messages import PrefrankError, note, recorded_warnings, some_of, warn
+from prefrank.core.messages import PrefrankError, note, recorded_warnings, warn
 from prefrank.core.methods import Family
 from prefrank.core.settings import Method
 from prefrank.core.spelling import columns, option
@@ -18,7 +18,7 @@ from prefrank.evaluation.result import Evaluation, summarise
 from prefrank.evaluation.splits import Split, first_of_the_latest
 from prefrank.evaluation.trials import Runner, Trial
 from prefrank.evidence import Choices, Comparisons, Events, Evidence, Rankings, Ratings
-from prefrank.evidence.origin import machine_votes, origin_of
+from prefrank.evidence.origin import of_people, origin_of
 from prefrank.numerics.threads import thread_count
 from prefrank.reading import as_evidence
 from prefrank.reading.builders.features import as_features
@@ -96,7 +96,7 @@ def evaluate(
     evidence = as_evidence(evidence, family)
     of_reading = origin_of(evidence).warnings
     with recorded_warnings() as of_machines:
-        evidence = _of_people(evidence)
+        evidence = of_people(evidence)
     if not len(evidence):
         raise PrefrankError(f"There are no {evidence.kind} to evaluate on.")
     if target_event is not None or isinstance(evidence, Events):
@@ -133,7 +133,7 @@ def evaluate(
         from prefrank.evaluation.given_rows import aligned
 
         with recorded_warnings() as of_test_rows:
-            test_rows = _of_people(as_evidence(test_file, family))
+            test_rows = of_people(as_evidence(test_file, family))
         of_machines += of_test_rows
         evidence, test_rows = aligned(evidence, _for_family(test_rows, family, protocol))
         protocol = replace(protocol, test_rows=test_rows)
@@ -165,15 +165,6 @@ def evaluate(
     for text in result.warnings:
         warn(text)
     return replace(result, warnings=(*dict.fromkeys(of_machines), *result.warnings))
-
-
-def _of_people(evidence: Evidence) -> Evidence:
-    """A study's leaderboard is that of its people, so only their votes are fitted and judged."""
-    if (found := machine_votes(evidence)) is None:
-        return evidence
-    is_machine, names = found
-    warn(f"The machine votes of {some_of(names, len(names))} are not used, since people have voted too.")
-    return evidence.subset(~is_machine)
 
 
 def _for_family(evidence: Evidence, family: Family, protocol: Protocol) -> Evidence:

@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from prefrank.core.arrays import Flags
+from prefrank.core.messages import some_of, warn
 from prefrank.core.stored import Stored, require
 from prefrank.evidence import Choices, Comparisons, Evidence, Rankings
 
@@ -57,6 +58,15 @@ def machine_votes(evidence: Evidence) -> tuple[Flags, list[str]] | None:
     if is_machine.all() or not is_machine.any():
         return None
     return is_machine, [name for name, code in zip(machines, codes, strict=True) if code in evidence.user]
+
+
+def of_people(evidence: Evidence) -> Evidence:
+    """A study's leaderboard is that of its people, so only their votes are kept."""
+    if (found := machine_votes(evidence)) is None:
+        return evidence
+    is_machine, names = found
+    warn(f"The machine votes of {some_of(names, len(names))} are not used, since people have voted too.")
+    return evidence.subset(~is_machine)
 
 
 def origin_of(evidence: Evidence) -> Origin:

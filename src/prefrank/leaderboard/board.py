@@ -223,7 +223,7 @@ class Leaderboard(Stored, tag="leaderboard"):
             reaching each later round, and ``first``.
         """
         purpose: further.Purpose = "bracket" if knockout else "season"
-        games = further.read_fixtures(self.posterior, fixtures, Reader(), purpose=purpose).games
+        games = further.read_fixtures(self.posterior, fixtures, Reader(), purpose=purpose).each_once()
         league = League(since, points, level, chance_of_top, chance_of_bottom, places)
         return further.simulated(self.posterior, games, league, draws if knockout else None, runs, seed)
 

@@ -11,6 +11,7 @@ from prefrank.core.messages import PrefrankError, counted, note, quoted, some_of
 from prefrank.core.methods import check_evidence, method_option
 from prefrank.core.spelling import option
 from prefrank.evidence import Comparisons, Evidence, Ids
+from prefrank.evidence.origin import of_people
 from prefrank.leaderboard.answers.arguments import check_whole
 from prefrank.leaderboard.answers.brackets import BYE, Draws, bracket, byes
 from prefrank.leaderboard.answers.forecasts import gaps, pooled_shares
@@ -154,7 +155,7 @@ def updated(posterior: Posterior, source: Any, reader: Reader) -> Posterior:
     evidence = source if isinstance(source, Evidence) else as_it_was_read(posterior, reader).evidence(source)
     check_evidence(posterior.method, evidence)
     with computing():
-        after = posterior.timeline.advanced(posterior, evidence)
+        after = posterior.timeline.advanced(posterior, of_people(evidence))
     if posterior.terms.categories is not None and getattr(evidence, "category", None) is None:
         warn(
             f"The new games have no column {_category_column(posterior)}, so they move only the overall "

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from prefrank.core.arrays import Floats
 from prefrank.core.messages import PrefrankError, counted, note, quoted, warn
-from prefrank.core.spelling import option
+from prefrank.core.spelling import columns, option, set_to
 from prefrank.evidence import Comparisons, Ids
 from prefrank.evidence.rows import as_dates
 from prefrank.leaderboard.answers.arguments import check_whole
@@ -102,6 +102,13 @@ def season(posterior: Posterior, fixtures: Comparisons, league: League, runs: in
 def _played(posterior: Posterior, since: float | None) -> Comparisons:
     """Return the season's games so far."""
     record = posterior.record
+    if getattr(posterior.method, "ties", None) == "drop":
+        raise PrefrankError(f"Today's table needs the draws too. Fit without {set_to('ties', 'drop')}.")
+    if record.recent is None and record.judges is not None:
+        raise PrefrankError(
+            "Today's table needs the season's games, and a board of judges' votes keeps none. If these are "
+            f"games, fit them with {columns(user=None)}."
+        )
     if record.recent is None or not record.has_every_game_since(-np.inf if since is None else since):
         held = "" if record.recent_since is None else f" It holds those from {_day(record.recent_since)} on."
         raise PrefrankError(
@@ -144,7 +151,8 @@ def _meetings(games: Comparisons) -> list[tuple[object, ...]]:
     if games.time is None:
         return []
     names = games.items.text
-    return list(zip(names.gather(games.a), names.gather(games.b), np.floor(games.time), strict=True))
+    pairs = map(frozenset, zip(names.gather(games.a), names.gather(games.b), strict=True))
+    return list(zip(pairs, np.floor(games.time), strict=True))
 
 
 def _clubs(played: Comparisons, fixtures: Comparisons) -> tuple[Ids, Comparisons]:

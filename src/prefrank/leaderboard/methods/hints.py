@@ -39,11 +39,16 @@ class Hints:
 
 
 def with_machines_apart(evidence: Evidence, hints: Hints, takes_a_proxy: bool) -> tuple[Evidence, Hints]:
-    """Make a study's machines the proxy for its people, or else leave them out. They are never pooled."""
+    """Make a study's machines the proxy for its people, or else leave them out."""
     found = machine_votes(evidence)
-    if found is None or hints.proxy_judge is not None or not isinstance(evidence, Comparisons):
+    if found is None or not isinstance(evidence, Comparisons):
         return evidence, hints
     is_machine, present = found
+    if hints.proxy_judge is not None:
+        chosen = np.atleast_1d(hints.proxy_judge).tolist()
+        if others := [name for name in present if name not in chosen]:
+            warn(f"The machine votes of {some_of(others)} count as people's, since the proxy names others.")
+        return evidence, hints
     judged = np.union1d(evidence.a[is_machine], evidence.b[is_machine])
     named = some_of(present, len(present))
     if takes_a_proxy and hints.proxy is None and len(judged) >= min(_MIN_SHARED_ITEMS, len(evidence.items)):
