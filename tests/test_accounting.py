@@ -1,6 +1,7 @@
 """Every method against every aspect of the evidence: each cell is used, refused or named."""
 
 import logging
+import re
 import warnings
 from dataclasses import replace
 from functools import cache
@@ -161,3 +162,22 @@ def test_no_aspect_is_ignored_in_silence(name, caplog):
         if not (is_used and aspect in method_class(name).honours) and TREATMENTS[aspect].subject not in said:
             ignored.append(f"{aspect} of {kind}")
     assert ignored == []
+
+
+@pytest.mark.parametrize(
+    ("method", "rows", "idle"),
+    [
+        (pr.BradleyTerry(rounds=30), GAMES, "rounds"),
+        (pr.BradleyTerry(rounds=30, intervals="bootstrap"), GAMES, None),
+        (pr.BradleyTerry(levels=False), GAMES, "levels"),
+        (pr.BradleyTerry(levels=False), FRAME, None),
+        (pr.EigenRank(restart=0.3), FRAME, "restart"),
+        (pr.EigenRank(restart=0.3, order="walk"), FRAME, None),
+        (pr.OrdinalFactors(fit_next=True, sweeps=1), GAMES, "fit_next"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::prefrank.PrefrankWarning")
+def test_a_setting_that_can_have_no_effect_is_named(method, rows, idle, caplog):
+    with caplog.at_level(logging.INFO, "prefrank"):
+        method.fit(rows)
+    assert re.findall(r"does not use the setting (\w+)", caplog.text) == ([idle] if idle else [])

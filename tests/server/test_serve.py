@@ -153,9 +153,15 @@ def test_a_leaderboard_answers_as_its_commands(board, run, tmp_path):
     }
     fixtures = [{"home": a, "away": b, "neutral": False}, {"home": b, "away": "Newtown", "neutral": True}]
     for body in (fixtures, {"fixtures": fixtures}):
-        assert client.post("/predict", json=body).json() == {"items": board.predict(fixtures).to_dicts()}
+        answer = client.post("/predict", json=body).json()
+        assert answer["items"] == board.predict(fixtures).to_dicts()
+        assert 'does not know "Newtown"' in " ".join(answer["notes"])
+    assert client.post("/predict", json=fixtures[:1]).json().keys() == {"items"}
     season = {"fixtures": fixtures, "since": "2023-08-01", "chance_of_top": 3, "runs": 200}
-    assert client.post("/simulate", json=season).json() == {"items": board.simulate(**season).to_dicts()}
+    answer = client.post("/simulate", json=season).json()
+    assert answer["items"] == board.simulate(**season).to_dicts()
+    assert 'does not know "Newtown"' in " ".join(answer["notes"])
+    assert "for a bracket" in client.post("/simulate", json=season | {"draws": "replay"}).json()["detail"]
 
 
 @pytest.mark.parametrize(

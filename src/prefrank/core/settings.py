@@ -34,11 +34,15 @@ def setting(
     at_least: float | None = None,
     above: float | None = None,
     at_most: float | None = None,
+    needs: tuple[str, ...] = (),
 ) -> Value:
-    """Declare a field of a method. The bounds apply when the value is a number."""
+    """Declare a field of a method. The bounds apply when the value is a number.
+
+    Some settings count only with one of their ``needs``: a kind of evidence, or another setting's name=value.
+    """
     limits = {"at least": at_least, "above": above, "at most": at_most}
     bounds = {word: bound for word, bound in limits.items() if bound is not None}
-    return field(default=default, metadata={"meaning": meaning, "bounds": bounds})
+    return field(default=default, metadata={"meaning": meaning, "bounds": bounds, "needs": needs})
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,7 @@ class Setting:
     options: tuple[object, ...]
     """Each is a word, or one of the types bool, int, float and NoneType."""
     bounds: Mapping[str, float]
+    needs: tuple[str, ...]
 
     @property
     def allowed(self) -> str:

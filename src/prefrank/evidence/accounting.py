@@ -85,6 +85,11 @@ def account_for(
         warn(f"{method.name} does not use {subject}. {_remedy(method, evidence, aspect)}")
     if noted := treated("note"):
         note(f"{method.name} does not use {' or '.join(noted.values())}.")
+    settings = method.settings()
+    facts = {evidence.kind, *(f"{name}={getattr(method, name)}" for name in settings)}
+    for name, setting in settings.items():
+        if getattr(method, name) != setting.default and setting.needs and facts.isdisjoint(setting.needs):
+            note(f"{method.name} does not use the setting {name}, which needs {' or '.join(setting.needs)}.")
 
 
 def _remedy(method: Method, evidence: Evidence, aspect: Aspect) -> str:

@@ -222,6 +222,8 @@ class Leaderboard(Stored, tag="leaderboard"):
             ``item, played, points, expected, low, high, first``. For a bracket, ``item``, the chance of
             reaching each later round, and ``first``.
         """
+        if draws != "toss" and not knockout:
+            raise PrefrankError("draws is for a bracket. Add knockout, or leave it out.")
         purpose: further.Purpose = "bracket" if knockout else "season"
         games = further.read_fixtures(self.posterior, fixtures, Reader(), purpose=purpose).each_once()
         league = League(since, points, level, chance_of_top, chance_of_bottom, places)

@@ -35,7 +35,9 @@ class BradleyTerry(StaticMethod):
     ties: Literal["half", "davidson", "drop"] = setting(
         "half", "A tie is half a win for each side, an outcome of its own (Davidson's model), or left out."
     )
-    levels: bool = setting(True, "Use how high each rater's marks are, as far as the data supports it.")
+    levels: bool = setting(
+        True, "Use how high each rater's marks are, as far as the data supports it.", needs=("ratings",)
+    )
 
     def observations(self, evidence: Evidence) -> Observations:
         drops_ties = self.ties == "drop"

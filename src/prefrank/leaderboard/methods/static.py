@@ -42,7 +42,9 @@ class StaticMethod(LeaderboardMethod):
     intervals: Literal["auto", "model", "robust", "bootstrap"] = setting(
         "auto", "Where the errors come from. auto: robust if the evidence is clustered, else model."
     )
-    rounds: int = setting(400, "Rounds of the bootstrap.", at_least=20, at_most=10_000)
+    rounds: int = setting(
+        400, "Rounds of the bootstrap.", at_least=20, at_most=10_000, needs=("intervals=bootstrap",)
+    )
     half_life: float | None = setting(None, "Days in which a game's weight halves.", above=0)
     judges: Literal["equal", "weighted"] = setting(
         "equal", "Count every judge alike, or by how far each agrees with the others."

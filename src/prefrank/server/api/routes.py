@@ -311,7 +311,7 @@ def compare(
 def simulate(request: Request, season: Season) -> Response:
     """How a season or a bracket will end, as {"items": [{item, played, points, expected, ..., first}]}."""
     options = season.model_dump(exclude={"fixtures"})
-    return _with_tables({"items": _board(request).simulate(_checked(season.fixtures), **options)})
+    return _with_notes(lambda: _board(request).simulate(_checked(season.fixtures), **options))
 
 
 @router.post("/predict")
@@ -321,7 +321,7 @@ def predict(request: Request, games: Fixtures) -> Response:
     A model of choices takes the options of a line-up instead, and gives each its "share".
     """
     model = _current(request).recommender or _board(request)
-    return _with_tables({"items": model.predict(_checked(games.fixtures))})
+    return _with_notes(lambda: model.predict(_checked(games.fixtures)))
 
 
 @router.get("/utilities")
@@ -376,6 +376,14 @@ def _anchor(text: str) -> tuple[str, float]:
         return item, float(value)
     except ValueError:
         raise PrefrankError(f"anchor takes ITEM=VALUE with a number, not {quoted(text)}.") from None
+
+
+def _with_notes(work: Callable[[], pl.DataFrame]) -> Response:
+    """Answer with a table, and with what the command would say beside it, apart from what it has read."""
+    with collected_messages() as messages:
+        table = work()
+    notes = [text for text in messages if not text.startswith("Read ")]
+    return _with_tables({"items": table} | ({"notes": notes} if notes else {}))
 
 
 def _with_tables(content: dict[str, Any]) -> Response:

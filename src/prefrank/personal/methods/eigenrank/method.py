@@ -48,7 +48,9 @@ class EigenRank(PersonalMethod):
     min_overlap: int = setting(5, "Items that a neighbour must share with the user.", at_least=2)
     damping: float = setting(20.0, "Overlap at which a similarity counts for half.", at_least=0)
     order: Literal["greedy", "walk"] = setting("greedy", "How preferences become a ranking.")
-    restart: float = setting(0.1, "Chance that the walk jumps to a random item.", at_least=0, at_most=0.99)
+    restart: float = setting(
+        0.1, "Chance that the walk jumps to a random item.", at_least=0, at_most=0.99, needs=("order=walk",)
+    )
     pool: int = setting(
         2000,
         "Most-rated items that are ranked when there are no candidates.",

@@ -58,7 +58,9 @@ class OrdinalFactors(PersonalMethod):
     # On validation data, 70 sweeps add less than 0.001 to tau: python -m experiments.default_method sweeps.
     sweeps: int = setting(40, "Sweeps of the sampler; comparisons get ten times as many.", at_least=1)
     fit_next: bool = setting(
-        False, "Fit the goal next now, and save it, where it would be fitted on first use."
+        False,
+        "Fit the goal next now, and save it, where it would be fitted on first use.",
+        needs=("ratings", "rankings"),
     )
 
     def _train(self, evidence: ByUser) -> Scorer:
