@@ -17,9 +17,9 @@ from prefrank.reading.builders.groups import (
     weight_of,
 )
 from prefrank.reading.cells.labels import Labels
-from prefrank.reading.cells.numbers import Numbers
 from prefrank.reading.cells.rows import Rows
 from prefrank.reading.schema.forms import MisreadError
+from prefrank.reading.schema.numbers import Numbers
 from prefrank.reading.schema.results import PICKS, plain
 from prefrank.reading.schema.sample import MISSING_WORDS
 
@@ -43,7 +43,7 @@ def choices_from(rows: Rows) -> Choices:
     task = task + 1
     items = owners(rows, "item") if rows.has("item") else None
     labels = rows.labels("chosen")
-    words = map(plain, labels.values.cast(pl.String).fill_null(""))
+    words = map(plain, labels.values.cast(pl.String).fill_null("").str.replace("^−", "-"))
     told = {} if rows.roles.shape else rows.request.outcomes
     chosen = np.array([PICKS.get(told.get(word, word), np.nan) for word in words])[labels.code]
     rows.flag_cells(np.isnan(chosen), "chosen", labels, "is not 1, 0 or -1")
@@ -90,7 +90,8 @@ def attribute_of(rows: Rows, name: str, nth: int, *, is_text: bool | None = None
     # "None" is a level of many an attribute.
     is_blank = text.str.to_lowercase().is_in(MISSING_WORDS - {"none"}).fill_null(True)
     numbers = labels.values if labels.values.dtype.is_numeric() else text.replace(_TRUTHS)
-    values, unreadable, doubtful = Numbers.of(numbers).parsed()
+    column = Numbers.of(numbers)
+    values, unreadable, doubtful = column.parsed()
     if is_text is None:
         # One odd cell among many numbers is a slip, but 1, 2 and "3 or more" are levels.
         is_text = bool(unreadable[labels.code].mean() > 0.02) if len(labels.code) else False
@@ -101,8 +102,10 @@ def attribute_of(rows: Rows, name: str, nth: int, *, is_text: bool | None = None
                 f"{columns(item=name)}."
             )
         return text.set(is_blank, None).gather(labels.code)
-    wrong = unreadable | doubtful | np.isinf(values)
-    rows.flag_cells(wrong[labels.code], name, Labels(text, labels.code), "is not a plain number")
+    cells, wrong = Labels(text, labels.code), unreadable | np.isinf(values)
+    rows.flag_cells(wrong[labels.code], name, cells, "is not a plain number")
+    if not rows.flag_doubtful(doubtful[labels.code], name, cells):
+        column.warn_of_points(rows.name, name)
     return pl.Series(values[labels.code], nan_to_null=True)
 
 

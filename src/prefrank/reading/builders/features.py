@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from prefrank.core.arrays import Codes
-from prefrank.core.messages import PrefrankError, quoted
+from prefrank.core.messages import PrefrankError, quoted, warn
 from prefrank.evidence import Ids
 from prefrank.evidence.features import Features
 from prefrank.reading.builders.groups import kept_ids, owners
@@ -16,6 +16,7 @@ from prefrank.reading.cells.rows import Rows
 from prefrank.reading.formats.sources import decoding
 from prefrank.reading.formats.table import Table, as_text
 from prefrank.reading.schema.forms import Form, Request, Roles
+from prefrank.reading.schema.numbers import Numbers
 from prefrank.reading.schema.vocabulary import columns_for, is_id, squashed
 
 MAX_COLUMNS = 2000
@@ -47,7 +48,10 @@ def as_features(
     rows.settle()
     ids, code = kept_ids(rows, every)
     cells = pl.DataFrame(
-        {name: _feature_cells(x.values).gather(rows.kept(x.code)) for name, x in columns.items()}
+        {
+            name: _plain_numbers(_feature_cells(x.values), table.name, name).gather(rows.kept(x.code))
+            for name, x in columns.items()
+        }
     )
     return Features(ids, _one_row_each(cells, code, ids, table.name), table.name, table.has_header)
 
@@ -78,6 +82,30 @@ def _feature_cells(values: pl.Series) -> pl.Series:
                 return lists.cast(pl.List(pl.Float64))
             return lists
     return text
+
+
+def _plain_numbers(cells: pl.Series, where: str, name: str) -> pl.Series:
+    """Write a column that is mostly numbers with decimal points and no thousands marks."""
+    if cells.dtype != pl.String:
+        return cells
+    column = Numbers.of(cells)
+    # This spares a long column of titles the parsing.
+    if column.odd_text.str.contains(r"\pL").sum() > len(cells) / 2:
+        return cells
+    values, unreadable, doubtful = column.parsed()
+    if unreadable.mean() > 0.5:
+        return cells
+    plain = pl.Series(values, nan_to_null=True).cast(pl.String).str.strip_suffix(".0")
+    if doubtful.any():
+        plain = cells.str.replace("[.,]", "").zip_with(pl.Series(doubtful), plain)
+        first = int(doubtful.argmax())
+        warn(
+            f"In {where}, {name} {quoted(cells[first])} is read as {plain[first]}. If its mark is a decimal "
+            "one, write such numbers with another number of decimals."
+        )
+    else:
+        column.warn_of_points(where, name)
+    return cells.clone().scatter(column.odd_rows, plain.fill_null(cells).gather(column.odd_rows))
 
 
 def _one_row_each(cells: pl.DataFrame, code: Codes, ids: Ids, where: str) -> pl.DataFrame:

@@ -164,7 +164,8 @@ class GameRows:
             unplayed = self._read_outcomes(0).unplayed
             return waiting & (rows.blanks("outcome") | (False if unplayed is None else unplayed))
         for role in needed[2:] if waiting.any() else ():
-            waiting &= np.isnan(rows.cells(role).parsed()[0])
+            values, _, doubtful = rows.cells(role).parsed()
+            waiting &= np.isnan(values) & ~doubtful
         return waiting
 
     def pending(self) -> pl.DataFrame:
@@ -196,7 +197,9 @@ class GameRows:
             rows.leave_out(np.isnan(margin), "no margin")
             return _by_scores(margin.clip(0), (-margin).clip(0))
         if "score_a" in needed:
-            first, second = (rows.numbers(rows.cells(role), role, blanks=True) for role in needed[2:])
+            of_a, of_b = rows.cells("score_a"), rows.cells("score_b")
+            first = rows.numbers(of_a, "score_a", blanks=True, beside=of_b)
+            second = rows.numbers(of_b, "score_b", blanks=True, beside=of_a)
             rows.leave_out(np.isnan(first) & np.isnan(second), "no scores")
             rows.flag(np.isnan(first) | np.isnan(second), "one of the scores is missing")
             return _by_scores(first, second)
@@ -289,7 +292,8 @@ def _in_both_orders(games: Games) -> Games:
 
 
 def _wins_and_ties(rows: Rows) -> dict[str, Floats]:
-    wins = {role: counts_in(rows, role) for role in ("wins_a", "wins_b")}
+    others = {"wins_a": "wins_b", "wins_b": "wins_a"}
+    wins = {role: counts_in(rows, role, beside=rows.cells(other)) for role, other in others.items()}
     ties = [counts_in(rows, "ties", nth) for nth in range(rows.width("ties"))]
     return wins | {"ties": sum(ties, np.zeros(len(wins["wins_a"])))}
 

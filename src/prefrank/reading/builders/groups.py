@@ -13,6 +13,7 @@ from prefrank.core.spelling import columns
 from prefrank.evidence import Ids
 from prefrank.reading.cells.labels import only_used
 from prefrank.reading.cells.rows import Rows
+from prefrank.reading.schema.numbers import Numbers
 from prefrank.reading.schema.vocabulary import squashed
 
 Coded = tuple[Ids, Codes]
@@ -96,9 +97,9 @@ def varies_within(group: Codes, values: NDArray[Any], standing: NDArray[np.bool_
     return differs
 
 
-def counts_in(rows: Rows, role: str, nth: int = 0) -> Floats:
+def counts_in(rows: Rows, role: str, nth: int = 0, beside: Numbers | None = None) -> Floats:
     """Return a column of counts. Only one of ties may have blanks."""
-    values = rows.numbers(rows.cells(role, nth), role, blanks=role == "ties")
+    values = rows.numbers(rows.cells(role, nth), role, blanks=role == "ties", beside=beside)
     is_wrong = (values < 0) | (values > MAX_WEIGHT)
     rows.flag(is_wrong, lambda row: f"{role} {values[row]:g} is not between 0 and {MAX_WEIGHT:g}")
     return np.nan_to_num(values, posinf=0, neginf=0)

@@ -80,6 +80,7 @@ def _lists(rows: Rows, described: dict[str, Coded]) -> Coded:
 
 def _places(rows: Rows, owner: Codes) -> tuple[Floats, bool]:
     """Also say whether anybody failed to start or finish, as happens only in a race."""
+    _refuse_gaps_beside_times(rows)
     place = rows.total("place", _spelled_place)
     is_raced = bool((place >= _NOT_FINISHED).any())
     rows.leave_out(place >= _NOT_STARTED, "an entrant who did not start")
@@ -97,6 +98,17 @@ def _places(rows: Rows, owner: Codes) -> tuple[Floats, bool]:
             f"at {rows.where(int(unfinished.argmax()))}."
         )
     return place, is_raced
+
+
+def _refuse_gaps_beside_times(rows: Rows) -> None:
+    """Results of races often give the winner's time and the others' gaps, which would put the winner last."""
+    column = rows.cells("place")
+    gaps = column.odd_rows[column.odd_text.str.contains(r"^\s*\+[\d:.,]+$").to_numpy()]
+    if len(gaps) and column.odd_text.str.contains(r"^\s*\d+:").any():
+        raise PrefrankError(
+            f"{rows.where(int(gaps[0]))}: {quoted(column.text(gaps[0]))} is a gap, and other rows have whole "
+            "times. Give every row its time, or its place."
+        )
 
 
 def _spelled_place(text: str) -> float | None:

@@ -11,9 +11,9 @@ from prefrank.core.arrays import Flags
 from prefrank.core.messages import PrefrankError, some_of, warn
 from prefrank.reading.cells.dates import by_the_local_clock
 from prefrank.reading.cells.labels import LabelCollector, Labels
-from prefrank.reading.cells.numbers import NumberCollector, Numbers
 from prefrank.reading.formats.table import as_text
 from prefrank.reading.schema.forms import SIDES, Request, Roles
+from prefrank.reading.schema.numbers import NumberCollector, Numbers
 
 Key = tuple[str, int]
 """A role, and which of its columns."""

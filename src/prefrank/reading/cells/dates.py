@@ -11,8 +11,8 @@ import polars as pl
 from prefrank.core.arrays import Flags, Floats, Offsets
 from prefrank.core.messages import PrefrankError, note, quoted, silenced
 from prefrank.evidence.rows import as_datetimes
-from prefrank.reading.cells.numbers import Numbers
 from prefrank.reading.schema.forms import DateOrder
+from prefrank.reading.schema.numbers import Numbers
 
 _EITHER_ORDER = (
     "%Y-%m-%d",

@@ -17,8 +17,8 @@ from prefrank.evidence.rows import as_dates
 from prefrank.reading.cells.columns import ENTRANTS, FAULTS_SHOWN, RawRows
 from prefrank.reading.cells.dates import ZONE, AmbiguousDateError, day_of, days_since_1970, far_from_the_rest
 from prefrank.reading.cells.labels import LONGEST_ID, Labels, encode, similar_names, words_for_missing
-from prefrank.reading.cells.numbers import Numbers
 from prefrank.reading.schema.forms import MisreadError, Request, Roles, option_for
+from prefrank.reading.schema.numbers import EITHER_MARK, Numbers
 
 Array = TypeVar("Array", bound=NDArray[Any] | None)
 
@@ -36,6 +36,7 @@ class Rows(RawRows):
         self._keep: Flags | None = None
         self._remedies: list[str] = []
         self._may_skip = True
+        self._has_doubtful_marks = False
 
     def put_in_words(self, words: str, row: int, other: int | None = None) -> None:
         """Keep what one settled row says, or two, for the account of the input."""
@@ -90,15 +91,16 @@ class Rows(RawRows):
         self.flag(np.isnan(total), f"a part of the {role} is missing")
         return total
 
-    def numbers(self, column: Numbers, what: str, *, blanks: bool = False) -> Floats:
+    def numbers(
+        self, column: Numbers, what: str, *, blanks: bool = False, beside: Numbers | None = None
+    ) -> Floats:
         """Return a column of finite numbers, with NaN for a blank if ``blanks`` allows it."""
-        values, unreadable, doubtful = column.parsed()
+        values, unreadable, doubtful = column.parsed(beside)
         self.flag_cells(unreadable | np.isinf(values), what, column, "is not a finite number")
-        doubt = (
-            "could have a decimal mark or a thousands mark "
-            "(write it without one, or with another number of decimals)"
-        )
-        self.flag_cells(doubtful, what, column, doubt)
+        # Marks that are all a thousand times too small keep their order.
+        is_harmless = what in ("rating", "place") and len(column.odd_rows) == len(values)
+        if not self.flag_doubtful(doubtful, what, column) and not is_harmless:
+            column.warn_of_points(self.name, what)
         if not blanks:
             self.flag(np.isnan(values), f"{what} is missing")
         return values
@@ -200,6 +202,12 @@ class Rows(RawRows):
         """Record a fault that quotes each row's cell."""
         self.flag(wrong, lambda row: f"{what} {quoted(column.text(row))} {fault}")
 
+    def flag_doubtful(self, doubtful: Flags, what: str, column: Labels | Numbers) -> bool:
+        """Record the cells such as 1,234, and say whether there were any. They show no wrong reading."""
+        self.flag_cells(doubtful, what, column, EITHER_MARK)
+        self._has_doubtful_marks |= bool(doubtful.any())
+        return bool(doubtful.any())
+
     def leave_out(self, empty: Flags, reason: str) -> None:
         """Drop rows that hold no evidence, and count them for the user."""
         if empty.any() and len(rows := np.flatnonzero(empty & self.standing())):
@@ -214,7 +222,7 @@ class Rows(RawRows):
             lines = [f"{' '.join(self._tables[part])} {place}: {fault}." for (part, place), fault in first]
             if count > len(lines):
                 lines.append(f"That is {len(lines)} of {count:,} bad rows.")
-            if count > max(standing.sum(), 1):
+            if count > max(standing.sum(), 1) and not self._has_doubtful_marks:
                 self.advise(
                     "Most rows are bad, so this reading of the file is probably wrong: "
                     f"{self.roles.describe()}.",
@@ -244,6 +252,10 @@ class Rows(RawRows):
                 f"In {self.name}, names that differ only in case, spacing or punctuation are kept apart: "
                 f"{some_of(alike, len(alike), 6)}. If two mean the same, spell them alike."
             )
+        totals = names.filter(names.str.contains(r"(?i)^(grand )?totals?:?$")).to_list()
+        # A sheet has a warning of its own.
+        if totals and self.roles.shape != "sheet":
+            warn(f"In {self.name}, {some_of(totals)} is read as a name. If it sums up the others, remove it.")
         if len(words := words_for_missing(names)):
             warn(
                 f"In {self.name}, {some_of(words)} is read as a name. If it stands for a missing "

@@ -9,6 +9,7 @@ import polars as pl
 from prefrank.core.messages import PrefrankError, note, quoted
 from prefrank.reading.formats.table import Table, as_text
 from prefrank.reading.schema.forms import Request, Roles, column_named, find_column
+from prefrank.reading.schema.numbers import EITHER_MARK, Numbers
 from prefrank.reading.schema.sample import Sample
 from prefrank.reading.schema.vocabulary import RESULT_MARKS, SIDE_MARKS, pairs, side_marks, squashed
 
@@ -54,7 +55,10 @@ def with_covariates(roles: Roles, sample: Sample, request: Request) -> Roles:
             how = "difference in length over their total length" if is_length else "difference"
             note(f"The covariate {quoted(name)} compares {first} with {second}: it is their {how}.")
             are_numbers = bool(sample[two[0]].numbers)
-            at, table = len(table.names), table.with_column(name, two, partial(_gap, are_numbers, is_length))
+            at, table = (
+                len(table.names),
+                table.with_column(name, two, partial(_gap, name, are_numbers, is_length)),
+            )
         if at is not None or name not in request.optional:
             found[name] = find_column(name, table) if at is None else at
     if found and roles.form.kind not in ("comparisons", "choices", "options"):
@@ -79,12 +83,19 @@ def _of_both_sides(name: str, roles: Roles, sample: Sample) -> list[int]:
     return [at for pair in (numbers + texts)[:1] for at in pair[:2]]
 
 
-def _gap(are_numbers: bool, is_relative: bool, *sides: pl.Series) -> pl.Series:
+def _gap(name: str, are_numbers: bool, is_relative: bool, *sides: pl.Series) -> pl.Series:
     """Lengths are compared in proportion, as Chatbot Arena's style control does."""
     first, second = (
-        as_text(cells).str.strip_chars().cast(pl.Float64, strict=False)
+        _numbers(name, as_text(cells))
         if are_numbers
         else as_text(cells).str.len_chars().fill_null(0).cast(pl.Float64)
         for cells in sides
     )
     return ((first - second) / (first + second)).fill_nan(0) if is_relative else first - second
+
+
+def _numbers(name: str, cells: pl.Series) -> pl.Series:
+    values, _, doubtful = Numbers.of(cells).parsed()
+    if doubtful.any():
+        raise PrefrankError(f"The {name} {quoted(cells.filter(doubtful)[0])} {EITHER_MARK}.")
+    return pl.Series(values, nan_to_null=True)

@@ -8,6 +8,7 @@ import polars as pl
 from prefrank.core.messages import PrefrankError, note, quoted, some_of, warn
 from prefrank.reading.formats.table import Block, Table, as_text, blocks_of
 from prefrank.reading.schema.forms import Roles, forms_with
+from prefrank.reading.schema.numbers import EITHER_MARK, Numbers
 from prefrank.reading.schema.results import score_of
 from prefrank.reading.schema.sample import MISSING_WORDS, Sample, number
 from prefrank.reading.schema.vocabulary import SUMMARIES, squashed
@@ -50,9 +51,14 @@ def matrix_roles(sample: Sample) -> Roles:
     if scores := {cell: score for cell in distinct if (score := score_of(cell))}:
         games = _of_scores(name, cells, scores)
     else:
-        points = {cell: value for cell in distinct if (value := _points(cell)) is not None}
+        values, _, either = Numbers.of(cells["cell"]).parsed()
+        doubtful = set(cells["cell"].filter(either))
+        points = {cell: value for cell in set(distinct) - doubtful if (value := _points(cell)) is not None}
+        points |= dict(cells.select("cell", value=values).filter(np.isfinite(values)).rows())
         unread = cells.filter(~pl.col("cell").is_in(list(points))).select("place", "cell").rows()
-        faults += [(place, f"{quoted(cell)} is not a number of wins or a score") for place, cell in unread]
+        for place, cell in unread:
+            fault = EITHER_MARK if cell in doubtful else "is not a number of wins or a score"
+            faults.append((place, f"{quoted(cell)} {fault}"))
         games = _of_points(name, cells, points)
     blocks = blocks_of(Block(games.get_columns()[1:], games["place"].to_numpy(), faults))
     unused = [sheet.shown(at) for at in sheet.unused([found[0], *found[1]])]
@@ -90,10 +96,11 @@ def _of_scores(name: str, cells: pl.DataFrame, scores: dict[str, tuple[float, fl
 
 
 def _of_points(name: str, cells: pl.DataFrame, points: dict[str, float]) -> pl.DataFrame:
+    is_whole = cells["cell"].is_in(list(points)).all()
     as_points = pl.col("cell").replace_strict(points, default=None, return_dtype=pl.Float64)
     both = _with_opposite(cells.with_columns(cell=as_points).drop_nulls("cell"))
     mine, theirs = both["cell"].to_numpy(), both["opposite"].fill_null(0).to_numpy()
-    if len(both) and both["opposite"].is_null().all():
+    if is_whole and len(both) and both["opposite"].is_null().all():
         raise PrefrankError(
             f"{name} has results on one side of the diagonal only, so it does not show who lost. "
             "Fill in both cells of each pair."

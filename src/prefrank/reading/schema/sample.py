@@ -19,6 +19,7 @@ SAMPLE_ROWS = 2_000
 """Enough to hold several seasons of races or dozens of respondents, and profiled in milliseconds."""
 
 _EARLIEST_TIMESTAMP = 1e8
+_IN_THOUSANDS = re.compile(r"([+-]?[1-9]\d{0,2}([.,\s])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
 _MONTH = r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b"
 _DAY = r"\d\d?\w*"
 _DATE = re.compile(
@@ -196,8 +197,9 @@ def numbered(names: Sequence[object]) -> Offsets:
 
 
 def number(cell: str) -> float | None:
-    """Return a cell's number, which may have a decimal point or comma."""
+    """Return a cell's number, which may have a decimal point or comma, or marks between its thousands."""
     try:
         return float(cell.replace(",", "."))
     except ValueError:
-        return None
+        found = _IN_THOUSANDS.fullmatch(cell)
+        return float(f"{found[1].replace(found[2], '')}.{found[3] or 0}") if found else None

@@ -10,7 +10,7 @@ from prefrank.core.arrays import Offsets
 from prefrank.core.messages import PrefrankError
 from prefrank.reading.formats.table import Block, Table, as_text, blocks_of
 from prefrank.reading.schema.forms import Claims, Roles, forms_with
-from prefrank.reading.schema.sample import Sample, claimed
+from prefrank.reading.schema.sample import Sample, claimed, number
 from prefrank.reading.schema.vocabulary import columns_for
 
 _OWN_ROLES = ("user", "item", "list", "rating", "place", "task", "chosen")
@@ -77,5 +77,11 @@ def column_of_entries(rows: Sequence[Offsets]) -> Offsets:
 
 
 def count_column(sample: Sample, fixed: Claims) -> list[int]:
-    """Return the column that says how many people gave each row."""
-    return fixed.get("weight", [at for at in columns_for("weight", sample.names) if sample[at].numbers][:1])
+    """Return the column that says how many people gave each row. A slip in it is then a bad row."""
+    named = columns_for("weight", sample.names)
+    counts = [
+        at
+        for at in named
+        if 2 * sum(number(x) is not None for x in sample[at].filled) > len(sample[at].filled)
+    ]
+    return fixed.get("weight", counts[:1])
