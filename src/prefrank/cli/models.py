@@ -165,9 +165,9 @@ class ModelSource:
         self.check_columns()
         return ranker.for_new_users(newcomers, threads=self.fitting.threads)
 
-    def ranker_and_user(self, user: str | None) -> tuple[Any, object]:
+    def ranker_and_user(self, fitted: Any, user: str | None) -> tuple[Any, object]:
         """Return a personal model, and the user who is named or else the only one in ``--new``."""
-        ranker = self.for_newcomers(self.model("personal"))
+        ranker = self.for_newcomers(fitted)
         if user is None and len(ranker.users) > 1:
             raise PrefrankError(f"{self.new} holds {len(ranker.users):,} users. Name one with --user.")
         return ranker, ranker.users[0] if user is None else user

@@ -11,7 +11,7 @@ from prefrank.evaluation.holdout import cells_of
 from prefrank.evidence import Choices, Comparisons, Events, Evidence, Ids, Rankings, Ratings
 from prefrank.personal.choices import coded_like
 from prefrank.personal.event_types import in_types_of
-from prefrank.personal.merging import extended, of_users
+from prefrank.personal.merging import count_earlier, extended, of_users
 from prefrank.personal.popularity import has_clock
 
 
@@ -38,8 +38,9 @@ def aligned(train: Evidence, test: Evidence) -> tuple[Evidence, Evidence]:
         if getattr(train, name, None) is not None
     }
     train, test = _recoded(train, tables), _recoded(test, tables)
+    if not isinstance(train, Ratings):
+        _warn_of_overlap(train, test)
     if isinstance(train, Events) and isinstance(test, Events):
-        _warn_of_overlap_in_time(train, test)
         return train, in_types_of(train, test)
     if isinstance(train, Ratings) and isinstance(test, Ratings):
         is_fitted = np.isin(cells_of(test), cells_of(train))
@@ -66,13 +67,25 @@ def _recoded(evidence: Evidence, tables: dict[str, Ids]) -> Evidence:
     return replace(evidence.over_items(tables["items"]), **changes)
 
 
-def _warn_of_overlap_in_time(train: Events, test: Events) -> None:
-    if train.time is None or test.time is None or not has_clock(train):
-        return
-    latest = np.full(len(train.users), -np.inf)
-    np.maximum.at(latest, train.user, train.time)
-    if early := int((test.time < latest[test.user]).sum()):
+def _warn_of_overlap(train: Evidence, test: Evidence) -> None:
+    early = 0
+    if isinstance(train, Events) and isinstance(test, Events) and test.time is not None and has_clock(train):
+        early = count_earlier(test, train)
+    if early:
         warn(
             f"The evidence has later events of the same user than {counted(early, 'test event')}, so the "
             "methods see some of the future, and the figures may flatter them."
         )
+    elif _holds_all(train, test):
+        warn(
+            "Every test row is also in the evidence. Unless they all happened again, the methods have seen "
+            "the answers, so take those rows out of the evidence."
+        )
+
+
+def _holds_all(train: Evidence, test: Evidence) -> bool:
+    """Without users or times to tell them apart, games among a few items repeat as a matter of course."""
+    fitted, judged = train.table(), test.table()
+    ignored = ("weight", "task", "list", "basket")
+    shared = [name for name in judged.columns if name in fitted.columns and name not in ignored]
+    return not {"user", "time"}.isdisjoint(shared) and judged.join(fitted, on=shared, how="anti").is_empty()

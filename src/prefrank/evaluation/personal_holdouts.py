@@ -19,7 +19,7 @@ from prefrank.leaderboard.answers.forecasts import chances
 from prefrank.leaderboard.methods.base import LeaderboardMethod
 from prefrank.leaderboard.terms.rows import TermRows
 from prefrank.numerics.groups import group_starts
-from prefrank.personal.event_types import roles_of_rows
+from prefrank.personal.event_types import roles_of_rows, settles_item
 from prefrank.personal.history import Crowd, History
 from prefrank.personal.merging import ByUser, merged, packed, row_arrays
 from prefrank.personal.methods.base import PersonalMethod
@@ -50,8 +50,14 @@ class ListHoldout(Holdout):
         if protocol.lists is not None:
             if not protocol.include_rated:
                 self._list_remarks += " The given lists first lose the items that ours would hide."
-            if lacking := int((self._has_hits & (np.diff(protocol.lists.starts) == 0)).sum()):
+            lengths, top = np.diff(protocol.lists.starts)[self._has_hits], protocol.top or 0
+            if lacking := int((lengths == 0).sum()):
                 self._list_remarks += f" They have none for {counted(lacking, 'judged user')}, who score 0."
+            if short := int(((lengths > 0) & (lengths < top)).sum()):
+                self._list_remarks += (
+                    f" They hold fewer than {top} items for {counted(short, 'judged user')}, and the empty "
+                    f"places are misses; {option('top')} sets the length."
+                )
 
     def measure(self, method: Method) -> Measures:
         return self._list_measures(None if isinstance(method, OtherLists) else self._fit(method))
@@ -153,7 +159,7 @@ class EventHoldout(ListHoldout):
 
     def __init__(self, train: Events, test: Events, protocol: Protocol) -> None:
         assert protocol.top is not None
-        width, settled = len(train.items), train.subset(np.logical_or(*roles_of_rows(train)))
+        width, settled = len(train.items), train.subset(settles_item(train))
         test = test.subset((np.diff(train.starts)[test.user] > 0) & roles_of_rows(test).is_target)
         earlier, cells = (np.unique(cells_of(rows)) for rows in (settled, test))
         is_repeat = np.isin(cells, earlier)
@@ -182,7 +188,7 @@ class EventHoldout(ListHoldout):
             f"A hit is an item that {hit}."
         )
         if train.type is not None:
-            self.remarks += " Only events of the type that is predicted are hits, or make an item a repeat."
+            self.remarks += " Only events of the type that is predicted are hits."
         if is_repeat.any() and not protocol.include_rated:
             self.remarks += (
                 f" {is_repeat.mean():.0%} of the held-out items were repeats; "

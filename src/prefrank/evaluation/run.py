@@ -145,7 +145,8 @@ def evaluate(
 
         _check_repeatable(protocol)
         assert evidence.users is not None
-        protocol = replace(protocol, lists=coded_lists(read_lists(lists), evidence.users, evidence.items))
+        coded = coded_lists(read_lists(lists).table, evidence.users, evidence.items)
+        protocol = replace(protocol, lists=coded)
         chosen.append(OtherLists(seed=seed))
     if item_features is not None or user_features is not None:
         protocol = _with_features(protocol, evidence, chosen, item_features, user_features)

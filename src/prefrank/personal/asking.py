@@ -8,6 +8,7 @@ import polars as pl
 from prefrank.core.messages import PrefrankError, note, quoted
 from prefrank.core.methods import method_option
 from prefrank.evidence import Comparisons
+from prefrank.personal.history import History
 from prefrank.personal.lists.request import ListRequest
 from prefrank.personal.lists.similar import rules_for_everybody
 from prefrank.personal.model import PersonalModel
@@ -15,14 +16,20 @@ from prefrank.personal.questions import MAX_QUESTIONS, best_items, best_pairs
 from prefrank.personal.updating import for_one_request
 
 
-def questions_for(model: PersonalModel, user: object, count: int, candidates: Any) -> pl.DataFrame:
-    """Return ``item, gain``, or ``a, b, gain`` for a model of comparisons."""
+def questions_for(
+    model: PersonalModel, user: object, count: int, candidates: Any, fitted: History | None = None
+) -> pl.DataFrame:
+    """Return ``item, gain``, or ``a, b, gain`` for a model of comparisons.
+
+    For a model of new users, the ``fitted`` history says how well known each item is.
+    """
     if not isinstance(count, Integral) or isinstance(count, bool) or not 1 <= count <= MAX_QUESTIONS:
         raise PrefrankError(
             f"The number of questions must be from 1 to {MAX_QUESTIONS:,}, not {quoted(count)}."
         )
     items, code = model.history.items, int(model.history.users.find([user])[0])
-    known = (model.history.user_counts + 0.5) / (len(model.history.users) + 1)
+    everybody = fitted or model.history
+    known = (everybody.user_counts + 0.5) / (len(everybody.users) + 1)
     if code < 0:
         note(f"The model does not know {quoted(user)}, so these are the questions for a new user.")
         model, code = for_one_request(model, None, None), 0

@@ -63,6 +63,16 @@ def roles_of_rows(events: Events) -> TypeRoles:
     return TypeRoles(*(flags[events.type] for flags in roles_of_types(type_names(events), events.target)))
 
 
+def settles_item(events: Events) -> Flags:
+    """Flag the rows after which a list leaves their item out. A purchase is one, whatever is predicted."""
+    if events.type is None:
+        return np.ones(len(events), dtype=np.bool_)
+    names = type_names(events)
+    is_purchase = np.array([bool(_PURCHASE.fullmatch(_words(name))) for name in names], dtype=np.bool_)
+    is_target, is_against = roles_of_types(names, events.target)
+    return (is_purchase | is_target | is_against)[events.type]
+
+
 def with_target(evidence: Evidence, target: str | None) -> Evidence:
     """Return the evidence with the type that is to be predicted, if it is events."""
     if not isinstance(evidence, Events):

@@ -16,7 +16,7 @@ from prefrank.core.stored import Stored, require, seal
 from prefrank.evidence import Choices, Comparisons, Events, Ids, Ratings
 from prefrank.numerics.groups import group_of_rows, group_starts, rows_of_groups
 from prefrank.personal.blocks import OneBlock, UserBlocks
-from prefrank.personal.event_types import roles_of_rows
+from prefrank.personal.event_types import roles_of_rows, settles_item
 from prefrank.personal.merging import ByUser, joined, users_of
 from prefrank.personal.popularity import Period, popularity
 
@@ -206,7 +206,7 @@ class History(Stored, tag="history"):
             return ItemSets(self.own.starts[:1], self.own.item[:0])
         if not isinstance(self.evidence, Events) or self.evidence.type is None:
             return self.own
-        settled = np.logical_or(*roles_of_rows(self.evidence))
+        settled = settles_item(self.evidence)
         return ItemSets(np.append(0, np.cumsum(settled))[self.own.starts], self.own.item[settled])
 
     @cached_property

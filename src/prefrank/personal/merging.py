@@ -112,6 +112,15 @@ def merged(earlier: ByUser, later: ByUser, now: float) -> ByUser:
     return packed(later, user, {name: np.concatenate((first[name], second[name])) for name in first})
 
 
+def count_earlier(rows: Ratings | Events, known: Ratings | Events) -> int:
+    """Count the rows that come before their user's latest known one. Both have times, and the same users."""
+    assert rows.time is not None
+    assert known.time is not None
+    latest = np.full(len(known.users), -np.inf)
+    np.maximum.at(latest, known.user, known.time)
+    return int((rows.time < latest[rows.user]).sum())
+
+
 def packed(like: ByUser, user: Codes, columns: RowArrays) -> ByUser:
     """Return rows in any order as evidence with the kind and ids of ``like``, sorted as ``read`` does."""
     users = users_of(like)

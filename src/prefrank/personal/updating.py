@@ -15,7 +15,16 @@ from prefrank.personal.choices import as_choices, coded_like
 from prefrank.personal.event_types import in_types_of
 from prefrank.personal.features.encoding import Encoded
 from prefrank.personal.history import History
-from prefrank.personal.merging import ByUser, Update, extended, merged, of_users, spliced, users_of
+from prefrank.personal.merging import (
+    ByUser,
+    Update,
+    count_earlier,
+    extended,
+    merged,
+    of_users,
+    spliced,
+    users_of,
+)
 from prefrank.personal.model import Model, PersonalModel, reader_like
 from prefrank.personal.records import one_visitor, plain_rows
 from prefrank.reading import Reader, as_evidence
@@ -70,9 +79,7 @@ def for_new_users(model: Model, source: Any, user_features: Any) -> Model:
         )
     features = None if model.user_features is None else model.user_features.take(code)
     if user_features is not None:
-        features = _fitted_with(features, "user").filled_from(
-            as_features(user_features, "user", users), users
-        )
+        features = _described_newcomers(_fitted_with(features, "user"), user_features, users)
     _remark_on_equal_ratings(model, rows)
     return _of_users(model, rows, features, _has_cart(rows))
 
@@ -107,6 +114,7 @@ def updated(model: Model, source: Any) -> Model:
             f"The model already has a list by {users.name_some(np.unique(np.asarray(before.user)))}, and the "
             "places of two lists do not compare. Fit it again on all the lists."
         )
+    _remark_on_earlier_rows(before, rows)
     changed = _merged(model, before, rows)
     _remark_on_equal_ratings(model, changed)
     model = _with_users(model, before, changed, None)
@@ -124,11 +132,38 @@ def with_features(model: Model, item_features: Any, user_features: Any) -> Model
         table = as_features(user_features, "user", model.history.users)
         _fitted_with(model.user_features, "user")
         new = _new_ids(table.ids, model.history.users)
+        if known := len(table.ids) - len(new):
+            note(f"Only a refit moves the {counted(known, 'user')} of {table.source} whom the model knows.")
         if len(new):
             _note_added(table, new, "user")
             no_rows = of_users(model.history.evidence, np.full(len(new), -1, np.int32), new)
             model = _with_users(model, no_rows, no_rows, table)
     return model
+
+
+def updated_with_features(
+    model: Model, source: Any, item_features: Features | None = None, user_features: Features | None = None
+) -> Model:
+    """Take in rows and features together.
+
+    Features that place new items must come before those items' rows. Those that only serve the rules come
+    after, when the rows have brought their items in.
+    """
+    if item_features is None or _can_place(model, item_features):
+        return updated(with_features(model, item_features, user_features), source)
+    return with_features(updated(with_features(model, None, user_features), source), item_features, None)
+
+
+def _described_newcomers(features: Encoded, source: Any, users: Ids) -> Encoded:
+    """What a table says of the new users replaces whatever the model had under their ids."""
+    table = as_features(source, "user", users)
+    is_described = table.ids.find(users.values) >= 0
+    if not is_described.any():
+        raise PrefrankError(
+            f"{table.source} has no row for {users.name_some(np.arange(len(users)))}. Give it a column "
+            '"user" with the ids of the new users.'
+        )
+    return features.take(np.where(is_described, -1, np.arange(len(users)))).filled_from(table, users)
 
 
 def _of_users(model: Model, rows: ByUser, features: Encoded | None, has_cart: Flags) -> Model:
@@ -175,8 +210,11 @@ def _with_users(model: Model, before: ByUser, changed: ByUser, table: Features |
 def _with_described_items(model: Model, table: Features) -> Model:
     """A table that the model cannot place items by may still serve the rules, as one of stock does."""
     new, features = _new_ids(table.ids, model.history.items), model.item_features
-    if len(new) < len(table.ids) and (features is None or not features.encoding.reads(table)):
-        unplaced = f" It has {counted(len(new), 'item')} that the model does not know." * bool(len(new))
+    if len(new) < len(table.ids) and not _can_place(model, table):
+        unplaced = (
+            f" It has {counted(len(new), 'item')} that the model does not know, whose rows not even the "
+            f"rules use: {new.name_some(np.arange(len(new)))}."
+        ) * bool(len(new))
         note(
             f"The model was not fitted with the features in {table.source}, so only rules use them.{unplaced}"
         )
@@ -185,6 +223,10 @@ def _with_described_items(model: Model, table: Features) -> Model:
     if len(new):
         _note_added(table, new, "item")
     return _with_items(model, new, table)
+
+
+def _can_place(model: PersonalModel, table: Features) -> bool:
+    return model.item_features is not None and model.item_features.encoding.reads(table)
 
 
 def _with_items(model: Model, new: Ids, table: Features | None) -> Model:
@@ -236,6 +278,20 @@ def _fitted_with(features: Encoded | None, noun: str) -> Encoded:
             f"Fit it again with {option(f'{noun}_features')}."
         )
     return features
+
+
+def _remark_on_earlier_rows(before: ByUser, rows: ByUser) -> None:
+    """Such rows come from an export that overlaps the last one, or from times on another scale."""
+    if not isinstance(before, Ratings | Events) or not isinstance(rows, Ratings | Events):
+        return
+    if before.time is None or rows.time is None:
+        return
+    if early := count_earlier(rows, before):
+        effect = "replace no later rating" if isinstance(rows, Ratings) else "count again if they were fitted"
+        warn(
+            f"The model has later rows of the same user than {counted(early, 'new row')}. Such rows go into "
+            f"the past of the history, and {effect}."
+        )
 
 
 def _remark_on_equal_ratings(model: PersonalModel, evidence: ByUser) -> None:

@@ -168,7 +168,7 @@ def compare(
             "them out, or --user."
         )
     else:
-        ranker, asked = given.ranker_and_user(user)
+        ranker, asked = given.ranker_and_user(given.model("personal"), user)
         answer = ranker.compare(a, b, user=asked)
         facts, reasons = {key: getattr(answer, key) for key in _OF_A_PREFERENCE}, answer.reasons
         sentence = replace(answer, a=names.of(a), b=names.of(b)).summary

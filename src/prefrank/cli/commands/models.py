@@ -1,5 +1,6 @@
 """The commands that list and measure methods, and that save and serve a model."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -96,6 +97,7 @@ def evaluate(
     """Measure methods on held-out evidence. Repeat --method to choose them."""
     from prefrank import evaluation
     from prefrank.cli.models import ModelSource, several_configured
+    from prefrank.reading.builders.side_files import read_lists
     from prefrank.writing.display import side_by_side
     from prefrank.writing.tables import Output
 
@@ -117,7 +119,7 @@ def evaluate(
         split=split,
         since=since,
         test_file=None if test_file is None else reader.evidence(test_file),
-        lists=lists,
+        lists=None if lists is None else read_lists(lists, reading.encoding, reading.skip_bad_rows),
         test=test,
         repeats=repeats,
         tune=tune,
@@ -185,10 +187,17 @@ def fit(
     if given.informing or (new is not None and given.family == "leaderboard"):
         model: Any = given.board()
     elif new is not None:
+        from prefrank.numerics.threads import computing
         from prefrank.personal.model import reader_like
+        from prefrank.personal.updating import updated_with_features
 
-        ranker = given.model("personal")
-        model = ranker.updated(reader_like(ranker, reading.reader()).evidence(new), threads=fitting.threads)
+        bare = replace(describing, item_features=None, user_features=None)
+        ranker = replace(given, describing=bare).model("personal")
+        rows = reader_like(ranker, reading.reader()).evidence(new)
+        with computing(fitting.threads):
+            model = updated_with_features(
+                ranker, rows, **given.features(ranker.history.items, ranker.history.users)
+            )
     elif given.is_saved and describing.files:
         model = given.model("personal")
     else:

@@ -85,8 +85,13 @@ def next_pairs(
             "--user needs a SOURCE, and takes no --top, --new-item, --judges, features or proxy."
         )
     else:
-        ranker, asked = given.ranker_and_user(user)
-        table = ranker.next_questions(asked, pairs, candidates=entries)
+        from prefrank.numerics.threads import computing
+        from prefrank.personal.asking import questions_for
+
+        fitted = given.model("personal")
+        ranker, asked = given.ranker_and_user(fitted, user)
+        with computing():
+            table = questions_for(ranker, asked, pairs, entries, fitted.history)
     output.table([names.added_to(table)])
 
 

@@ -58,7 +58,10 @@ class Attributes(Stored, tag="features/attributes"):
         for given in table.cells:
             if given.dtype in (pl.String, pl.List(pl.String)):
                 cells = _gathered(given if given.dtype == pl.String else given.list.join("|"), source)
-                columns[given.name] = cells.zip_with(pl.Series(source >= 0), columns.get(given.name, cells))
+                # A rule names a column in any case, so "Stock" must replace "stock" and not stand beside it.
+                earlier = (x.name for x in self.columns if x.name.lower() == given.name.lower())
+                name = given.name if given.name in columns else next(earlier, given.name)
+                columns[name] = cells.zip_with(pl.Series(source >= 0), columns.get(name, cells)).alias(name)
         return type(self)(tuple(columns.values()))
 
     def tagging(self, name: str) -> Tagging:

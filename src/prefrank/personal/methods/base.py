@@ -61,6 +61,8 @@ class PersonalMethod(MethodTraits, ABC):
             items = None if of_items is None else Encoded.learnt(of_items, rows.items, "item")
             users = None if of_users is None else Encoded.learnt(of_users, history.users, "user")
             ranker = Ranker(self, self._train_with_features(rows, items, users), history, items, users)
+            if of_users is not None:
+                of_users = of_users.subset(history.users.find(of_users.ids.values) < 0)
             return with_features(ranker, of_items, of_users)
 
     @abstractmethod

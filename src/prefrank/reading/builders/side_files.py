@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -113,20 +113,28 @@ def _columns(table: Table, kind: str, columns: dict[str, int], skip_bad_rows: bo
     return frame.cast(pl.String)
 
 
-def read_lists(source: Any) -> pl.DataFrame:
-    """Return ``user, item``, in order of ``rank``, or else of falling ``score``, or else as they stand."""
-    table = opened(source, None)
+class GivenLists(NamedTuple):
+    """Another program's lists as ``user, item``, each with its best first."""
+
+    table: pl.DataFrame
+
+
+def read_lists(source: Any, encoding: str | None = None, skip_bad_rows: bool = False) -> GivenLists:
+    """Read lists in order of ``rank``, or else of falling ``score``, or else as they stand."""
+    if isinstance(source, GivenLists):
+        return source
+    table = opened(source, encoding)
     columns, words = candidate_roles(table.names, table.name), [squashed(name) for name in table.names]
     if "user" not in columns:
         raise PrefrankError(f'{table.name} needs the columns "user" and "item", and perhaps "rank".')
     order = next((word for word in ("rank", "score") if word in words), None)
     columns |= {} if order is None else {"label": words.index(order)}
-    lists = _columns(table, "lists", columns, False)
+    lists = _columns(table, "lists", columns, skip_bad_rows)
     if order is None:
-        return lists
+        return GivenLists(lists)
     numbers = lists["label"].cast(pl.Float64, strict=False).fill_nan(None)
     if numbers.has_nulls():
         odd = lists["label"].filter(numbers.is_null())[0]
         raise PrefrankError(f"{table.name} has the {order} {quoted(odd)}. Give every row a number.")
     ranked = lists.with_columns(numbers).sort("label", descending=order == "score", maintain_order=True)
-    return ranked.drop("label")
+    return GivenLists(ranked.drop("label"))
