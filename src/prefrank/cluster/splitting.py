@@ -18,6 +18,7 @@ from prefrank.core.arrays import Offsets
 from prefrank.core.messages import PrefrankError, counted, note, silenced, warn
 from prefrank.evidence import Events, Ids, Ratings
 from prefrank.evidence.origin import origin_of
+from prefrank.numerics.groups import starts_of_sizes
 from prefrank.reading import Reader
 from prefrank.reading.formats.sources import files_in
 
@@ -81,7 +82,7 @@ def split_by_user(tasks: Tasks, paths: list[Path], reader: Reader) -> Split:
     """Have the workers read the files and exchange their rows. Only ids and counts come to the client."""
     files = tasks.each(_read, paths, reader)
     users, counts, items, layout = _survey(tasks, paths, files)
-    starts = np.append(0, np.cumsum(counts))
+    starts = starts_of_sizes(counts)
     size = np.clip(-(-starts[-1] // _USUAL_PARTS), _MIN_IN_A_PART, _MAX_IN_A_PART)
     edges = np.union1d(np.searchsorted(starts, np.arange(0, starts[-1], size)), [len(users)])
 

@@ -1,6 +1,6 @@
-"""Names for the array types that pass between modules."""
+"""The arrays that pass between modules."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,3 +14,10 @@ Offsets: TypeAlias = NDArray[np.int64]
 """Positions in, or counts of, the rows of the evidence."""
 Words: TypeAlias = NDArray[np.uint64]
 """Hashes and bit sets."""
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """Return a view that cannot be changed. Numba compiles again for each mix of such and writable arrays."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

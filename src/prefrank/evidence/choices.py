@@ -15,7 +15,7 @@ from prefrank.core.messages import counted
 from prefrank.core.stored import Stored, require, seal, seal_starts
 from prefrank.evidence.ids import Ids
 from prefrank.evidence.rows import GROUP_ROLES, Grouped, columns_of
-from prefrank.numerics.groups import group_of_rows
+from prefrank.numerics.groups import group_of_rows, starts_of_sizes
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ class Choices(Grouped, tag="choices"):
         kept: dict[str, Any] = {name: tasks[name].to_numpy() for name in per_task}
         return cls(
             items or Ids(pl.Series("id", [], dtype=pl.String)),
-            np.append(0, np.cumsum(tasks["row"].list.len().to_numpy(), dtype=np.int64)),
+            starts_of_sizes(tasks["row"].list.len().to_numpy()),
             picks[rows],
             covariates=matrix[rows],
             attributes=tuple(described),
@@ -177,7 +177,7 @@ class Choices(Grouped, tag="choices"):
         """Return the flagged tasks, with the same tables of users and items."""
         return replace(
             self,
-            starts=np.append(0, np.cumsum(np.diff(self.starts)[keep])),
+            starts=starts_of_sizes(np.diff(self.starts)[keep]),
             **columns_of(self, ("chosen", "covariates", "item"), keep[self.task]),
             **columns_of(self, ("weight", *GROUP_ROLES), keep),
         )

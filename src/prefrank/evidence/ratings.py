@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from prefrank.core.arrays import Codes, Floats
+from prefrank.core.arrays import Codes, Floats, read_only
 from prefrank.core.messages import PrefrankError, counted
 from prefrank.core.stored import require, seal
 from prefrank.evidence.ids import Ids
-from prefrank.evidence.rows import RowsByUser, read_only
-from prefrank.numerics.groups import group_of_rows, group_starts
+from prefrank.evidence.rows import RowsByUser
+from prefrank.numerics.groups import group_of_rows, group_starts, starts_of_sizes
 from prefrank.numerics.threads import map_blocks
 
 _MAX_ROWS_AT_ONCE = 1_500_000
@@ -113,7 +113,7 @@ class Ratings(RowsByUser, tag="ratings"):
     def _normal_scores(self) -> Floats:
         from scipy.special import ndtri
 
-        first_level = np.concatenate(([0], np.cumsum(self.level_counts, dtype=np.int64)))
+        first_level = starts_of_sizes(self.level_counts)
         level_of_row = first_level[self.user] + self.levels
         sizes = np.bincount(level_of_row, minlength=first_level[-1])
         owner = group_of_rows(first_level)

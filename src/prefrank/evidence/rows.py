@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from prefrank.core.arrays import Codes, Flags, Floats, Offsets
+from prefrank.core.arrays import Codes, Flags, Floats, Offsets, read_only
 from prefrank.core.stored import Stored, seal, seal_starts
 from prefrank.evidence.ids import Ids
-from prefrank.numerics.groups import group_of_rows
+from prefrank.numerics.groups import group_of_rows, starts_of_sizes
 
 GROUP_ROLES = ("user", "category", "prompt", "cluster", "second_cluster")
 
@@ -43,7 +43,7 @@ class RowsByUser(Stored):
 
     def subset(self, keep: Flags) -> Self:
         """Return the flagged rows, with the same tables of users and items."""
-        return self._rows(keep, self.users, np.append(0, np.cumsum(keep))[self.starts])
+        return self._rows(keep, self.users, starts_of_sizes(keep)[self.starts])
 
     def of_users(self, first: int, end: int) -> Self:
         """Return the rows of these consecutive users, as views, with the same table of items."""
@@ -96,12 +96,6 @@ def columns_of(
     """Return those of the named arrays that the evidence has: whole, or these rows of them."""
     found = {name: column for name in names if (column := getattr(evidence, name)) is not None}
     return found if rows is None else {name: column[rows] for name, column in found.items()}
-
-
-def read_only(array: Codes) -> Codes:
-    """Protect an array that is cached, as ``seal`` protects one that is stored."""
-    array.flags.writeable = False
-    return array
 
 
 def as_datetimes(days: Floats) -> NDArray[np.datetime64]:

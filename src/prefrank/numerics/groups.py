@@ -13,10 +13,10 @@ def group_starts(group: Codes | Offsets, group_count: int) -> Offsets:
     return starts_of_sizes(np.bincount(group, minlength=group_count))
 
 
-def starts_of_sizes(sizes: Codes | Offsets) -> Offsets:
-    """Return where groups of these sizes begin, and the last one ends."""
+def starts_of_sizes(sizes: NDArray[np.integer | np.bool_]) -> Offsets:
+    """Return where groups of these sizes begin, and the last one ends. A flag is a size of 0 or 1."""
     starts = np.zeros(len(sizes) + 1, dtype=np.int64)
-    sizes.cumsum(out=starts[1:])
+    sizes.cumsum(dtype=np.int64, out=starts[1:])
     return starts
 
 

@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
-from numpy.typing import NDArray
 
 from prefrank.numerics.kernel_cache import KernelCache
 
@@ -44,10 +43,3 @@ def summing_kernel(function: Function) -> Function:
 def inlined_kernel(function: Function) -> Function:
     """Compile like ``inner_kernel``, into each caller's body, since passing tuples of arrays is slow."""
     return _compile(function, _nrt=False, forceinline=True)
-
-
-def read_only(array: NDArray[Any]) -> NDArray[Any]:
-    """Return a view, so that a kernel is not compiled again for each mix of writable and sealed arrays."""
-    view = array.view()
-    view.flags.writeable = False
-    return view

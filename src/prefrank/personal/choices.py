@@ -11,7 +11,7 @@ from prefrank.core.spelling import columns, option
 from prefrank.evidence import Choices, Comparisons, Ids, Rankings, Ratings
 from prefrank.evidence.choices import NONE, Attribute
 from prefrank.evidence.rows import run_starts
-from prefrank.numerics.groups import group_of_rows
+from prefrank.numerics.groups import group_of_rows, starts_of_sizes
 
 MAX_OPTIONS = 10_000_000
 
@@ -29,7 +29,7 @@ def as_choices(evidence: Choices | Comparisons | Rankings | Ratings) -> Choices:
     tiers = np.append(run_starts([owner, orders.value[order]]), len(order))
     below = np.repeat(tiers[1:], np.diff(tiers))
     sizes = orders.starts[owner + 1] - below
-    starts = np.append(0, np.cumsum(sizes + (sizes > 0)))
+    starts = starts_of_sizes(sizes + (sizes > 0))
     if starts[-1] > MAX_OPTIONS:
         raise PrefrankError(
             f"As choices, these lists hold {starts[-1]:,} options, and the limit is {MAX_OPTIONS:,}. Use "

@@ -14,7 +14,7 @@ from prefrank.core.messages import PrefrankError
 from prefrank.core.spelling import option
 from prefrank.core.stored import Stored, require, seal
 from prefrank.evidence import Choices, Comparisons, Events, Ids, Ratings
-from prefrank.numerics.groups import group_of_rows, group_starts, rows_of_groups
+from prefrank.numerics.groups import group_of_rows, group_starts, rows_of_groups, starts_of_sizes
 from prefrank.personal.blocks import OneBlock, UserBlocks
 from prefrank.personal.event_types import roles_of_rows, settles_item
 from prefrank.personal.merging import ByUser, joined, users_of
@@ -207,7 +207,7 @@ class History(Stored, tag="history"):
         if not isinstance(self.evidence, Events) or self.evidence.type is None:
             return self.own
         settled = settles_item(self.evidence)
-        return ItemSets(np.append(0, np.cumsum(settled))[self.own.starts], self.own.item[settled])
+        return ItemSets(starts_of_sizes(settled)[self.own.starts], self.own.item[settled])
 
     @cached_property
     def met(self) -> csr_array:

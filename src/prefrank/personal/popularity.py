@@ -6,7 +6,7 @@ import numpy as np
 
 from prefrank.core.arrays import Codes, Flags, Floats, Offsets
 from prefrank.evidence import Events, Ratings
-from prefrank.numerics.groups import group_of_rows
+from prefrank.numerics.groups import group_of_rows, starts_of_sizes
 from prefrank.personal.blocks import UserBlocks
 from prefrank.personal.event_types import roles_of_rows
 
@@ -53,7 +53,7 @@ def has_clock(evidence: Events | Ratings) -> bool:
 
 def ratings_below_and_equal(ratings: Ratings) -> tuple[Offsets, Offsets]:
     """For each row, count its user's lower ratings, and the equal ones with itself."""
-    first_level = np.concatenate(([0], np.cumsum(ratings.level_counts, dtype=np.int64)))
+    first_level = starts_of_sizes(ratings.level_counts)
     level = first_level[ratings.user] + ratings.levels
     sizes = np.bincount(level, minlength=first_level[-1])
     lower = np.cumsum(sizes) - sizes - ratings.starts[group_of_rows(first_level)]

@@ -9,7 +9,7 @@ from scipy.special import expit, ndtri
 from prefrank.core.arrays import Codes, Floats, Offsets, Singles
 from prefrank.core.stored import require, seal
 from prefrank.evidence import Choices, Events
-from prefrank.numerics.groups import group_starts, rows_of_groups, shares_within
+from prefrank.numerics.groups import group_starts, rows_of_groups, shares_within, starts_of_sizes
 from prefrank.numerics.threads import map_blocks, spans
 from prefrank.personal.choices import as_choices
 from prefrank.personal.features.encoding import Encoded
@@ -130,7 +130,7 @@ class MixedLogitScorer(UtilityScorer, tag="mixed-logit/scorer"):
             sets = order[of_user[code + 1] : of_user[code + 2]]
             at_once = max(1, _UTILITIES_IN_A_BLOCK // (draws.shape[1] * sizes[sets].max()))
             for span in spans(len(sets), at_once):
-                own, at = np.append(0, np.cumsum(sizes[sets[span]])), rows_of_groups(starts, sets[span])[1]
+                own, at = starts_of_sizes(sizes[sets[span]]), rows_of_groups(starts, sets[span])[1]
                 if code < 0:
                     shares[at] = self._population_shares(rows[at], own, draws)
                 else:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from prefrank.core.arrays import Codes, Offsets, Words
 from prefrank.core.messages import PrefrankError
+from prefrank.numerics.groups import starts_of_sizes
 from prefrank.numerics.vectors import aligned_zeros
 from prefrank.personal.methods.multirank import ballot_kernels as kernels
 from prefrank.personal.methods.multirank.agreement import RaterIndex
@@ -41,7 +42,7 @@ class Ballot:
         self.items: Codes = items[order].astype(np.int32)
         self.user_count = len(index.ratings.users)
         self.digits = max(1, int(index.ratings.level_counts.max(initial=0)).bit_length())
-        self.starts = np.concatenate(([0], np.cumsum(raters[order])))
+        self.starts = starts_of_sizes(raters[order])
         # A mark is a user and their level + 1 in one number.
         self.marks = np.empty(
             self.starts[-1], np.uint32 if self.user_count << self.digits <= 2**32 else np.uint64

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from prefrank.core.arrays import Codes, Flags, Offsets, Words
+from prefrank.numerics.groups import starts_of_sizes
 from prefrank.personal.methods.multirank import ballot_kernels as kernels
 from prefrank.personal.methods.multirank.copeland_kernels import LOOK_AHEAD
 from prefrank.personal.methods.multirank.planes import TILE, WORDS
@@ -42,7 +43,7 @@ class Screen:
         # Each user's own marks, as a lane and a level in one number, from the least rated item up.
         order = np.argsort(user[::-1], kind="stable")
         self._own = (lane.astype(np.uint32) << digits | level.astype(np.uint32))[::-1][order]
-        self._own_starts: Offsets = np.concatenate(([0], np.cumsum(self._sizes)))
+        self._own_starts: Offsets = starts_of_sizes(self._sizes)
 
     def no_bounds(self) -> Bounds:
         """Return what is known of a user's tournament before any vote."""
@@ -54,7 +55,7 @@ class Screen:
         """Return each lane's first voters, where they start and end, and whether more would follow."""
         wanted = int(_VOTERS_PER_VOTE * votes)
         room = np.minimum(self._raters, 2 * wanted)
-        starts = np.concatenate(([0], np.cumsum(room)))
+        starts = starts_of_sizes(room)
         voters, ends = np.zeros(starts[-1] + LOOK_AHEAD, self._ballot.marks.dtype), starts[:-1].copy()
         closed = kernels.queue_first_voters(
             neighbours,

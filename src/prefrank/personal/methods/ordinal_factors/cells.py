@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from prefrank.core.arrays import Codes, Floats, Offsets, Singles
 from prefrank.evidence import Comparisons, Events, Ratings
-from prefrank.numerics.groups import group_starts
+from prefrank.numerics.groups import group_starts, starts_of_sizes
 from prefrank.numerics.threads import run_blocks
 from prefrank.personal.event_types import roles_of_rows
 from prefrank.personal.methods.ordinal_factors.constants import VALUE_OF_A_DISLIKE, VALUE_OF_A_VIEW
@@ -81,7 +81,7 @@ def cells_of_views(events: Events) -> Cells:
     is_disliked = np.bincount(cell, roles_of_rows(events).is_against, len(keys)) > 0
     starts, item = group_starts(keys >> 32, len(events.users)), keys.astype(np.int32)
     value = np.where(is_disliked, VALUE_OF_A_DISLIKE, VALUE_OF_A_VIEW).astype(np.float32)
-    met = pattern_matrix(np.append(0, np.cumsum(~is_disliked))[starts], item[~is_disliked], len(events.items))
+    met = pattern_matrix(starts_of_sizes(~is_disliked)[starts], item[~is_disliked], len(events.items))
     return Cells(met, starts, item, value)
 
 
@@ -99,7 +99,7 @@ def cells_of(evidence: Ratings | Comparisons, stand_in: Floats | None = None) ->
         keep = np.repeat(tells_order, np.diff(evidence.starts))
         return Cells(
             pattern_matrix(evidence.starts, evidence.item, item_count),
-            np.concatenate(([0], np.cumsum(np.diff(evidence.starts) * tells_order))),
+            starts_of_sizes(np.diff(evidence.starts) * tells_order),
             evidence.item[keep],
             scores.astype(np.float32)[keep],
         )

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from prefrank.core.arrays import Codes, Floats, Offsets, Singles
+from prefrank.core.arrays import Codes, Floats, Offsets, Singles, read_only
 from prefrank.core.stored import Stored, require, seal
-from prefrank.numerics.kernel import read_only
 from prefrank.numerics.products_kernels import item_columns
 from prefrank.numerics.subspace import leading_directions
 from prefrank.numerics.threads import run_blocks, spans

@@ -12,8 +12,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from prefrank.core.arrays import Codes, Floats, Offsets, Singles
-from prefrank.numerics.kernel import read_only
+from prefrank.core.arrays import Codes, Floats, Offsets, Singles, read_only
 from prefrank.numerics.threads import map_blocks, spans
 from prefrank.numerics.vectors import aligned_zeros
 from prefrank.personal.methods.ordinal_factors.gram_kernels import (

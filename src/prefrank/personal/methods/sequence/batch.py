@@ -7,9 +7,8 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from prefrank.core.arrays import Codes, Flags, Floats, Singles
+from prefrank.core.arrays import Codes, Flags, Floats, Singles, read_only
 from prefrank.numerics.groups import group_starts
-from prefrank.numerics.kernel import read_only
 from prefrank.personal.methods.sequence import constants
 from prefrank.personal.methods.sequence.counting_kernels import count_pairs, gram_image
 from prefrank.personal.methods.sequence.event_log import AGAINST, EventLog, on_grid

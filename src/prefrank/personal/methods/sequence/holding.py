@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from prefrank.core.arrays import Codes, Flags, Floats, Offsets, Words
-from prefrank.numerics.groups import group_starts, rows_of_groups
+from prefrank.numerics.groups import group_starts, rows_of_groups, starts_of_sizes
 from prefrank.personal.methods.sequence import constants
 from prefrank.personal.methods.sequence.batch import Batch
 from prefrank.personal.methods.sequence.event_log import EventLog, mean_over_lags, power_law
@@ -146,7 +146,7 @@ class Cohort:
 def _last_rows(log: EventLog, keys: Words) -> Flags:
     """Flag the rows from a user's last few targets on: whole moments or, of a single moment, any rows."""
     first, end, (opens, closes) = log.starts[log.user], log.starts[log.user + 1], log.moments
-    targets_before = np.append(0, np.cumsum(log.is_target))
+    targets_before = starts_of_sizes(log.is_target)
     targets = targets_before[end] - targets_before[first]
     quota = np.minimum(np.clip(np.floor(constants.HELD_SHARE * targets), 1, constants.HORIZON), targets)
     latest_target = np.maximum.accumulate(np.where(log.is_target, np.arange(len(log)), -1))[closes - 1]

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, diags_array
 
 from prefrank.core.arrays import Codes, Floats, Offsets, Singles
 from prefrank.core.stored import Stored, require, seal, seal_starts
-from prefrank.numerics.groups import group_of_rows
+from prefrank.numerics.groups import group_of_rows, starts_of_sizes
 from prefrank.numerics.threads import map_blocks
 from prefrank.personal.blocks import UserBlocks
 from prefrank.personal.methods.sequence import constants
@@ -58,7 +58,7 @@ class Links(Stored, tag="sequence/links"):
 
         parts = zip(*map_blocks(count, [slice(*ends) for ends in pairwise(edges)]), strict=True)
         sizes, item, root = map(np.concatenate, parts)
-        return Links(np.append(0, np.cumsum(sizes, dtype=np.int64)), item, root)
+        return Links(starts_of_sizes(sizes), item, root)
 
     def with_items(self, position: Codes, item_count: int) -> "Links":
         """Return the links over more items, with ours at ``position``."""

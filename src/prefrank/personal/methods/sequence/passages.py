@@ -8,7 +8,7 @@ import numpy as np
 
 from prefrank.core.arrays import Codes, Flags, Offsets, Singles
 from prefrank.core.stored import Stored, require, seal, seal_starts
-from prefrank.numerics.groups import group_of_rows
+from prefrank.numerics.groups import group_of_rows, starts_of_sizes
 from prefrank.personal.methods.sequence import constants
 from prefrank.personal.methods.sequence.event_log import (
     EventLog,
@@ -57,7 +57,7 @@ class Passages(Stored, tag="sequence/passages"):
         user, size = group_of_rows(self.starts), closes - opens
         first = opens[np.maximum(closes - constants.CONTEXT, self.starts[user])]
         end = closes[np.minimum(closes + constants.SUCCESSOR_REACH, self.starts[user + 1]) - 1]
-        tied_before = np.append(0, np.cumsum(size > 1))
+        tied_before = starts_of_sizes(size > 1)
         bounds = np.column_stack((first, closes, end, tied_before[end] == tied_before[first]))
         keep = np.flatnonzero((end > closes) & (end - first <= constants.MAX_MOMENT) & (self.interest > 0))
         keep = np.random.default_rng(0).permutation(keep)

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from prefrank.core.arrays import Codes, Flags, Floats, Offsets, Singles
-from prefrank.numerics.kernel import kernel, read_only, summing_kernel
+from prefrank.core.arrays import Codes, Flags, Floats, Offsets, Singles, read_only
+from prefrank.numerics.kernel import kernel, summing_kernel
 from prefrank.personal.lists.top_kernels import best_of_each_row
 from prefrank.personal.methods.sequence.counting_kernels import mean_weight
 

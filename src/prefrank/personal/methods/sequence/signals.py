@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from prefrank.core.arrays import Codes, Flags, Floats, Offsets, Singles
-from prefrank.numerics.kernel import read_only
+from prefrank.core.arrays import Codes, Flags, Floats, Offsets, Singles, read_only
 from prefrank.numerics.products_kernels import inner_products, item_columns
 from prefrank.personal.features.encoding import Encoded
 from prefrank.personal.methods.sequence import constants

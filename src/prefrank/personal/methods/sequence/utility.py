@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prefrank.core.arrays import Codes, Flags, Floats, Offsets, Singles
+from prefrank.core.arrays import Codes, Flags, Floats, Offsets, Singles, read_only
 from prefrank.numerics.groups import group_of_rows, rows_of_groups
-from prefrank.numerics.kernel import read_only
 from prefrank.personal.methods.sequence import constants
 from prefrank.personal.methods.sequence.batch import INTEREST, LATELY, REPEATS, ROWS, TARGETS
 from prefrank.personal.methods.sequence.event_log import AGAINST, EventLog
