@@ -57,10 +57,14 @@ class Batch:
 
     def image(self, basis: Singles) -> Floats:
         """Multiply a basis by what the new rows add to the Gram matrix of who met what."""
-        log, keep = self.log, first_meetings(self.log)
+        log, keep = self.log, self._first_meetings
         return gram_image(
             group_starts(log.user[keep], log.user_count), log.item[keep], self.is_new[keep], basis
         )
+
+    @cached_property
+    def _first_meetings(self) -> Flags:
+        return first_meetings(self.log)
 
     @cached_property
     def _new_before(self) -> Codes:

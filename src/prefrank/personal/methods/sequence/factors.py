@@ -10,12 +10,16 @@ from prefrank.core.arrays import Codes, Floats, Singles
 from prefrank.core.stored import Stored, require, seal
 from prefrank.numerics.groups import group_starts
 from prefrank.numerics.subspace import leading_directions
+from prefrank.numerics.threads import spans
 from prefrank.personal.blocks import UserBlocks
 from prefrank.personal.low_rank_ease import ease_outputs
 from prefrank.personal.methods.sequence import constants
 from prefrank.personal.methods.sequence.batch import Batch, first_meetings
 from prefrank.personal.methods.sequence.event_log import EventLog
 from prefrank.personal.methods.sequence.links import Links
+
+# A worker holds a product for each of its blocks. With all the directions, those would outweigh its rows.
+_DIRECTIONS_AT_ONCE = 33
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +63,9 @@ class Factors(Stored, tag="sequence/factors"):
 
     def added(self, batches: UserBlocks, rows_before: Floats, rows: Floats) -> "Factors":
         """Take a step of subspace iteration with the new rows' part of the matrix, placing new items too."""
-        scale = _scale(rows)
-        image = batches.total(Batch.image, self.vectors * scale)
+        scale, image = _scale(rows), np.empty(self.vectors.shape)
+        for columns in spans(len(self.values), _DIRECTIONS_AT_ONCE):
+            image[:, columns] = batches.total(Batch.image, self.vectors[:, columns] * scale)
         image = scale * (image + self.vectors * self.values / _scale(rows_before))
         squares, rotation = np.linalg.eigh(image.T @ image)
         # Directions that are only rounding error would be blown up by standardising.
