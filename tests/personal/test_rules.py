@@ -74,6 +74,11 @@ def test_rules_give_what_a_walk_down_the_full_list_gives(ranker, rules):
     assert ranker.similar(ITEMS[7], 4, **rules)["similar"].to_list() == literally(full, 4, **rules)
 
 
+def test_two_values_of_a_feature_are_alternatives_however_its_name_is_typed(ranker):
+    lists = ranker.recommend(USERS[:1], "all", filter=["tags=red", "Tags=blue"], include_rated=True)
+    assert len(lists) == len(ITEMS)
+
+
 def test_each_user_may_have_their_own_exclusions(ranker):
     lists = ranker.recommend(USERS[:2], 3)
     found = ranker.recommend(USERS[:2], 2, exclude=lists.head(1).select("user", "item"))
@@ -88,6 +93,9 @@ def test_each_user_may_have_their_own_exclusions(ranker):
         ({"filter": "price<3"}, 'not "price<3"'),
         ({"max_per": {"brand": 0}}, 'not "brand=0"'),
         ({"exclude": "i01"}, "exclude must be a list"),
+        ({"exclude": np.array([[1, 50]])}, "An id is one text or number"),
+        ({"users": pl.DataFrame({"user": USERS})}, "Give one of its columns"),
+        ({"users": pl.DataFrame({"user": USERS}).to_pandas()}, "Give one of its columns"),
     ],
 )
 def test_a_bad_rule_is_named(ranker, rules, cause):

@@ -138,9 +138,12 @@ def as_column(values: Iterable[object]) -> pl.Series:
     """Return ids given in any collection as a series; a mixture of types becomes text."""
     if isinstance(values, pl.Series):
         return values
+    if hasattr(values, "columns"):
+        raise PrefrankError("A table is not a list of ids. Give one of its columns.")
     plain = [value.item() if isinstance(value, np.generic) else value for value in values]
-    if collection := next((value for value in plain if isinstance(value, list | tuple | set | dict)), None):
-        raise PrefrankError(f"An id is one text or number, not {quoted(collection)}.")
+    for value in plain:
+        if isinstance(value, list | tuple | set | dict | np.ndarray):
+            raise PrefrankError(f"An id is one text or number, not {quoted(value)}.")
     if len({type(value) for value in plain}) == 1:
         return pl.Series("id", plain)
     return pl.Series("id", [str(value) for value in plain], dtype=pl.String)

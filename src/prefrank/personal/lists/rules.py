@@ -66,8 +66,11 @@ def passing(rules: Filter, attributes: Attributes, width: int) -> tuple[Flags, l
     Several values for one feature are alternatives. Items past the model's own have no features.
     """
     passes, idle = np.ones(width, dtype=np.bool_), []
-    for (name, is_negated), values in _conditions(rules).items():
-        tagging, matches = _tagging(attributes, name, "filter"), np.zeros(width, dtype=np.bool_)
+    alternatives: dict[tuple[int, bool], Flags] = {}
+    for name, is_negated, values in _conditions(rules):
+        # A feature's name may be typed in any case, so its column says which rules belong together.
+        tagging = _tagging(attributes, name, "filter")
+        matches = alternatives.setdefault((id(tagging), is_negated), np.zeros(width, dtype=np.bool_))
         for value in values:
             if (flags := tagging.items_with(value)) is not None:
                 matches[: len(flags)] |= flags
@@ -78,6 +81,7 @@ def passing(rules: Filter, attributes: Attributes, width: int) -> tuple[Flags, l
                 hint = f"Did you mean {quoted(near[0])}?" if near else "It has "
                 hint += "" if near else f"{some_of(tagging.code, len(tagging.code))}."
                 raise PrefrankError(f"The feature {quoted(name)} is {quoted(value)} for no item. {hint}")
+    for (_, is_negated), matches in alternatives.items():
         passes &= matches != is_negated
     if idle:
         note(f"No item has the value in {some_of(idle, len(idle))}, so that leaves nothing out.")
@@ -111,14 +115,14 @@ def _texts(rules: object) -> list[str]:
     return [str(text) for text in (rules if isinstance(rules, list | tuple | set) else [rules])]
 
 
-def _conditions(rules: Filter) -> dict[tuple[str, bool], list[str]]:
+def _conditions(rules: Filter) -> list[tuple[str, bool, list[str]]]:
     if isinstance(rules, Mapping):
-        return {(str(name), False): _texts("" if own is None else own) for name, own in rules.items()}
-    conditions: dict[tuple[str, bool], list[str]] = {}
+        return [(str(name), False, _texts("" if own is None else own)) for name, own in rules.items()]
+    conditions = []
     for text in [] if rules is None else _texts(rules):
         if not (found := re.fullmatch(r"([^=<>]+?)(!?)==?(.*)", text, re.DOTALL)):
             raise PrefrankError(f"{option('filter')} takes NAME=VALUE or NAME!=VALUE, not {quoted(text)}.")
-        conditions.setdefault((found[1].strip(), bool(found[2])), []).append(found[3])
+        conditions.append((found[1].strip(), bool(found[2]), [found[3]]))
     return conditions
 
 
