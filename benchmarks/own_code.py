@@ -25,10 +25,6 @@ PLAIN = {
         "from prefrank.plain_kernels import fill_grams\nREGISTER_SIZES, PASS_SIZE = range(0), None",
     ),
     "regressions": (f"{FACTORS}/rows_kernels.py", "from prefrank.plain_kernels import regress_rows"),
-    "the pattern's products": (
-        f"{FACTORS}/pattern_kernels.py",
-        "from prefrank.plain_kernels import add_gram_product",
-    ),
     "scores of all items": (
         "numerics/products_kernels.py",
         "from prefrank.plain_kernels import inner_products, item_columns",

@@ -80,20 +80,6 @@ def regress_rows(grams, noise_precision, prior_precision, overshoot, means, norm
     return error
 
 
-@summing_kernel
-def add_gram_product(starts, item, panel, means, product):
-    for user in range(len(starts) - 1):
-        mean, own = means[user], item[starts[user] : starts[user + 1]]
-        mean[:] = 0
-        for each in own:
-            for column in range(len(mean)):
-                mean[column] += panel[np.uint32(each), column]
-        mean /= np.float32(max(len(own), 1))
-        for each in own:
-            for column in range(len(mean)):
-                product[np.uint32(each), column] += mean[column]
-
-
 def item_columns(item_factors):
     """Return panels, factors and items, with the factors filled up to a multiple of four."""
     count, factors = item_factors.shape

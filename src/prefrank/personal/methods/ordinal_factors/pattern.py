@@ -2,20 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from prefrank.core.arrays import Codes, Floats, Offsets, Singles, read_only
+from prefrank.core.arrays import Codes, Floats, Offsets, Singles
 from prefrank.core.stored import Stored, require, seal
 from prefrank.numerics.products_kernels import item_columns
 from prefrank.numerics.subspace import leading_directions
 from prefrank.numerics.threads import run_blocks, spans
-from prefrank.numerics.vectors import aligned_zeros
 from prefrank.personal.low_rank_ease import ease_outputs
-from prefrank.personal.methods.ordinal_factors.pattern_kernels import PANEL, add_gram_product
 
 Total = Callable[..., Any]
 """``total(function, *arguments)`` adds up ``function(met, *arguments)`` over all the blocks of users."""
@@ -37,7 +35,9 @@ _KERNEL_SHARPNESS = 3
 _NEIGHBOURHOOD_WEIGHT = 3
 # A standardised feature is clipped here, so that one odd user cannot steer the priors.
 _MAX_FEATURE = 5
+# A sum in single precision over more users would lose digits.
 _USERS_IN_A_SUM = 16_384
+_COLUMNS_IN_A_BLOCK = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,18 +129,14 @@ def _item_degree(met: csr_array) -> Offsets:
 
 def _gram_product(met: csr_array, basis: Singles) -> Floats:
     """Return Mᵀ·D⁻¹·M·basis, where D has each user's number of items."""
-    starts, item = met.indptr.astype(np.int32), read_only(met.indices.astype(np.int32, copy=False))
     product = np.zeros(basis.shape)
 
-    def multiply(columns: slice) -> None:
-        (panel, part), width = aligned_zeros(2, len(basis), PANEL), columns.stop - columns.start
-        panel[:, :width], means = basis[:, columns], aligned_zeros(_USERS_IN_A_SUM, PANEL)
-        for users in spans(met.shape[0], _USERS_IN_A_SUM):
-            part[:] = 0
-            add_gram_product(starts[users.start : users.stop + 1], item, panel, means, part)
-            product[:, columns] += part[:, :width]
+    def multiply(users: csr_array, columns: slice) -> None:
+        sizes = np.diff(users.indptr).clip(1).astype(np.float32)[:, None]
+        product[:, columns] += users.T @ (users @ basis[:, columns] / sizes)
 
-    run_blocks(multiply, spans(basis.shape[1], PANEL))
+    for span in spans(met.shape[0], _USERS_IN_A_SUM):
+        run_blocks(partial(multiply, met[span]), spans(basis.shape[1], _COLUMNS_IN_A_BLOCK))
     return product
 
 
