@@ -41,8 +41,8 @@ def effects(posterior: Posterior, level: float, price: str | None = None) -> pl.
             "willingness to pay means little."
         )
     if ties.model != "half":
-        name, se = TIE if ties.model == "davidson" else DRAW, np.array([ties.se], dtype=np.float64)
-        parts.append(_with_intervals((name,), np.array([ties.value]), se, reach))
+        estimate, se = np.array([[ties.value], [ties.se]], dtype=np.float64)
+        parts.append(_with_intervals((TIE if ties.model == "davidson" else DRAW,), estimate, se, reach))
     if weights is not None:
         parts.append(_with_intervals(weights.names, weights.estimate, weights.se, multiplier(level)))
     found = pl.concat(parts, how="diagonal")
