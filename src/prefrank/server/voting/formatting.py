@@ -21,6 +21,11 @@ class _Parser(MarkdownIt):
 _PARSER = _Parser("js-default", {"html": False, "breaks": True}).disable(["image", "reference"])
 
 
+def may_be_markdown(text: str) -> bool:
+    """Say whether a text has the marks that any sure sign needs. Most essays have none, and need no parse."""
+    return any(mark in text for mark in ("```", "~~~", "|", "**", "__", "#"))
+
+
 @lru_cache(512)
 def formatted(text: str, *, is_an_answer: bool) -> str | None:
     """Return the HTML of a model's answer, or of other text that is plainly Markdown. Else return None.

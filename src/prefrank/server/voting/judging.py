@@ -12,7 +12,7 @@ from prefrank.server.guard import as_json
 from prefrank.server.voting.access import BAD_LINK, asker, browser_of, desk_of, holder_of, remember, voter
 from prefrank.server.voting.desk import Desk
 from prefrank.server.voting.files import kind_of
-from prefrank.server.voting.formatting import formatted
+from prefrank.server.voting.formatting import formatted, may_be_markdown
 from prefrank.study.pairs import OUTCOMES, DealtPair
 from prefrank.study.store import Judge, Settings
 
@@ -133,8 +133,9 @@ async def _answer(request: Request, number: int, state: str) -> Response:
 
 
 async def _content(desk: Desk, entry: int) -> dict[str, Any]:
-    content = desk.study.content(entry)
-    html = await run_in_threadpool(formatted, content["text"], is_an_answer=desk.dealer.has_prompts)
+    content, html = desk.study.content(entry), None
+    if desk.dealer.has_prompts or may_be_markdown(content["text"]):
+        html = await run_in_threadpool(formatted, content["text"], is_an_answer=desk.dealer.has_prompts)
     return content | {
         "html": html,
         "files": [{"url": f"../files/{key}", "kind": kind_of(suffix)} for key, suffix in content["files"]],
