@@ -18,6 +18,8 @@ Words: TypeAlias = NDArray[np.uint64]
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
     """Return a view that cannot be changed. Numba compiles again for each mix of such and writable arrays."""
+    if not array.flags.writeable:
+        return array
     view = array.view()
     view.flags.writeable = False
     return view

@@ -78,7 +78,7 @@ def game_information(gap: Floats) -> Floats:
 
 def attenuation(variance: Floats | float) -> Floats | float:
     """Return κ, for which E σ(η) ≈ σ(κ·mean) when η is Gaussian with this variance (MacKay 1992)."""
-    return (1 + np.pi / 8 * variance) ** -0.5
+    return 1 / np.sqrt(1 + np.pi / 8 * variance)
 
 
 def half_wins(log_odds: Floats, outcome: Floats) -> Derivatives:

@@ -7,7 +7,7 @@ covariates. The solver sees only products with X, so it never needs to know whic
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array, hstack
@@ -66,7 +66,7 @@ class Design:
         """Return X·parameters for these rows."""
         return np.asarray((self._matrix if rows == slice(None) else self._matrix[rows]) @ parameters)
 
-    def gather(self, values: Floats, power: int = 1) -> Floats:
+    def gather(self, values: Floats, power: Literal[1, 2] = 1) -> Floats:
         """Return Xᵀ·values, with the entries of X raised to this power."""
         return np.asarray(values @ (self._matrix if power == 1 else self._matrix.power(power)))
 
@@ -106,7 +106,7 @@ class ItemDesign(Design):
     def predictors(self, parameters: Floats, rows: slice = slice(None)) -> Floats:
         return parameters.take(self._item[rows])
 
-    def gather(self, values: Floats, power: int = 1) -> Floats:
+    def gather(self, values: Floats, power: Literal[1, 2] = 1) -> Floats:
         return _sums(self._item, values, self.size)
 
     def sparse(self) -> csr_array:
@@ -134,9 +134,14 @@ class PairDesign(Design):
             gaps += parameters[self.item_count : self.size] @ self.columns[:, rows]
         return gaps
 
-    def gather(self, values: Floats, power: int = 1) -> Floats:
+    def gather(self, values: Floats, power: Literal[1, 2] = 1) -> Floats:
         a, b = self.for_each(lambda side: _sums(side, values, self.item_count), (self.a, self.b))
-        return np.concatenate((a + b if power % 2 == 0 else a - b, self.columns**power @ values))
+        dense = (
+            np.einsum("kr,kr,r->k", self.columns, self.columns, values)
+            if power == 2
+            else self.columns @ values
+        )
+        return np.concatenate((a + b if power == 2 else a - b, dense))
 
     def sparse(self) -> csr_array:
         sides = np.column_stack((self.a, self.b)).ravel()

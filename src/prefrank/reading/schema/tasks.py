@@ -91,7 +91,7 @@ def _entries(
 def _picked(column: Column) -> set[str]:
     return {
         word
-        for cell in column.values | ({"none"} & set(map(plain, column.cells)))
+        for cell in column.values | ({"none"} & set(map(plain, set(column.cells))))
         for word in words_of(plain(cell))[-1:]
     }
 

@@ -124,4 +124,4 @@ def cells_of(keys: Offsets, user_count: int) -> UserItems:
 def positions_in(keys: Offsets, wanted: Offsets) -> Offsets:
     """Return where each wanted key is among sorted ones, or −1."""
     at = np.searchsorted(keys, wanted)
-    return np.where(np.append(keys, -1)[at] == wanted, at, -1)
+    return np.where(np.concatenate((keys, [-1]))[at] == wanted, at, -1)

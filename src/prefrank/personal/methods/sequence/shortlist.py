@@ -52,8 +52,10 @@ def shortlisted(utility: Utility, histories: Histories, query: Query, size: int)
             np.concatenate((keys, more)),
             np.pad(values, (0, len(more)), constant_values=utility.floor),
         )
-    order = np.argsort(keys >> 32, kind="stable")
-    return _as_rows(cells_of(keys[order], count), values[order])
+    if len(keys) > len(cells.item):
+        order = np.argsort(keys >> 32, kind="stable")
+        cells, values = cells_of(keys[order], count), values[order]
+    return _as_rows(cells, values)
 
 
 def _popular_cells(histories: Histories, popularity: Floats, allowed: Flags, size: int) -> Offsets:
@@ -76,7 +78,7 @@ def _new_items_like(utility: Utility, cells: UserItems, size: int) -> Offsets:
 
 
 def _as_rows(cells: UserItems, values: Floats) -> Scores:
-    sizes = np.diff(cells.starts)
+    sizes = cells.starts[1:] - cells.starts[:-1]
     is_filled = np.arange(max(sizes.max(), 1)) < sizes[:, None]
     value, item = np.zeros(is_filled.shape), np.zeros(is_filled.shape, dtype=np.int32)
     value[is_filled], item[is_filled] = values, cells.item

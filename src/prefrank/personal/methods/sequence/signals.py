@@ -122,8 +122,7 @@ class Signals:
         log, (latest, recent, overall), count = histories.log, histories.lag_weights, len(starts) - 1
 
         def mean_factors(weight: Floats) -> Singles:
-            rows = sealed(Sparse(starts, log.item, weight.astype(np.float32)))
-            return weighted_rows(rows, self.input_factors)
+            return weighted_rows(Sparse(starts, log.item, weight.astype(np.float32)), self.input_factors)
 
         peers = np.zeros((count, self._edges[3] - self._edges[2]), dtype=np.float32)
         if features is not None:

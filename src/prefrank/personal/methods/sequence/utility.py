@@ -126,7 +126,9 @@ class Utility:
             utility[new] += self._borrowed(histories, user[new], cells.item[new], popularity)
         utility[self._is_unknown[cells.item] & (terms.own < 0)] = self.floor
         # What is in the cart has been chosen already.
-        return cells, utility - _LAST * np.append(histories.own.is_in_cart, False)[terms.own]
+        if histories.has_cart.any():
+            utility -= _LAST * np.append(histories.own.is_in_cart, False)[terms.own]
+        return cells, utility
 
     @property
     def floor(self) -> float:
